@@ -1,0 +1,102 @@
+"""Single operators."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import torch.nn.functional as F
+from workload import Case, kernel, tolerance_for
+
+import torch
+
+# name, batch, rows, depth, columns, and which factors are stored transposed.
+MODEL_PRODUCTS = [
+    ("BERT-base projection", 1, 4096, 768, 768, "b"),
+    ("BERT-base feed-forward up", 1, 4096, 768, 3072, "b"),
+    ("BERT-base feed-forward down", 1, 4096, 3072, 768, "b"),
+    ("BERT-base weight gradient", 1, 3072, 4096, 768, "a"),
+    ("ViT-B/16 input gradient", 1, 12608, 2304, 768, ""),
+    ("ViT-B/16 attention scores", 768, 197, 64, 197, "b"),
+    ("GPT-2 attention values", 96, 1024, 1024, 64, ""),
+    ("GPT-2 logits", 1, 2048, 768, 50257, "b"),
+    ("Llama-7B feed-forward", 1, 2048, 4096, 11008, "b"),
+    ("Llama-7B decoding, batch 16", 1, 16, 4096, 4096, "b"),
+    ("Llama-7B decoding, batch 1", 1, 1, 4096, 11008, "b"),
+    ("ResNet-50 classifier", 1, 64, 2048, 1000, "b"),
+]
+
+
+def product(
+    group: str, dtype: torch.dtype, name: str, batch: int, m: int, k: int, n: int, transposed: str
+) -> Case:
+    lead = (batch,) if batch > 1 else ()
+    shapes = (
+        lead + ((k, m) if "a" in transposed else (m, k)),
+        lead + ((n, k) if "b" in transposed else (k, n)),
+    )
+
+    def multiply(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+        return (a.mT if "a" in transposed else a) @ (b.mT if "b" in transposed else b)
+
+    size = batch * (m * k + k * n + m * n) * dtype.itemsize
+    return Case(
+        group,
+        name,
+        kernel(multiply, *shapes, dtype=dtype),
+        tolerance_for(dtype),
+        2 * batch * m * k * n,
+        size,
+    )
+
+
+def memory_bound(rows: int, width: int) -> Iterator[Case]:
+    matrix, line = (rows, width), (width,)
+    ragged = (rows * width // 197, 197)
+    images = (rows * width // (64 * 56 * 56), 64, 56, 56)
+
+    def case(
+        name: str, passes: int, function: Callable[..., torch.Tensor], *shapes: tuple[int, ...]
+    ) -> Case:
+        size = 4 * passes * math.prod(shapes[0])
+        return Case("memory-bound", name, kernel(function, *shapes), 1e-4, bytes=size)
+
+    yield case("add", 3, torch.add, matrix, matrix)
+    yield case("add a bias", 2, torch.add, matrix, line)
+    yield case("GELU", 2, F.gelu, matrix)
+    yield case("transpose", 2, lambda x: x.t().contiguous(), matrix)
+    yield case("cat", 4, lambda a, b: torch.cat([a, b], 1), matrix, matrix)
+    yield case("sum of all", 1, torch.sum, matrix)
+    yield case("sum of each row", 1, lambda x: x.sum(1), matrix)
+    yield case("sum of each column", 1, lambda x: x.sum(0), matrix)
+    yield case("softmax", 2, lambda x: x.softmax(1), matrix)
+    yield case("softmax over 197", 2, lambda x: x.softmax(1), ragged)
+    yield case("layer norm", 2, lambda x, w, b: F.layer_norm(x, line, w, b), matrix, line, line)
+    yield case("RMS norm", 2, lambda x, w: F.rms_norm(x, line, w), matrix, line)
+    yield case("batch norm", 2, lambda x: F.batch_norm(x, None, None, training=True), images)
+
+
+def convolution(batch: int, channels: int, size: int, taps: int, groups: int = 1) -> Case:
+    shapes = (batch, channels, size, size), (channels, channels // groups, taps, taps)
+    name = f"{taps}x{taps}, {channels} channels, {size}x{size}" + ", depthwise" * (groups > 1)
+    build = kernel(lambda x, w: F.conv2d(x, w, padding=taps // 2, groups=groups), *shapes)
+    flops = 2 * batch * size * size * math.prod(shapes[1])
+    return Case("convolution", name, build, 1e-4, flops, 8 * math.prod(shapes[0]))
+
+
+def kernel_cases(on_gpu: bool) -> Iterator[Case]:
+    side = 4096 if on_gpu else 1024
+    yield product("float32 square matmul", torch.float32, f"{side}^3", 1, side, side, side, "")
+    if on_gpu:
+        for dtype in (torch.float32, torch.float16, torch.bfloat16):
+            group = f"{str(dtype).removeprefix('torch.')} matmul"
+            yield from (product(group, dtype, *shape) for shape in MODEL_PRODUCTS)
+    else:
+        yield product(
+            "float32 matmul", torch.float32, "BERT-base projection", 1, 256, 768, 768, "b"
+        )
+        yield product("float32 matmul", torch.float32, "GPT-2 decoding", 1, 1, 768, 3072, "")
+        yield product("float32 matmul", torch.float32, "T5-small logits", 1, 1, 512, 32128, "b")
+    yield from memory_bound(65536 if on_gpu else 4096, 1536)
+    batch = 64 if on_gpu else 4
+    for shape in [(64, 56, 3), (256, 14, 3), (512, 28, 1), (144, 56, 3, 144)]:
+        yield convolution(batch, *shape)
+    yield Case("launch", "one tiny add", kernel(torch.add, (16,), (16,)), 1e-6)

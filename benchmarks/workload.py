@@ -1,0 +1,47 @@
+"""What a benchmark is made of."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+
+
+@dataclass(frozen=True)
+class Workload:
+    step: Callable[[], object]
+    # Results that must agree between the two devices.
+    results: Callable[[], Sequence[torch.Tensor]]
+
+
+@dataclass(frozen=True)
+class Case:
+    group: str
+    name: str
+    # Makes the workload on a device, from the CPU's seeded generator.
+    build: Callable[[str], Workload]
+    # Of each result: |ours - theirs| / |theirs|.
+    tolerance: float
+    flops: int = 0
+    bytes: int = 0
+
+    @property
+    def label(self) -> str:
+        return f"{self.group}: {self.name}"
+
+
+def tolerance_for(dtype: torch.dtype) -> float:
+    return 1e-4 if dtype == torch.float32 else 1e-2
+
+
+def kernel(
+    function: Callable[..., torch.Tensor],
+    *shapes: tuple[int, ...],
+    dtype: torch.dtype = torch.float32,
+) -> Callable[[str], Workload]:
+    """One call on random tensors of these shapes."""
+
+    def build(device: str) -> Workload:
+        inputs = [torch.randn(shape).to(device, dtype) for shape in shapes]
+        return Workload(lambda: function(*inputs), lambda: [function(*inputs)])
+
+    return build

@@ -1,0 +1,56 @@
+"""Translates a sentence from English to German with T5, and checks the tokens against the CPU's."""
+
+import argparse
+import sys
+import time
+
+import transformers
+
+import torch
+import torch_ocl  # noqa: F401
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", default="google-t5/t5-small", help="a hub name or a folder")
+    parser.add_argument("--text", default="The old graphics card in my computer still works well.")
+
+
+def run(arguments: argparse.Namespace) -> bool:
+    """Returns whether the model could be had."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(arguments.model)
+        model = transformers.AutoModelForSeq2SeqLM.from_pretrained(arguments.model)
+    except OSError:
+        print(
+            f"No translation: {arguments.model} is not here, and the model hub did not supply it."
+        )
+        return False
+
+    prompt = tokenizer(f"translate English to German: {arguments.text}", return_tensors="pt")
+
+    def generate() -> torch.Tensor:
+        tokens: torch.Tensor = model.generate(**prompt.to(model.device), max_new_tokens=64)
+        return tokens[0].cpu()
+
+    expected = generate()
+    model.to(arguments.device)
+    generate()  # compiles the kernels, or loads them from the cache
+    start = time.perf_counter()
+    tokens = generate()
+    seconds = time.perf_counter() - start
+
+    print(f"English: {arguments.text}")
+    print(f"German:  {tokenizer.decode(tokens, skip_special_tokens=True)}")
+    if not torch.equal(tokens, expected):
+        sys.exit(f"The CPU's tokens differ: {tokenizer.decode(expected, skip_special_tokens=True)}")
+    print(f"{(len(tokens) - 1) / seconds:.1f} tokens a second, and the same tokens as on the CPU")
+    return True
+
+
+if __name__ == "__main__":
+    command_line = argparse.ArgumentParser(description=__doc__)
+    command_line.add_argument("--device", default="ocl")
+    add_arguments(command_line)
+    sys.exit(0 if run(command_line.parse_args()) else 1)

@@ -1,0 +1,21 @@
+"""PyTorch on any OpenCL device. Importing this package adds the device "ocl" and `torch.ocl`."""
+
+import atexit
+from importlib.metadata import version
+
+import torch
+from torch_ocl._compatibility import check_torch
+
+# The extension must not be loaded into another torch than its own: that can crash.
+check_torch()
+
+from torch_ocl import _C, ocl  # noqa: E402
+
+__version__ = version("torch-ocl")
+
+torch.utils.rename_privateuse1_backend("ocl")
+torch._register_device_module("ocl", ocl)
+torch.utils.generate_methods_for_privateuse1_backend()
+
+# Some drivers crash if the process ends while they still work.
+atexit.register(_C.finish_all)

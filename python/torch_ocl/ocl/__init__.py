@@ -1,0 +1,75 @@
+"""`torch.ocl`, the counterpart of `torch.cuda`."""
+
+from torch_ocl._C import compile_count, fallback_counts, launch_count
+from torch_ocl._C import is_in_bad_fork as _is_in_bad_fork
+from torch_ocl.ocl._devices import (
+    DeviceProperties,
+    current_device,
+    device,
+    device_count,
+    get_amp_supported_dtype,
+    get_device_name,
+    get_device_properties,
+    is_available,
+    is_bf16_supported,
+    is_initialized,
+    set_device,
+    synchronize,
+)
+from torch_ocl.ocl._events import Event
+from torch_ocl.ocl._memory import (
+    empty_cache,
+    max_memory_allocated,
+    max_memory_reserved,
+    memory_allocated,
+    memory_reserved,
+    memory_stats,
+    reset_accumulated_memory_stats,
+    reset_peak_memory_stats,
+)
+from torch_ocl.ocl._random import (
+    get_rng_state,
+    get_rng_state_all,
+    initial_seed,
+    manual_seed,
+    manual_seed_all,
+    seed,
+    set_rng_state,
+    set_rng_state_all,
+)
+
+__all__ = [
+    "DeviceProperties",
+    "Event",
+    "_is_in_bad_fork",
+    "compile_count",
+    "current_device",
+    "device",
+    "device_count",
+    "empty_cache",
+    "fallback_counts",
+    "get_amp_supported_dtype",
+    "get_device_name",
+    "get_device_properties",
+    "get_rng_state",
+    "get_rng_state_all",
+    "initial_seed",
+    "is_available",
+    "is_bf16_supported",
+    "is_initialized",
+    "launch_count",
+    "manual_seed",
+    "manual_seed_all",
+    "max_memory_allocated",
+    "max_memory_reserved",
+    "memory_allocated",
+    "memory_reserved",
+    "memory_stats",
+    "reset_accumulated_memory_stats",
+    "reset_peak_memory_stats",
+    "seed",
+    "set_device",
+    "set_rng_state",
+    "set_rng_state_all",
+    "synchronize",
+]

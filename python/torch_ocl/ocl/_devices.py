@@ -1,0 +1,89 @@
+"""Listing, choosing and waiting for devices."""
+
+from dataclasses import dataclass
+
+import torch
+from torch_ocl import _C
+
+DeviceLike = torch.device | str | int | None
+
+
+def device_index(device: DeviceLike) -> int:
+    if isinstance(device, int):
+        return device
+    named = torch.device("ocl" if device is None else device)
+    if named.type != "ocl":
+        raise ValueError(f"Expected an ocl device, but got: {named}")
+    return _C.current_device() if named.index is None else named.index
+
+
+@dataclass(frozen=True)
+class DeviceProperties:
+    name: str
+    vendor: str
+    platform: str
+    driver_version: str
+    kind: str
+    total_memory: int
+    max_allocation: int
+    multi_processor_count: int
+    has_fp64: bool
+
+
+def device_count() -> int:
+    return _C.device_count()
+
+
+def is_available() -> bool:
+    return device_count() > 0
+
+
+def is_initialized() -> bool:
+    return _C.is_initialized()
+
+
+def current_device() -> int:
+    return _C.current_device()
+
+
+def set_device(device: DeviceLike) -> None:
+    """Makes `device` what plain "ocl" means on this thread. A negative index does nothing."""
+    if (index := device_index(device)) >= 0:
+        _C.exchange_device(index)
+
+
+class device:  # noqa: N801 - the name in torch.cuda
+    """Makes a device the current one for the length of a `with` block."""
+
+    def __init__(self, device: DeviceLike) -> None:
+        self.idx = device_index(device)
+        self.prev_idx = -1
+
+    def __enter__(self) -> None:
+        self.prev_idx = current_device()
+        set_device(self.idx)
+
+    def __exit__(self, *exception: object) -> None:
+        set_device(self.prev_idx)
+
+
+def get_device_properties(device: DeviceLike = None) -> DeviceProperties:
+    return DeviceProperties(**_C.device_properties(device_index(device)))
+
+
+def get_device_name(device: DeviceLike = None) -> str:
+    return get_device_properties(device).name
+
+
+def synchronize(device: DeviceLike = None) -> None:
+    """Waits for the device, and raises what its kernels found wrong, such as a bad index."""
+    torch.accelerator.synchronize(device_index(device))
+
+
+def get_amp_supported_dtype() -> list[torch.dtype]:
+    return [torch.float16, torch.bfloat16]
+
+
+def is_bf16_supported(including_emulation: bool = True) -> bool:
+    """Every device stores bfloat16 and computes on it in float32."""
+    return including_emulation

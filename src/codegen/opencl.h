@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/function.h"
+#include "ir/target.h"
+
+namespace ocl::codegen {
+
+struct Program {
+  std::string source;
+  std::string build_options;
+  std::string entry;
+  // The IR parameters that the kernel uses, in its order. A buffer is two OpenCL arguments: the
+  // cl_mem and a ulong offset in bytes.
+  std::vector<int> parameters;
+  // Whether two more arguments follow: the Status buffer and an int that names the reporter.
+  bool reports = false;
+};
+
+// Prints a kernel that passes::lower has prepared for `target`.
+Program generate(const ir::Kernel& kernel, const ir::Target& target);
+
+}  // namespace ocl::codegen

@@ -1,0 +1,79 @@
+#include "codegen/prelude.h"
+
+#include <set>
+
+#include "support/text.h"
+
+namespace ocl::codegen {
+namespace {
+
+using namespace ir;
+
+// vload_half and vstore_half are core OpenCL C: they need no fp16 extension.
+constexpr const char* kHalfToFloat = R"(float{0} half_to_float{0}(ushort{0} bits) {{
+  return vload_half{0}(0, (const private half*)&bits);
+}}
+)";
+
+constexpr const char* kFloatToHalf = R"(ushort{0} float{0}_to_half(float{0} value) {{
+  ushort{0} bits;
+  vstore_half{0}_rte(value, 0, (private half*)&bits);
+  return bits;
+}}
+)";
+
+constexpr const char* kReport =
+    R"(void report(global int* status, int problem, int reporter, long value, long bound) {
+  if (atomic_cmpxchg(status, 0, problem) == 0) {
+    status[1] = reporter;
+    ((global long*)status)[1] = value;
+    ((global long*)status)[2] = bound;
+  }
+}
+)";
+
+// lower_atomics leaves a float addition only where the target takes inline PTX.
+constexpr const char* kAtomicAddFloat =
+    R"(void atomic_add_float(global float* address, float value) {
+  asm volatile("red.global.add.f32 [%0], %1;" ::"l"(address), "f"(value) : "memory");
+}
+)";
+
+std::string extension(const char* name) {
+  return text("#pragma OPENCL EXTENSION {} : enable\n", name);
+}
+
+std::string helper_for(const Function& function, const Instruction& instruction) {
+  if (instruction.operands.empty()) return "";
+  const Type first = function.type_of(instruction.operands[0]);
+  const std::string lanes = first.lanes == 1 ? "" : std::to_string(first.lanes);
+  switch (instruction.op) {
+    case Op::HalfToFloat: return text(fmt::runtime(kHalfToFloat), lanes);
+    case Op::FloatToHalf: return text(fmt::runtime(kFloatToHalf), lanes);
+    case Op::Report: return kReport;
+    case Op::AtomicAdd:
+    case Op::AtomicSwapIf:
+      if (is_float(first.dtype)) return kAtomicAddFloat;
+      return byte_size(first.dtype) == 8 ? extension("cl_khr_int64_base_atomics") : "";
+    default: return "";
+  }
+}
+
+}  // namespace
+
+std::string prelude(const Kernel& kernel) {
+  std::set<std::string> parts;  // in this order the pragmas come first
+  kernel.for_each_function([&](const Function& function) {
+    walk(function.body, [&](const Instruction& instruction) {
+      parts.insert(helper_for(function, instruction));
+      for (const Value result : instruction.results) {
+        if (function.type_of(result).dtype == DType::F64) parts.insert(extension("cl_khr_fp64"));
+      }
+    });
+  });
+  std::string out;
+  for (const std::string& part : parts) out += part;
+  return out;
+}
+
+}  // namespace ocl::codegen

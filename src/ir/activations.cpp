@@ -1,0 +1,71 @@
+#include "ir/activations.h"
+
+#include <numbers>
+
+#include "ir/math.h"
+
+namespace ocl::ir::math {
+namespace {
+
+constexpr double kInverseSqrt2 = 1 / std::numbers::sqrt2;
+constexpr double kSqrt2OverPi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+constexpr double kGeluCubic = 0.044715;
+
+Value normal_cdf(Value x) { return 0.5 * (1 + erf(x * kInverseSqrt2)); }
+Value gelu_inner_tanh(Value x) { return tanh(kSqrt2OverPi * (x + kGeluCubic * x * x * x)); }
+
+}  // namespace
+
+Value relu(Value x) { return select(x < 0, 0, x); }
+Value threshold(Value x, Value limit, Value below) { return select(x <= limit, below, x); }
+Value threshold_backward(Value grad, Value x, Value limit) { return select(x <= limit, 0, grad); }
+Value leaky_relu(Value x, Value slope) { return leaky_relu_backward(x, x, slope); }
+
+Value leaky_relu_backward(Value grad, Value x, Value slope) {
+  return select(x > 0.0, grad, grad * slope);
+}
+
+Value hardtanh_backward(Value grad, Value x, Value low, Value high) {
+  return select((x <= low) | (x >= high), 0, grad);
+}
+
+Value sigmoid(Value x) { return 1 / (1 + exp(-x)); }
+Value sigmoid_backward(Value grad, Value y) { return grad * (1.0 - y) * y; }
+Value tanh_backward(Value grad, Value y) { return grad * (1.0 - y * y); }
+Value silu(Value x) { return x / (1 + exp(-x)); }
+
+Value silu_backward(Value grad, Value x) {
+  const Value s = sigmoid(x);
+  return grad * s * (1 + x * (1 - s));
+}
+
+Value gelu(Value x) { return x * normal_cdf(x); }
+
+Value gelu_backward(Value grad, Value x) {
+  const Value density = 0.5 * kSqrt2OverPi * exp(-0.5 * x * x);
+  return grad * (normal_cdf(x) + x * density);
+}
+
+Value gelu_tanh(Value x) { return 0.5 * x * (1 + gelu_inner_tanh(x)); }
+
+Value gelu_tanh_backward(Value grad, Value x) {
+  const Value t = gelu_inner_tanh(x);
+  const Value inner_slope = kSqrt2OverPi * (1 + 3 * kGeluCubic * x * x);
+  return grad * (0.5 * (1 + t) + 0.5 * x * (1 - t * t) * inner_slope);
+}
+
+Value hardsigmoid(Value x) { return clamp(x + 3.0, like(x, 0), like(x, 6)) / 6; }
+
+Value hardsigmoid_backward(Value grad, Value x) {
+  return select((x > -3.0) & (x < 3.0), grad / 6, 0);
+}
+
+Value softplus(Value x, Value beta, Value limit) {
+  return select(x * beta > limit, x, log1p(exp(x * beta)) / beta);
+}
+
+Value softplus_backward(Value grad, Value x, Value beta, Value limit) {
+  return select(x * beta > limit, grad, grad * sigmoid(x * beta));
+}
+
+}  // namespace ocl::ir::math

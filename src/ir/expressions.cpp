@@ -1,0 +1,125 @@
+#include "ir/expressions.h"
+
+#include <algorithm>
+
+#include "support/error.h"
+
+namespace ocl::ir {
+namespace {
+
+Value emit(Op op, const Values& operands, Type result, int64_t attribute = 0) {
+  return Builder::active().emit(op, operands, result, attribute);
+}
+
+Type common_type(std::initializer_list<Term> terms) {
+  std::optional<Type> common;
+  for (const Term& term : terms) {
+    if (!term.is_value()) continue;
+    const Type type = term.value.type();
+    if (!common || type.lanes > common->lanes) common = type;
+  }
+  if (!common) fail("an IR expression needs at least one Value");
+  return *common;
+}
+
+Value materialize(const Term& term, Type type) {
+  if (term.is_value()) return splat(term.value, type.lanes);
+  require<Unsupported>(is_float(type.dtype) || !is_float(term.number.dtype()),
+                       "this function is not defined for {}", name_of(type.dtype));
+  return splat(constant(type.dtype, term.number), type.lanes);
+}
+
+Value arithmetic_or_logic(Op arithmetic, Op logic, Term a, Term b) {
+  return apply(common_type({a, b}).dtype == DType::Bool ? logic : arithmetic, {a, b});
+}
+
+}  // namespace
+
+Value constant(DType dtype, Number number) {
+  return emit(Op::Constant, {}, {dtype}, number.to(dtype).bits());
+}
+
+Value index_constant(int64_t number) { return constant(Builder::active().index_type(), number); }
+
+Value like(Value model, Term term) { return materialize(term, model.type()); }
+
+Value apply(Op op, std::initializer_list<Term> terms) {
+  const Type type = common_type(terms);
+  Values operands;
+  for (const Term& term : terms) operands.push_back(materialize(term, type));
+  if (!is_comparison(op)) return emit(op, operands, type);
+  if (type.dtype == DType::Bool) {
+    for (Value& operand : operands) operand = cast(operand, DType::I32);
+  }
+  return emit(op, operands, type.with(DType::Bool));
+}
+
+Value operator+(Term a, Term b) { return arithmetic_or_logic(Op::Add, Op::Or, a, b); }
+Value operator*(Term a, Term b) { return arithmetic_or_logic(Op::Mul, Op::And, a, b); }
+Value min(Term a, Term b) { return arithmetic_or_logic(Op::Min, Op::And, a, b); }
+Value max(Term a, Term b) { return arithmetic_or_logic(Op::Max, Op::Or, a, b); }
+
+Value mul_add(Term a, Term b, Term c) {
+  return is_float(common_type({a, b, c}).dtype) ? apply(Op::MulAdd, {a, b, c}) : a * b + c;
+}
+
+Value select(Value condition, Term if_true, Term if_false) {
+  Type type = common_type({if_true, if_false});
+  type.lanes = std::max(type.lanes, condition.lanes());
+  return emit(
+      Op::Select,
+      {splat(condition, type.lanes), materialize(if_true, type), materialize(if_false, type)},
+      type);
+}
+
+Value cast(Value value, DType dtype) {
+  const DType from = value.dtype();
+  if (from == dtype) return value;
+  if (dtype == DType::Bool) return ne(value, 0);
+  // Out of range, a float is undefined as an integer; through a wider one it wraps, as in PyTorch.
+  if (is_float(from) && is_integer(dtype) && byte_size(dtype) < 8 && dtype != DType::I32) {
+    value = cast(value, dtype == DType::U32 ? DType::I64 : DType::I32);
+  }
+  return emit(Op::Cast, {value}, value.type().with(dtype));
+}
+
+Value bitcast(Value value, DType dtype) {
+  return value.dtype() == dtype ? value : emit(Op::Bitcast, {value}, value.type().with(dtype));
+}
+
+Value splat(Value value, int lanes) {
+  return value.lanes() == lanes ? value : emit(Op::Splat, {value}, {value.dtype(), lanes});
+}
+
+Value ramp(Value first, int lanes) {
+  return lanes == 1 ? first : emit(Op::Ramp, {first}, {first.dtype(), lanes});
+}
+
+Value pack(const Values& lanes) {
+  if (lanes.size() == 1) return lanes[0];
+  return emit(Op::Pack, lanes, {lanes[0].dtype(), static_cast<int>(lanes.size())});
+}
+
+Value lane(Value value, int which) {
+  return value.lanes() == 1 ? value : emit(Op::Lane, {value}, {value.dtype()}, which);
+}
+
+Value any_lane(Value mask) {
+  Value any = lane(mask, 0);
+  for (int i = 1; i < mask.lanes(); ++i) any = any | lane(mask, i);
+  return any;
+}
+
+QuotientRemainder divmod(Value index, const Divisor& divisor) {
+  Value quotient;
+  if (index.dtype() == DType::I64) {
+    quotient = index / divisor.value;
+  } else {
+    // Granlund and Montgomery's method; the sum cannot overflow, as the index is below 2^31.
+    const Value bits = bitcast(index, DType::U32);
+    quotient = bitcast((mul_high(bits, divisor.magic) + bits) >> divisor.shift, DType::I32);
+  }
+  return {quotient, index - quotient * divisor.value};
+}
+
+}  // namespace ocl::ir

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "ir/expressions.h"
+
+// The meaning of each scalar operation, written once for every type, width and front end. These
+// are total: NaN, infinities, zero divisors and large shifts give PyTorch's results.
+namespace ocl::ir::math {
+
+Value is_nan(Value x);
+Value is_inf(Value x);
+Value sign_bit(Value x);
+
+Value abs(Value x);
+Value sign(Value x);
+
+// An integer is already whole.
+Value floor(Value x);
+Value ceil(Value x);
+Value trunc(Value x);
+Value round(Value x);
+
+// These pass NaN on.
+Value maximum(Value a, Value b);
+Value minimum(Value a, Value b);
+Value clamp(Value x, Value low, Value high);
+
+// An integer division by zero is reported to the host.
+Value trunc_divide(Value a, Value b);
+Value floor_divide(Value a, Value b);
+Value fmod(Value a, Value b);       // has the sign of a
+Value remainder(Value a, Value b);  // has the sign of b
+
+Value power(Value base, Value exponent);
+Value shift_left(Value a, Value count);
+Value shift_right(Value a, Value count);
+
+Value lerp(Value start, Value end, Value weight);
+Value log_add_exp(Value a, Value b);
+Value xlogy(Value x, Value y);
+
+}  // namespace ocl::ir::math

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+
+namespace ocl::ir {
+
+// How a device wants its work: many small work-items that share local memory, or a few large ones
+// that loop over vectors.
+enum class Style : uint8_t { Gpu, Cpu };
+
+struct DriverFaults {
+  // The driver silently ends a work-item's loops after this many iterations in all. 0: no limit.
+  int64_t loop_limit = 0;
+};
+
+// All that passes and schedules may know of a device. It is plain data, so that code for any device
+// can be generated without it. The defaults describe a GPU with bare OpenCL C 1.2.
+struct Target {
+  Style style = Style::Gpu;
+  int compute_units = 1;
+  int max_group_size = 256;
+  int64_t local_memory_bytes = 32768;
+  int vector_lanes = 4;  // floats in a CPU's register, or in one of a GPU's memory accesses
+
+  bool fp64 = false;
+  bool int64_atomics = false;
+  bool exact_divide_sqrt = false;
+  bool inline_ptx = false;
+
+  DriverFaults faults;
+
+  bool is_cpu() const { return style == Style::Cpu; }
+};
+
+}  // namespace ocl::ir

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+
+#include "kernels/contraction/tiling.h"
+#include "kernels/loops/access.h"
+
+namespace ocl::kernels {
+
+// A tensor that reads as zero wherever one of its coordinates is outside [0, extent). That is how
+// a convolution sees its padded input.
+struct Factor {
+  Operand data;
+  OperandList coordinates = {};
+  Dims extents = {};
+};
+
+// out = alpha * (the sum over `depth` of a * b) + beta * addend, over a loop nest that all operands
+// broadcast to. `a` does not vary with `columns`, nor `b` with `rows`; other dimensions are
+// batches. Every matrix product and convolution is one of these, in any layout and without a copy.
+struct Contraction {
+  View out;
+  Factor a;
+  Factor b;
+  DimSet rows;
+  DimSet columns;
+  DimSet depth;
+  Number alpha = 1;
+  Operand addend = {};  // may be `out`
+  Number beta = 1;
+};
+
+// Picks a tiling unless it is given one.
+void contract(const char* name, const Contraction& contraction,
+              const std::optional<Tiling>& tiling = std::nullopt);
+
+}  // namespace ocl::kernels

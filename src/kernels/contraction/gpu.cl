@@ -1,0 +1,138 @@
+// A tile of a matrix product for each work-group. Slabs of both factors pass through local memory,
+// and each work-item keeps ITEM_ROWS x ITEM_COLUMNS sums in registers.
+//
+// tiled.cpp supplies the sizes, the types and these plugs:
+//   row_begin(), row_end(), column_begin(), column_end(), depth_begin(), depth_end()
+//   load_a(row, k), load_b(column, k)   LANES elements, along the depth if ALONG_DEPTH
+//   store_result(row, column, sums)     RESULT_LANES elements along the columns
+
+#define ITEMS_DOWN (TILE_ROWS / ITEM_ROWS)
+#define ITEMS_ACROSS (TILE_COLUMNS / ITEM_COLUMNS)
+#define GROUP_SIZE (ITEMS_DOWN * ITEMS_ACROSS)
+
+// Keeps stores along the depth out of each other's memory banks, and rows aligned for a Vector.
+#define PADDING 4
+
+// How the group shares the loading of factor F, whose slab is `width` wide. A work-item stays at
+// one depth, so that a convolution works out one filter tap for all its loads.
+#define ITEMS_DEEP(F) (F##_ALONG_DEPTH ? TILE_DEPTH / F##_LANES : TILE_DEPTH)
+#define ITEMS_WIDE(F) (GROUP_SIZE / ITEMS_DEEP(F))
+#define RUN_WIDTH(F) (F##_ALONG_DEPTH ? 1 : F##_LANES)
+#define LOADS(F, width) ((width) / (ITEMS_WIDE(F) * RUN_WIDTH(F)))
+#define OWN_DEPTH(F) (F##_ALONG_DEPTH ? item % ITEMS_DEEP(F) * F##_LANES : item / ITEMS_WIDE(F))
+#define OWN_PLACE(F, i)                                                                      \
+  (((F##_ALONG_DEPTH ? item / ITEMS_DEEP(F) : item % ITEMS_WIDE(F)) + (i) * ITEMS_WIDE(F)) * \
+   RUN_WIDTH(F))
+
+// Past the matrix's edge this reloads the last run, for sums that are never stored.
+#define FETCH(F, runs, width, load, begin, end, k)                                          \
+  _Pragma("unroll") for (int i = 0; i < LOADS(F, width); ++i) runs[i] = 0;                  \
+  if ((k) + OWN_DEPTH(F) < last_k) {                                                        \
+    _Pragma("unroll") for (int i = 0; i < LOADS(F, width); ++i) {                           \
+      runs[i] = load(min(begin + OWN_PLACE(F, i), end - RUN_WIDTH(F)), (k) + OWN_DEPTH(F)); \
+    }                                                                                       \
+  }
+
+#define PUBLISH(F, runs, width, slab)                                          \
+  _Pragma("unroll") for (int i = 0; i < LOADS(F, width); ++i) {                \
+    PUT_##F(&slab[OWN_DEPTH(F)][OWN_PLACE(F, i)], (width) + PADDING, runs[i]); \
+  }
+
+#define PUT_ELEMENT(to, pitch, run) *(to) = run
+#define PUT_ACROSS(to, pitch, run) *(local Vector*)(to) = run
+#define PUT_DOWN(to, pitch, run) \
+  (to)[0] = run.s0, (to)[pitch] = run.s1, (to)[2 * (pitch)] = run.s2, (to)[3 * (pitch)] = run.s3
+
+#if A_LANES == 1
+#define PUT_A PUT_ELEMENT
+#elif A_ALONG_DEPTH
+#define PUT_A PUT_DOWN
+#else
+#define PUT_A PUT_ACROSS
+#endif
+
+#if B_LANES == 1
+#define PUT_B PUT_ELEMENT
+#elif B_ALONG_DEPTH
+#define PUT_B PUT_DOWN
+#else
+#define PUT_B PUT_ACROSS
+#endif
+
+KERNEL {
+  local Element slab_a[2][TILE_DEPTH][TILE_ROWS + PADDING] __attribute__((aligned(32)));
+  local Element slab_b[2][TILE_DEPTH][TILE_COLUMNS + PADDING] __attribute__((aligned(32)));
+  begin_kernel();
+
+  const int item = get_local_id(0);
+  const Index first_row = row_begin(), last_row = row_end();
+  const Index first_column = column_begin(), last_column = column_end();
+  const Index first_k = depth_begin(), last_k = depth_end();
+
+  // 32 neighbouring work-items form a patch 8 wide and 4 high, which reads the fewest slab entries.
+  // Each owns blocks of 4 x 4 sums that lie a whole group apart.
+  const int own_column = 4 * (item / 32 % (ITEMS_ACROSS / 8) * 8 + item % 8);
+  const int own_row = 4 * (item / 32 / (ITEMS_ACROSS / 8) * 4 + item % 32 / 8);
+
+  Vector sums[ITEM_ROWS][ITEM_COLUMNS / 4];
+#pragma unroll
+  for (int i = 0; i < ITEM_ROWS; ++i) {
+#pragma unroll
+    for (int j = 0; j < ITEM_COLUMNS / 4; ++j) sums[i][j] = 0;
+  }
+
+  RunOfA next_a[LOADS(A, TILE_ROWS)];
+  RunOfB next_b[LOADS(B, TILE_COLUMNS)];
+  FETCH(A, next_a, TILE_ROWS, load_a, first_row, last_row, first_k)
+  FETCH(B, next_b, TILE_COLUMNS, load_b, first_column, last_column, first_k)
+
+  // With two slabs in turn, one barrier a step is enough.
+  int turn = 0;
+  for (Index k = first_k; k < last_k; k += TILE_DEPTH, turn ^= 1) {
+    PUBLISH(A, next_a, TILE_ROWS, slab_a[turn])
+    PUBLISH(B, next_b, TILE_COLUMNS, slab_b[turn])
+    barrier(CLK_LOCAL_MEM_FENCE);
+    FETCH(A, next_a, TILE_ROWS, load_a, first_row, last_row, k + TILE_DEPTH)
+    FETCH(B, next_b, TILE_COLUMNS, load_b, first_column, last_column, k + TILE_DEPTH)
+
+#pragma unroll
+    for (int d = 0; d < TILE_DEPTH; ++d) {
+      Vector b[ITEM_COLUMNS / 4];
+#pragma unroll
+      for (int j = 0; j < ITEM_COLUMNS / 4; ++j) {
+        b[j] = *(local Vector*)&slab_b[turn][d][own_column + j * 4 * ITEMS_ACROSS];
+      }
+#pragma unroll
+      for (int i = 0; i < ITEM_ROWS; i += 4) {
+        const Vector a = *(local Vector*)&slab_a[turn][d][own_row + i * ITEMS_DOWN];
+#pragma unroll
+        for (int j = 0; j < ITEM_COLUMNS / 4; ++j) {
+          sums[i][j] += a.s0 * b[j];
+          sums[i + 1][j] += a.s1 * b[j];
+          sums[i + 2][j] += a.s2 * b[j];
+          sums[i + 3][j] += a.s3 * b[j];
+        }
+      }
+    }
+  }
+
+#pragma unroll
+  for (int j = 0; j < ITEM_COLUMNS / 4; ++j) {
+    const Index column = first_column + own_column + j * 4 * ITEMS_ACROSS;
+#pragma unroll
+    for (int i = 0; i < ITEM_ROWS; ++i) {
+      const Index row = first_row + own_row + i / 4 * 4 * ITEMS_DOWN + i % 4;
+      if (row < last_row && column < last_column) {
+#if RESULT_LANES == 4
+        store_result(row, column, sums[i][j]);
+#else
+        store_result(row, column, sums[i][j].s0);
+        if (column + 1 < last_column) store_result(row, column + 1, sums[i][j].s1);
+        if (column + 2 < last_column) store_result(row, column + 2, sums[i][j].s2);
+        if (column + 3 < last_column) store_result(row, column + 3, sums[i][j].s3);
+#endif
+      }
+    }
+  }
+  end_kernel();
+}

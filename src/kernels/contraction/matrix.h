@@ -1,0 +1,83 @@
+#pragma once
+
+#include "kernels/loops/access.h"
+
+namespace ocl::kernels {
+
+// Whether all `coordinates` are inside their extents.
+Value is_inside(const Values& coordinates, const Values& extents);
+
+// The dimensions behind each index of a Matrix, innermost first.
+struct MatrixDims {
+  const Dims& shape;
+  const Dims& batch;
+  const Dims& outer;
+  const Dims& inner;
+};
+
+// One side of a contraction as a batch of matrices, indexed (batch, outer, inner): for a factor
+// that is (batch, row or column, depth), and for the result (batch, row, column). The tuned kernels
+// move `lanes` elements at a time, along whichever index keeps them together in memory.
+class Matrix {
+ public:
+  struct Staged {
+    StagedOperands operands;
+    StagedAxis batch;
+    StagedAxis outer;
+    StagedAxis inner;
+    Values extents;
+    Value buffer_extent;
+    Value run_axis_count;
+    bool runs_along_inner;
+    int lanes;
+    bool is_aligned;
+
+    struct Place;
+    Place at(Value batch_index, Value outer_index, Value inner_index) const;
+  };
+
+  // The first operand is the data. With `extents`, the rest are its coordinates.
+  Matrix(const Operands& operands, const Dims& extents, const MatrixDims& dims);
+
+  const Axis& batch() const { return batch_; }
+  const Axis& outer() const { return outer_; }
+  const Axis& inner() const { return inner_; }
+  bool is_closer_along_inner() const { return inner_.locality(0) > outer_.locality(0); }
+
+  // A CPU takes `cpu_lanes` wherever they lie; a GPU takes an aligned vector or one element.
+  void plan_runs(const ir::Target& target, bool along_inner, int cpu_lanes);
+
+  Staged stage(launch::Arguments& arguments) const;
+
+ private:
+  const Axis& run_axis() const { return runs_along_inner_ ? inner_ : outer_; }
+
+  const Operands& operands_;
+  const Dims& extents_;
+  Axis batch_;
+  Axis outer_;
+  Axis inner_;
+  bool runs_along_inner_ = false;
+  int lanes_ = 1;
+  bool is_aligned_ = true;
+};
+
+// A run of lanes. On a CPU, lanes past the matrix's edge repeat the last element.
+struct Matrix::Staged::Place {
+  const Staged& matrix;
+  Values firsts;   // each operand's offset in the first lane
+  Values offsets;  // in every lane
+  Values steps;    // the part of `offsets` that the run's own axis gives
+  Value is_whole;
+
+  // Of the data, with zeros where it is padded.
+  Value read_padded() const;
+  Value read(size_t operand) const;
+  void write(size_t operand, Value value) const;
+
+ private:
+  Value is_consecutive(size_t operand) const;
+  Value read_run(size_t operand) const;
+};
+
+}  // namespace ocl::kernels

@@ -1,0 +1,152 @@
+#include "kernels/contraction/tiled.h"
+
+#include "kernels/contraction/cpu.cl.h"
+#include "kernels/contraction/gpu.cl.h"
+
+namespace ocl::kernels {
+namespace {
+
+using namespace ir;
+
+// One of the three directions in which the work is cut.
+struct Cut {
+  struct Staged {
+    Value length;
+    Value piece;
+    Value pieces;
+
+    Value begin(Value number) const { return number * piece; }
+    Value end(Value number) const { return min(begin(number) + piece, length); }
+  };
+
+  int64_t length;
+  int64_t piece;
+  int64_t pieces = ceil_div(length, piece);
+
+  Staged stage(launch::Arguments& arguments) const {
+    return {arguments(length), arguments(piece), arguments(pieces)};
+  }
+};
+
+struct GroupPlace {
+  Value batch;
+  Value split;
+  Value row_tile;
+  Value column_tile;
+};
+
+struct Groups {
+  struct Staged {
+    Cut::Staged rows;
+    Cut::Staged columns;
+    Cut::Staged depth;
+    Divisor fewer_tiles;
+    Divisor more_tiles;
+    Divisor splits;
+
+    // Neighbouring groups go the short way across, so that the long factor is read from memory
+    // once.
+    GroupPlace own() const {
+      const auto [after_fast, fast] = divmod(group_id(), fewer_tiles);
+      const auto [after_slow, slow] = divmod(after_fast, more_tiles);
+      const auto [batch, split] = divmod(after_slow, splits);
+      const Value rows_go_fast = rows.pieces <= columns.pieces;
+      return {batch, split, select(rows_go_fast, fast, slow), select(rows_go_fast, slow, fast)};
+    }
+  };
+
+  int64_t batches;
+  Cut rows;
+  Cut columns;
+  Cut depth;
+
+  int64_t count() const { return batches * rows.pieces * columns.pieces * depth.pieces; }
+  Staged stage(launch::Arguments& arguments) const {
+    arguments.note_magnitude(count());
+    return {arguments(rows),
+            arguments(columns),
+            arguments(depth),
+            arguments(launch::Divisor{std::min(rows.pieces, columns.pieces)}),
+            arguments(launch::Divisor{std::max(rows.pieces, columns.pieces)}),
+            arguments(launch::Divisor{depth.pieces})};
+  }
+};
+
+void add_plug(Kernel& kernel, const std::string& name, const Types& own, const BlockBody& body) {
+  const Builder& main = Builder::active();
+  Types types = types_of(main.arguments());
+  const size_t shared = types.size();
+  types.insert(types.end(), own.begin(), own.end());
+  Builder builder(name, types, main.index_type());
+  const Values& all = builder.arguments();
+  kernel.plugs.push_back(builder.finish(body(Values(all.begin() + shared, all.end()))));
+}
+
+void add_range_plugs(Kernel& kernel, const std::string& name, const Groups::Staged& groups,
+                     const Cut::Staged& cut, Value GroupPlace::* number) {
+  add_plug(kernel, name + "_begin", {},
+           [&](const Values&) { return Values{cut.begin(groups.own().*number)}; });
+  add_plug(kernel, name + "_end", {},
+           [&](const Values&) { return Values{cut.end(groups.own().*number)}; });
+}
+
+constexpr auto kDefinition = [](Kernel& kernel, const Matrix::Staged& a, const Matrix::Staged& b,
+                                const Matrix::Staged& result, const Epilogue::Staged& epilogue,
+                                const Groups::Staged& groups, Value split_stride, Tile tile,
+                                Style style) {
+  const DType sum = epilogue.alpha.dtype();
+  const Type index = {Builder::active().index_type()};
+  kernel.tuned_source = style == Style::Cpu ? kCpuSource : kGpuSource;
+  kernel.defines = {{"TILE_ROWS", tile.rows},
+                    {"TILE_COLUMNS", tile.columns},
+                    {"TILE_DEPTH", tile.depth},
+                    {"ITEM_ROWS", tile.item_rows},
+                    {"ITEM_COLUMNS", tile.item_columns},
+                    {"A_LANES", a.lanes},
+                    {"A_ALONG_DEPTH", a.runs_along_inner},
+                    {"B_LANES", b.lanes},
+                    {"B_ALONG_DEPTH", b.runs_along_inner},
+                    {"RESULT_LANES", result.lanes}};
+  kernel.type_names = {{"Index", index},
+                       {"Element", {sum}},
+                       {"Vector", {sum, style == Style::Cpu ? tile.item_columns : 4}},
+                       {"RunOfA", {sum, a.lanes}},
+                       {"RunOfB", {sum, b.lanes}}};
+
+  add_range_plugs(kernel, "row", groups, groups.rows, &GroupPlace::row_tile);
+  add_range_plugs(kernel, "column", groups, groups.columns, &GroupPlace::column_tile);
+  add_range_plugs(kernel, "depth", groups, groups.depth, &GroupPlace::split);
+  for (const auto& [name, factor] : {std::pair{"load_a", &a}, std::pair{"load_b", &b}}) {
+    add_plug(kernel, name, {index, index}, [&, matrix = factor](const Values& at) {
+      return Values{cast(matrix->at(groups.own().batch, at[0], at[1]).read_padded(), sum)};
+    });
+  }
+  add_plug(kernel, "store_result", {index, index, {sum, result.lanes}}, [&](const Values& at) {
+    const GroupPlace own = groups.own();
+    Matrix::Staged shifted = result;
+    shifted.operands[0].first = own.split * split_stride;
+    const Matrix::Staged::Place place = shifted.at(own.batch, at[0], at[1]);
+    const bool has_addend = result.operands[1].kind != Operand::Kind::Absent;
+    place.write(0, epilogue.apply(at[2], has_addend ? std::optional(place.read(1)) : std::nullopt));
+    return Values{};
+  });
+};
+
+}  // namespace
+
+void run_tiled(const char* name, launch::Launcher& launcher, const TiledProduct& product) {
+  const Tiling& tiling = product.tiling;
+  const Tile& tile = tiling.tile;
+  const int64_t depth = product.a.inner().count();
+  const Groups groups = {
+      product.a.batch().count(),
+      {product.a.outer().count(), tiling.used_rows > 0 ? tiling.used_rows : tile.rows},
+      {product.b.outer().count(), tiling.used_columns > 0 ? tiling.used_columns : tile.columns},
+      {depth, round_up(ceil_div(depth, tiling.splits), tile.depth), tiling.splits}};
+  const Target& target = launcher.target();
+  launcher.run(name, {groups.count(), target.is_cpu() ? 1 : tile.gpu_group_size()},
+               launch::with(kDefinition, product.a, product.b, product.result, product.epilogue,
+                            groups, product.split_stride, launch::Constant{tile}, target.style));
+}
+
+}  // namespace ocl::kernels

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "kernels/view.h"
+
+namespace ocl::kernels {
+
+// Any number of spatial dimensions. Tensors are in PyTorch's logical order, with any strides:
+// input (N, C, spatial...), weight (K, C / groups, taps...), output (N, K, spatial...).
+struct Convolution {
+  Dims stride;
+  Dims padding;
+  Dims dilation;
+  int64_t groups = 1;
+};
+
+void convolve(const Convolution& convolution, const View& out, const View& in, const View& weight,
+              const std::optional<View>& bias);
+
+// The input's gradient. With a bias, this is also a transposed convolution's forward pass.
+void convolve_transposed(const Convolution& convolution, const View& grad_in, const View& grad_out,
+                         const View& weight, const std::optional<View>& bias);
+
+void convolve_weight_gradient(const Convolution& convolution, const View& grad_weight,
+                              const View& grad_out, const View& in);
+
+}  // namespace ocl::kernels

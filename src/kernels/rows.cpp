@@ -1,0 +1,130 @@
+#include "kernels/rows.h"
+
+#include <bit>
+
+#include "kernels/loops/row_tracer.h"
+
+namespace ocl::kernels {
+namespace {
+
+using ir::Target;
+
+// Shorter rows are never split, so that a growing sequence keeps its kernels.
+constexpr int64_t kShortestSplitRow = 1024;
+// Bounds the rounding error of a serial sum, as well as the time in one work-item.
+constexpr int64_t kMaxUnitsPerItem = 1024;
+// A unit may be visited by several passes, each with a short loop for its tail.
+constexpr int64_t kLoopIterationsPerUnit = 32;
+
+constexpr int64_t kGpuItemsPerComputeUnit = 2048;
+constexpr int64_t kGpuUnitsPerItem = 4;
+constexpr int64_t kGpuUnitsPerSplitItem = 8;
+constexpr int64_t kGpuCoalescedItems = 32;
+constexpr int64_t kCpuElementsPerItem = 16384;
+constexpr int64_t kCpuItemsPerCore = 4;
+
+int64_t power_of_two_above(int64_t n) {
+  return static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max<int64_t>(n, 1)));
+}
+
+// Whether the bulk of the memory is nearer together across rows than along them.
+bool runs_across_rows(const Operands& operands, const Axis& rows, const Axis& elements) {
+  size_t largest = 0;
+  int64_t most = -1;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (operands[i].kind == Operand::Kind::Read && operands[i].buffer.extent > most) {
+      most = operands[i].buffer.extent;
+      largest = i;
+    }
+  }
+  return rows.locality(largest) > elements.locality(largest);
+}
+
+Walk walk_across(const Target& target, const Operands& operands, const Axis& rows,
+                 const Axis& elements) {
+  constexpr int kCpuLanes = 16;  // a cache line of floats
+  for (const int lanes : {target.is_cpu() ? kCpuLanes : 4, 4}) {
+    if (rows.inner_size() % lanes != 0) continue;
+    if (target.is_cpu()) return Walk::exact(rows, lanes, false);
+    if (has_aligned_runs(operands, lanes, rows, {&elements})) return Walk::exact(rows, lanes, true);
+  }
+  return Walk::exact(rows, 1, false);
+}
+
+void share_on_cpu(RowPlan& plan, const Target& target) {
+  const int64_t row_cost = std::max<int64_t>(plan.elements.axis.count(), 1) * plan.rows.shape.lanes;
+  plan.rows_per_group = ceil_div(kCpuElementsPerItem, row_cost);
+  if (plan.rows.units() < target.compute_units) {
+    plan.splits = std::min(kCpuItemsPerCore * target.compute_units,
+                           row_cost / (kCpuItemsPerCore * kCpuElementsPerItem));
+  }
+}
+
+void share_on_gpu(RowPlan& plan, const Target& target) {
+  const int64_t group_size = group_size_for(target);
+  const int64_t rows = plan.rows.units();
+  const int64_t units = plan.elements.units();
+  const int64_t wanted_items = kGpuItemsPerComputeUnit * target.compute_units;
+  const int64_t to_fill_device = power_of_two_above(wanted_items / rows);
+  if (plan.across) {
+    const int64_t side_by_side =
+        std::min({power_of_two_above(rows), kGpuCoalescedItems, group_size});
+    plan.members = std::min(to_fill_device, group_size / side_by_side);
+  } else {
+    const int64_t to_coalesce = kGpuCoalescedItems / plan.elements.shape.lanes;
+    plan.members =
+        std::max({to_fill_device, to_coalesce, power_of_two_above(units) / kGpuUnitsPerItem / 2});
+  }
+  plan.members = std::min({plan.members, power_of_two_above(units), group_size});
+  plan.rows_per_group = group_size / plan.members;
+  if (plan.elements.axis.count() >= kShortestSplitRow) {
+    plan.splits = std::min(wanted_items / (rows * plan.members),
+                           units / (plan.members * kGpuUnitsPerSplitItem));
+  }
+}
+
+void share_work(RowPlan& plan, const Target& target) {
+  (target.is_cpu() ? share_on_cpu : share_on_gpu)(plan, target);
+  int64_t most_units = kMaxUnitsPerItem;
+  if (target.faults.loop_limit > 0) {
+    most_units = std::min(most_units, target.faults.loop_limit / kLoopIterationsPerUnit);
+  }
+  plan.splits = std::max(
+      {int64_t{1}, plan.splits, ceil_div(plan.elements.units(), plan.members * most_units)});
+}
+
+}  // namespace
+
+void run_rows(const char* name, DimSet reduced, const Operands& operands,
+              const launch::Closure<Row&>& program) {
+  const Dims shape = operands.broadcast_shape();
+  const int device = operands.device();
+  launch::Launcher& launcher = launch::launcher(device);
+  const Target& target = launcher.target();
+  const Axis rows(operands, shape, memory_order(operands, shape, ~reduced, Operand::Kind::Read));
+  const Axis elements(operands, shape, memory_order(operands, shape, reduced, Operand::Kind::Read));
+  if (rows.count() == 0) return;
+
+  const bool across = runs_across_rows(operands, rows, elements);
+  RowPlan plan = {
+      across ? walk_across(target, operands, rows, elements) : Walk::exact(rows, 1, false),
+      across ? Walk::elementwise(target, elements)
+             : Walk::vectorized(target, operands, elements, {&rows}),
+      across};
+  share_work(plan, target);
+
+  const int64_t partial_count = plan.splits > 1 ? plan.partials_per_value() * kMaxStateValues : 0;
+  const Scratch partials(device, DType::U64, {partial_count});
+  plan.partials = partials.view().buffer();
+  const int64_t row_groups = ceil_div(plan.rows.units(), plan.rows_per_group);
+  plan.launched_splits = plan.splits;
+  for (;; ++plan.phase) {
+    const auto next = static_cast<NextPhase>(
+        launcher.run(name, {row_groups * plan.launched_splits, group_size_for(target)},
+                     launch::with(TraceRows(), operands, plan, program)));
+    if (next == NextPhase::None) return;
+    plan.launched_splits = next == NextPhase::VisitsElements ? plan.splits : 1;
+  }
+}
+
+}  // namespace ocl::kernels

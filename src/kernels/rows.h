@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+
+#include "kernels/loops/access.h"
+#include "kernels/reducers.h"
+
+namespace ocl::kernels {
+
+// One row of a loop nest: all points that differ only in the reduced dimensions. Inside `reduce`
+// and `each` an Access means the current element. Outside, it means the row's one value, so it must
+// be an operand that is broadcast along the row.
+class Row {
+ public:
+  virtual Values reduce(const Reducer& reducer, const std::function<Values()>& element) = 0;
+  virtual void each(const std::function<void()>& element) = 0;
+
+  Value reduce(const Reducer& reducer, const std::function<Value()>& element) {
+    return reduce(reducer, [&] { return Values{element()}; })[0];
+  }
+
+ protected:
+  ~Row() = default;
+};
+
+void run_rows(const char* name, DimSet reduced, const Operands& operands,
+              const launch::Closure<Row&>& program);
+
+// Runs `program` for every row. This one family is sums, arg-maxima, softmax, norms, losses and
+// matrix-vector products. The program takes the Row, then its values as map's body does.
+//
+//   rows("normalize", last_dim, [](Row& row, Access y, Access x) {
+//     const Value total = row.reduce(kSum, [&] { return x.load(); });
+//     row.each([&] { y.store(x.load() / total); });
+//   }, write(y), read(x));
+template <class Program, class... Args>
+void rows(const char* name, DimSet reduced, Program program, const Args&... values) {
+  with_operands(
+      [&](const Operands& operands, const launch::Closure<Row&>& bound) {
+        run_rows(name, reduced, operands, bound);
+      },
+      program, values...);
+}
+
+}  // namespace ocl::kernels

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "codegen/opencl.h"
+#include "runtime/device.h"
+
+namespace ocl::launch {
+
+// Loads the program from the disk cache, or has the driver build it and stores the binary. A failed
+// build leaves a file with the source and the log, and the error names it.
+std::unique_ptr<runtime::Kernel> build(std::string_view name, const codegen::Program& program,
+                                       const runtime::Device& device);
+
+}  // namespace ocl::launch

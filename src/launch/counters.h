@@ -1,0 +1,17 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace ocl::launch {
+
+// Since the process started, over all devices.
+struct Counters {
+  std::atomic<int64_t> launches = 0;
+  std::atomic<int64_t> kernels = 0;   // made ready, from source or from the disk cache
+  std::atomic<int64_t> compiles = 0;  // driver builds from source; loading a binary is not one
+};
+
+inline constinit Counters counters;
+
+}  // namespace ocl::launch

@@ -1,0 +1,111 @@
+#include "launch/launcher.h"
+
+#include "launch/build.h"
+#include "launch/counters.h"
+#include "launch/targets.h"
+#include "passes/pipeline.h"
+#include "runtime/per_device.h"
+#include "support/log.h"
+
+namespace ocl::launch {
+namespace {
+
+constinit runtime::PerDevice<Launcher> launchers;
+
+ir::Kernel trace(const char* name, int group_size, const Definition& definition) {
+  Arguments arguments(/*tracing=*/true);
+  const Definition::Traced define = arguments(definition);
+  ir::Kernel kernel;
+  kernel.name = name;
+  kernel.group_size = group_size;
+  ir::Builder builder(name, arguments.parameter_types(), arguments.index_type());
+  define(kernel);
+  kernel.main = builder.finish();
+  return kernel;
+}
+
+}  // namespace
+
+struct Launcher::Compiled {
+  std::unique_ptr<runtime::Kernel> kernel;
+  std::vector<int> parameters;
+  std::optional<int> reporter;
+  int note = 0;
+};
+
+Launcher::Launcher(int device)
+    : index_(device),
+      target_(target_for(runtime::device_info(device))),
+      reports_(runtime::device(device)),
+      logs_launches_(options::is_logged("launches")) {}
+
+Launcher::~Launcher() = default;
+
+void Launcher::retarget(const ir::Target& target) {
+  synchronize();
+  cache_.clear();
+  target_ = target;
+}
+
+int Launcher::run(const char* name, Grid grid, const Definition& definition) {
+  Arguments arguments;
+  arguments(definition);
+  arguments(Constant{name});
+  arguments(Constant{grid.group_size});
+  arguments(arguments.index_type());
+  Compiled* compiled = find(arguments.key());
+  if (compiled == nullptr) compiled = &compile(arguments.key(), name, grid, definition);
+
+  Arguments::KernelArguments list;
+  for (const int parameter : compiled->parameters) {
+    arguments.append_to(list, parameter, reports_.buffer());
+  }
+  if (const std::optional<int> reporter = compiled->reporter) {
+    list.push_back({reports_.buffer(), runtime::KernelArgument::kMemory});
+    list.push_back({static_cast<uint64_t>(*reporter), 4});
+  }
+  if (logs_launches_) log_line("launch {}: {} groups of {}", name, grid.groups, grid.group_size);
+  device().queue().launch(*compiled->kernel, list, grid.groups, grid.group_size);
+  if (compiled->reporter) reports_.expect();
+  counters.launches.fetch_add(1, std::memory_order_relaxed);
+  return compiled->note;
+}
+
+Launcher::Compiled* Launcher::find(std::string_view key) {
+  const std::shared_lock lock(cache_mutex_);
+  const auto found = cache_.find(key);
+  return found == cache_.end() ? nullptr : found->second.get();
+}
+
+Launcher::Compiled& Launcher::compile(std::string_view key, const char* name, Grid grid,
+                                      const Definition& definition) {
+  const std::lock_guard compiling(compile_mutex_);
+  if (Compiled* by_another_thread = find(key)) return *by_another_thread;
+
+  ir::Kernel kernel = trace(name, grid.group_size, definition);
+  passes::lower(kernel, target_);
+  const codegen::Program program = codegen::generate(kernel, target_);
+  auto compiled = std::make_unique<Compiled>();
+  compiled->kernel = build(name, program, device());
+  ++counters.kernels;
+  compiled->parameters = program.parameters;
+  compiled->note = kernel.note;
+  if (program.reports) compiled->reporter = reports_.enrol(name);
+
+  const std::lock_guard lock(cache_mutex_);
+  return *cache_.emplace(key, std::move(compiled)).first->second;
+}
+
+void Launcher::synchronize() {
+  device().queue().finish();
+  reports_.check();
+}
+
+void Launcher::download(void* destination, runtime::Address source, size_t bytes) {
+  device().queue().download(destination, source, bytes);
+  reports_.check();
+}
+
+Launcher& launcher(int device) { return launchers.get(device); }
+
+}  // namespace ocl::launch

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <shared_mutex>
+#include <string>
+#include <unordered_map>
+
+#include "ir/target.h"
+#include "launch/closure.h"
+#include "launch/reports.h"
+
+namespace ocl::launch {
+
+struct Grid {
+  int64_t groups;
+  int group_size;
+};
+
+// Builds the kernel's main function with the active builder. A tuned kernel also fills in the rest.
+using Definition = Closure<ir::Kernel&>;
+
+// Runs kernels on one device, compiling each the first time that it is needed.
+class Launcher {
+ public:
+  explicit Launcher(int device);
+  ~Launcher();
+
+  runtime::Device& device() const { return runtime::device(index_); }
+  const ir::Target& target() const { return target_; }
+  // Generates code for another target from now on, such as GPU schedules on a CPU. No other thread
+  // may be using the device.
+  void retarget(const ir::Target& target);
+
+  // `name` is a literal that errors and profiles show. Returns the definition's ir::Kernel::note.
+  int run(const char* name, Grid grid, const Definition& definition);
+
+  // Both wait for the queue, and then throw what its kernels reported.
+  void synchronize();
+  void download(void* destination, runtime::Address source, size_t bytes);
+
+ private:
+  struct Compiled;
+  struct KeyHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  Compiled* find(std::string_view key);
+  Compiled& compile(std::string_view key, const char* name, Grid grid,
+                    const Definition& definition);
+
+  int index_;
+  ir::Target target_;
+  Reports reports_;
+  bool logs_launches_;
+  std::shared_mutex cache_mutex_;
+  std::mutex compile_mutex_;
+  std::unordered_map<std::string, std::unique_ptr<Compiled>, KeyHash, std::equal_to<>> cache_;
+};
+
+Launcher& launcher(int device);
+
+}  // namespace ocl::launch

@@ -1,0 +1,41 @@
+#include "passes/pipeline.h"
+
+#include "ir/printer.h"
+#include "ir/verifier.h"
+#include "passes/check_capabilities.h"
+#include "passes/guard_loops.h"
+#include "passes/lower_atomics.h"
+#include "passes/lower_storage_types.h"
+#include "passes/remove_dead_code.h"
+#include "passes/scalarize_gathers.h"
+#include "passes/simplify.h"
+#include "support/log.h"
+#include "support/options.h"
+
+namespace ocl::passes {
+
+void lower(ir::Kernel& kernel, const ir::Target& target) {
+  const bool logged = options::is_logged("ir");
+  const auto check = [&](const char* step) {
+    if (logged) log_line("{} after {}:\n{}", kernel.name, step, to_string(kernel));
+    kernel.for_each_function(ir::verify);
+  };
+  const auto run = [&](const char* name, const auto& pass, const auto&... arguments) {
+    kernel.for_each_function([&](ir::Function& f) { f = pass(f, arguments...); });
+    check(name);
+  };
+
+  check("tracing");
+  run("simplify", simplify);
+  run("remove_dead_code", remove_dead_code);
+  run("lower_atomics", lower_atomics, target);
+  run("scalarize_gathers", scalarize_gathers);
+  run("lower_storage_types", lower_storage_types);
+  guard_loops(kernel, target);
+  check("guard_loops");
+  run("simplify", simplify);
+  run("remove_dead_code", remove_dead_code);
+  check_capabilities(kernel, target);
+}
+
+}  // namespace ocl::passes

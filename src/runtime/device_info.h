@@ -1,0 +1,46 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/options.h"
+
+namespace ocl::runtime {
+
+// From the kind that is usually fastest to the slowest.
+enum class DeviceKind : uint8_t { DiscreteGpu, IntegratedGpu, Accelerator, Cpu };
+
+// What a driver says about a device.
+struct DeviceInfo {
+  std::string name;
+  std::string vendor;
+  std::string platform;
+  std::string version;
+  std::string driver_version;
+  std::vector<std::string> extensions;
+  DeviceKind kind = DeviceKind::Cpu;
+
+  int compute_units = 1;
+  int clock_mhz = 0;
+  int max_group_size = 1;
+  int native_float_lanes = 1;
+  int64_t local_memory_bytes = 0;
+  int64_t memory_bytes = 0;
+  int64_t max_allocation_bytes = 0;
+  bool has_exact_divide_sqrt = false;
+  bool has_timestamps = false;
+
+  bool has_extension(std::string_view extension) const {
+    return std::ranges::find(extensions, extension) != extensions.end();
+  }
+};
+
+// Positions in `devices`, which is in platform order: sorted, then filtered. As with CUDA, the
+// `visible` list ends at its first number that names no device.
+std::vector<size_t> arrange_devices(const std::vector<DeviceInfo>& devices, DeviceOrder order,
+                                    const std::optional<std::vector<int>>& visible);
+
+}  // namespace ocl::runtime

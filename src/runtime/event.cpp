@@ -1,0 +1,53 @@
+#include "runtime/event.h"
+
+#include "runtime/opencl.h"
+
+namespace ocl::runtime {
+
+struct Event::State {
+  const Connection* connection = nullptr;
+  bool timed = false;
+  cl::Event marker;
+  std::chrono::nanoseconds host_time{};
+};
+
+Event::Event(const Connection& connection, bool timed) : state_(std::make_shared<State>()) {
+  state_->connection = &connection;
+  state_->timed = timed;
+  checked(connection.info, [&] {
+    connection.queue.enqueueMarkerWithWaitList(nullptr, &state_->marker);
+    connection.queue.flush();
+  });
+  if (timed && !connection.info.has_timestamps) {
+    wait();
+    state_->host_time = std::chrono::steady_clock::now().time_since_epoch();
+  }
+}
+
+bool Event::is_done() const {
+  return checked(state_->connection->info, [&] {
+    const cl_int status = state_->marker.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
+    if (status < 0) throw cl::Error(status, "a queued command");
+    return status == CL_COMPLETE;
+  });
+}
+
+void Event::wait() const {
+  checked(state_->connection->info, [&] { state_->marker.wait(); });
+}
+
+std::chrono::nanoseconds Event::timestamp() const {
+  require(state_->timed, "Both events must be created with enable_timing=True.");
+  wait();
+  const DeviceInfo& info = state_->connection->info;
+  if (!info.has_timestamps) return state_->host_time;
+  return std::chrono::nanoseconds(
+      checked(info, [&] { return state_->marker.getProfilingInfo<CL_PROFILING_COMMAND_END>(); }));
+}
+
+std::chrono::nanoseconds Event::time_since(const Event& start) const {
+  require(state_->connection == start.state_->connection, "Both events must be on one device.");
+  return timestamp() - start.timestamp();
+}
+
+}  // namespace ocl::runtime

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+
+namespace ocl::runtime {
+
+struct Connection;
+
+// A point in a device's queue.
+class Event {
+ public:
+  // Marks the end of what is queued now. On a driver without timestamps, a timed event waits for
+  // the queue and reads the host's clock.
+  Event(const Connection& connection, bool timed);
+
+  bool is_done() const;
+  void wait() const;
+  // Waits for both events.
+  std::chrono::nanoseconds time_since(const Event& start) const;
+
+ private:
+  struct State;
+  std::chrono::nanoseconds timestamp() const;
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace ocl::runtime

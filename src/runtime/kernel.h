@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "support/error.h"
+
+namespace ocl::runtime {
+
+struct Connection;
+
+struct BuildError : Error {
+  BuildError(const std::string& message, std::string log) : Error(message), log(std::move(log)) {}
+  std::string log;
+};
+
+struct KernelArgument {
+  static constexpr int kMemory = 0;
+
+  uint64_t bits;  // a scalar's bytes; for kMemory, an Address in the segment to pass
+  int size;       // of the scalar, or kMemory
+};
+
+// A built program with one entry point.
+class Kernel {
+ public:
+  enum class Form : uint8_t { Source, Binary };
+
+  Kernel(const Connection& connection, Form form, const std::string& code,
+         const std::string& options, const std::string& entry);
+  ~Kernel();
+
+  std::string binary() const;
+
+  // Sets the arguments that differ from the last launch's, and enqueues. Thread-safe.
+  void enqueue(std::span<const KernelArgument> arguments, int64_t groups, int group_size);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace ocl::runtime

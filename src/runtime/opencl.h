@@ -1,0 +1,46 @@
+#pragma once
+
+// The one place that includes OpenCL's headers. Only the runtime's own sources include this file.
+#define CL_HPP_ENABLE_EXCEPTIONS
+#define CL_HPP_MINIMUM_OPENCL_VERSION 120
+#define CL_HPP_TARGET_OPENCL_VERSION 120
+#include <CL/opencl.hpp>
+#include <string>
+#include <vector>
+
+#include "runtime/device_info.h"
+#include "support/error.h"
+
+namespace ocl::runtime {
+
+// For instance "clCreateBuffer returned CL_OUT_OF_RESOURCES".
+std::string describe(const cl::Error& error);
+bool is_out_of_memory(const cl::Error& error);
+
+// The bindings check every return code; this turns what they throw into our errors.
+template <class Call>
+auto checked(const DeviceInfo& device, const Call& call) {
+  try {
+    return call();
+  } catch (const cl::Error& error) {
+    if (is_out_of_memory(error)) fail<OutOfMemory>("{} on {}", describe(error), device.name);
+    fail("{} on {}", describe(error), device.name);
+  }
+}
+
+struct FoundDevice {
+  cl::Device handle;
+  DeviceInfo info;
+};
+
+// The visible devices, in order. The first call loads the drivers.
+const std::vector<FoundDevice>& found_devices();
+
+struct Connection {
+  const DeviceInfo& info;
+  cl::Device device;
+  cl::Context context;
+  cl::CommandQueue queue;
+};
+
+}  // namespace ocl::runtime

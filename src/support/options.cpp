@@ -1,0 +1,85 @@
+#include "support/options.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+
+#include "support/error.h"
+
+namespace ocl::options {
+namespace {
+
+using Words = std::vector<std::string>;
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+size_t position_in(const Words& valid, const std::string& word, const char* name) {
+  const auto found = std::ranges::find(valid, word);
+  require(found != valid.end(), "{}: '{}' is not valid. Valid values: {}.", name, word,
+          join(valid));
+  return found - valid.begin();
+}
+
+// The first valid word is the default.
+template <class Enum>
+Enum choice(const char* name, const Words& valid) {
+  const std::string word = variable(name);
+  return static_cast<Enum>(word.empty() ? 0 : position_in(valid, word, name));
+}
+
+bool lists(const char* name, const Words& valid, std::string_view wanted) {
+  const Words words = split(variable(name), ',');
+  for (const std::string& word : words) position_in(valid, word, name);
+  return std::ranges::find(words, wanted) != words.end();
+}
+
+}  // namespace
+
+FallbackMode fallback_mode() {
+  return choice<FallbackMode>("TORCH_OCL_FALLBACK", {"warn", "error", "quiet"});
+}
+
+DeviceOrder device_order() {
+  return choice<DeviceOrder>("TORCH_OCL_DEVICE_ORDER", {"fastest", "platform"});
+}
+
+std::optional<std::vector<int>> visible_devices() {
+  const char* list = std::getenv("TORCH_OCL_VISIBLE_DEVICES");
+  if (list == nullptr) return std::nullopt;
+  std::vector<int> indices;
+  for (const std::string& word : split(list, ',')) {
+    int index = 0;
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), index);
+    require(error == std::errc() && end == word.data() + word.size(),
+            "TORCH_OCL_VISIBLE_DEVICES: '{}' is not valid. Give device numbers, such as 1,0.",
+            word);
+    indices.push_back(index);
+  }
+  return indices;
+}
+
+bool is_disabled(std::string_view capability) {
+  return lists("TORCH_OCL_DISABLE", {"fp64", "fp16", "subgroups", "matrix", "vendor"}, capability);
+}
+
+std::filesystem::path cache_directory() {
+  namespace fs = std::filesystem;
+  if (const auto chosen = variable("TORCH_OCL_CACHE_DIR"); !chosen.empty()) return chosen;
+  if (const auto xdg = variable("XDG_CACHE_HOME"); !xdg.empty()) return fs::path(xdg) / "torch-ocl";
+  if (const auto home = variable("HOME"); !home.empty()) return fs::path(home) / ".cache/torch-ocl";
+  return fs::temp_directory_path() / text("torch-ocl-{}", getuid());
+}
+
+bool is_logged(std::string_view topic) {
+  const Words topics = {"1", "devices", "builds", "ir", "source", "launches"};
+  const bool is_summary = topic == "devices" || topic == "builds";
+  return lists("TORCH_OCL_LOG", topics, topic) ||
+         (is_summary && lists("TORCH_OCL_LOG", topics, "1"));
+}
+
+}  // namespace ocl::options

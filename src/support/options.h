@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ocl {
+
+enum class FallbackMode : uint8_t { Warn, Error, Quiet };
+enum class DeviceOrder : uint8_t { Fastest, Platform };
+
+// The TORCH_OCL_* environment variables. A malformed value is an error that lists the valid ones.
+namespace options {
+
+FallbackMode fallback_mode();
+DeviceOrder device_order();
+std::optional<std::vector<int>> visible_devices();
+bool is_disabled(std::string_view capability);
+std::filesystem::path cache_directory();
+bool is_logged(std::string_view topic);
+
+}  // namespace options
+}  // namespace ocl

@@ -1,0 +1,39 @@
+#include "support/text.h"
+
+#include <algorithm>
+#include <cctype>
+
+namespace ocl {
+
+std::string format_text(fmt::string_view pattern, fmt::format_args arguments) {
+  return fmt::vformat(pattern, arguments);
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string joined;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (i > 0) joined += separator;
+    joined += parts[i];
+  }
+  return joined;
+}
+
+std::vector<std::string> split(std::string_view list, char separator) {
+  std::vector<std::string> parts;
+  while (!list.empty()) {
+    const std::string_view part = list.substr(0, list.find(separator));
+    list.remove_prefix(std::min(list.size(), part.size() + 1));
+    const size_t first = part.find_first_not_of(" \t");
+    if (first == std::string_view::npos) continue;
+    parts.emplace_back(part.substr(first, part.find_last_not_of(" \t") - first + 1));
+  }
+  return parts;
+}
+
+std::string identifier(std::string_view name) {
+  std::string result(name);
+  std::ranges::replace_if(result, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return result;
+}
+
+}  // namespace ocl

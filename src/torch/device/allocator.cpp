@@ -1,0 +1,93 @@
+#include "torch/device/allocator.h"
+
+#include <c10/core/CachingDeviceAllocator.h>
+
+#include "runtime/per_device.h"
+#include "torch/device/guard.h"
+#include "torch/errors.h"
+#include "torch/tensors.h"
+
+namespace ocl::aten {
+namespace {
+
+using c10::CachingAllocator::StatArray;
+
+// PyTorch tells a deleter nothing but the pointer, so each device has its own.
+template <size_t... kIndex>
+constexpr std::array<c10::DeleterFnPtr, sizeof...(kIndex)> deleters(
+    std::index_sequence<kIndex...> /*indices*/) {
+  return {[](void* pointer) {
+    runtime::opened_device(kIndex)->allocator().free(address_of(pointer));
+  }...};
+}
+constexpr auto kDeleters = deleters(std::make_index_sequence<runtime::kMaxDevices>());
+
+StatArray as_stats(const runtime::Usage& usage) {
+  StatArray stats;
+  auto& all = stats[static_cast<size_t>(c10::CachingAllocator::StatType::AGGREGATE)];
+  all.current = usage.current;
+  all.peak = usage.peak;
+  all.allocated = usage.allocated;
+  all.freed = usage.freed;
+  return stats;
+}
+
+runtime::Allocator& allocator_of(c10::DeviceIndex index) {
+  return runtime::device(index).allocator();
+}
+
+class Allocator final : public c10::DeviceAllocator {
+ public:
+  c10::DataPtr allocate(size_t bytes) override {
+    const c10::DeviceIndex index = current_device();
+    const runtime::Address address = with_torch_errors(
+        [&] { return allocator_of(index).allocate(static_cast<int64_t>(bytes)); });
+    void* pointer = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+    return {pointer, pointer, kDeleters[index], c10::Device(kOcl, index)};
+  }
+
+  void copy_data(void* destination, const void* source, size_t bytes) const override {
+    runtime::device(current_device())
+        .queue()
+        .copy(address_of(destination), address_of(source), bytes);
+  }
+
+  bool initialized() override { return !runtime::opened_devices().empty(); }
+
+  void emptyCache(c10::MempoolId_t /*pool*/) override {
+    for (runtime::Device* device : runtime::opened_devices()) device->allocator().empty_cache();
+  }
+
+  // With one queue a device, memory is never in use on another stream.
+  void recordStream(const c10::DataPtr& /*memory*/, c10::Stream /*stream*/) override {}
+
+  c10::CachingDeviceAllocator::DeviceStats getDeviceStats(c10::DeviceIndex index) override {
+    const runtime::MemoryStats own = allocator_of(index).stats();
+    c10::CachingDeviceAllocator::DeviceStats stats;
+    stats.allocation = stats.active = as_stats(own.allocations);
+    stats.allocated_bytes = stats.active_bytes = as_stats(own.allocated_bytes);
+    stats.segment = as_stats(own.segments);
+    stats.reserved_bytes = as_stats(own.reserved_bytes);
+    stats.num_alloc_retries = own.retries;
+    stats.num_ooms = own.failures;
+    stats.num_device_alloc = own.segments.allocated;
+    stats.num_device_free = own.segments.freed;
+    return stats;
+  }
+
+  void resetAccumulatedStats(c10::DeviceIndex index) override {
+    allocator_of(index).reset_totals();
+  }
+  void resetPeakStats(c10::DeviceIndex index) override { allocator_of(index).reset_peaks(); }
+};
+
+}  // namespace
+
+c10::Allocator& device_allocator() {
+  static auto* allocator = new Allocator();  // tensors may outlive static destructors
+  return *allocator;
+}
+
+REGISTER_ALLOCATOR(kOcl, &device_allocator())
+
+}  // namespace ocl::aten

@@ -1,0 +1,123 @@
+#include "torch/device/transfer.h"
+
+#include "kernels/elementwise.h"
+#include "torch/device/memory.h"
+#include "torch/dispatch/fallback_log.h"
+#include "torch/dispatch/table.h"
+
+// Bytes cross between host and device in one dense piece. Strides are dealt with on the side that
+// has them, and types on the host, where every type exists.
+namespace ocl::aten {
+namespace {
+
+bool has_same_meaning(const Tensor& a, const Tensor& b) {
+  return a.dtype() == b.dtype() && a.is_conj() == b.is_conj() && a.is_neg() == b.is_neg();
+}
+
+// Whether the same bytes in the same order are the same tensor.
+bool is_dense_twin(const Tensor& a, const Tensor& b) {
+  if (!has_same_meaning(a, b) || a.sizes() != b.sizes()) return false;
+  return (a.is_contiguous() && b.is_contiguous()) ||
+         (a.strides() == b.strides() && a.is_non_overlapping_and_dense());
+}
+
+// Uninitialised and dense, with the type and the meaning of `model`, and its strides if it is
+// dense.
+Tensor dense_like(const Tensor& model, c10::Device device) {
+  const at::TensorOptions options = at::TensorOptions().dtype(model.dtype()).device(device);
+  Tensor dense = model.is_non_overlapping_and_dense()
+                     ? at::empty_strided(model.sizes(), model.strides(), options)
+                     : at::empty(model.sizes(), options);
+  dense._set_conj(model.is_conj());
+  dense._set_neg(model.is_neg());
+  return dense;
+}
+
+void move_bits(const Tensor& destination, const Tensor& source) {
+  kernels::copy(raw_view(destination), raw_view(source));
+}
+
+void upload(const Tensor& destination, const Tensor& source) {
+  if (!destination.is_non_overlapping_and_dense()) {
+    const Tensor dense = dense_like(destination, destination.device());
+    upload(dense, source);
+    return move_bits(destination, dense);
+  }
+  const Tensor bytes = is_dense_twin(destination, source)
+                           ? source
+                           : dense_like(destination, c10::kCPU).copy_(source);
+  runtime::device(destination.get_device())
+      .queue()
+      .upload(address_of(destination.const_data_ptr()), bytes.const_data_ptr(), bytes.nbytes());
+}
+
+void download(const Tensor& destination, const Tensor& source) {
+  if (!source.is_non_overlapping_and_dense()) {
+    const Tensor dense = dense_like(source, source.device());
+    move_bits(dense, source);
+    return download(destination, dense);
+  }
+  const bool is_direct = is_dense_twin(destination, source);
+  const Tensor bytes = is_direct ? destination : dense_like(source, c10::kCPU);
+  launch::launcher(source.get_device())
+      .download(bytes.data_ptr(), address_of(source.const_data_ptr()), bytes.nbytes());
+  if (!is_direct) destination.copy_(bytes);
+}
+
+void copy_through_host(const Tensor& destination, const Tensor& source) {
+  const Tensor host = dense_like(source, c10::kCPU);
+  host.copy_(source);
+  destination.copy_(host);
+}
+
+void copy_on_device(const Tensor& destination, const Tensor& source) {
+  if (has_same_meaning(destination, source)) return move_bits(destination, source);
+  try {
+    if (destination.is_neg() == source.is_neg())
+      return kernels::copy(view(destination), view(source));
+    kernels::elementwise("copy", [](Value x) { return -x; }, dtype_of(source.scalar_type()),
+                         view(destination), {kernels::read(view(source))});
+  } catch (const Unsupported& unsupported) {
+    note_fallback("aten::copy_", unsupported.what());
+    copy_through_host(destination, source);
+  }
+}
+
+Tensor& copy(Tensor& self, const Tensor& source, bool /*non_blocking*/) {
+  if (self.is_meta() || self.is_same(source)) return self;
+  TORCH_CHECK_NOT_IMPLEMENTED(!source.is_meta(), "Cannot copy out of meta tensor; no data!");
+  if (source._is_zerotensor()) return self.zero_();
+  TORCH_CHECK(at::is_expandable_to(source.sizes(), self.sizes()), "The size of the source, ",
+              source.sizes(), ", must match or broadcast to the size of the destination, ",
+              self.sizes());
+  at::assert_no_internal_overlap(self);
+  if (!self.is_set_to(source)) at::assert_no_partial_overlap(self, source);
+  copy_elements(self, source);
+  return self;
+}
+
+Scalar item(const Tensor& self) {
+  TORCH_CHECK(self.numel() > 0, "_local_scalar_dense: Empty tensor not supported");
+  const Tensor host = at::empty({}, at::TensorOptions().dtype(self.dtype()));
+  launch::launcher(self.get_device())
+      .download(host.data_ptr(), address_of(self.const_data_ptr()), host.nbytes());
+  return host.item();
+}
+
+}  // namespace
+
+void copy_elements(const Tensor& destination, const Tensor& source) {
+  if (destination.numel() == 0) return;
+  if (source.is_cpu()) return upload(destination, source);
+  if (destination.is_cpu()) return download(destination, source);
+  if (destination.device() == source.device()) return copy_on_device(destination, source);
+  copy_through_host(destination, source);
+}
+
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
+  Table table(library);
+  table.add("copy_", copy);
+  table.add("_local_scalar_dense", item);
+}
+
+}  // namespace ocl::aten

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "torch/aten.h"
+
+namespace ocl::aten {
+
+// A kernel that runs any operator on the CPU, counted. `reason` completes "because ...".
+c10::BoxedKernel cpu_fallback(std::string reason);
+
+}  // namespace ocl::aten

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+
+#include "torch/dispatch/fallback.h"
+#include "torch/errors.h"
+
+namespace ocl::aten {
+
+// What the dispatcher calls for each of our operators. A kernel that throws Unsupported hands the
+// call to the CPU fallback. This is instantiated for each signature, not for each operator.
+template <class Result, class... Args>
+class Guarded {
+ public:
+  Guarded(const c10::OperatorHandle& op, std::function<Result(Args...)> kernel)
+      : op_(op), kernel_(std::move(kernel)) {}
+
+  Result operator()(Args... arguments) const {
+    std::string reason;
+    try {
+      return kernel_(arguments...);
+    } catch (const Unsupported& unsupported) {
+      reason = unsupported.what();
+    } catch (const Error& error) {
+      throw_for_torch(error, op_.schema().name());
+    }
+    return c10::impl::BoxedKernelWrapper<Result(Args...)>::call(cpu_fallback(std::move(reason)),
+                                                                op_, {}, arguments...);
+  }
+
+ private:
+  c10::OperatorHandle op_;
+  std::function<Result(Args...)> kernel_;
+};
+
+}  // namespace ocl::aten

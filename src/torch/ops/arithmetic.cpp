@@ -1,0 +1,75 @@
+#include "ir/math.h"
+#include "torch/dispatch/pointwise_table.h"
+
+namespace ocl::aten {
+namespace {
+
+using namespace at::meta;
+namespace math = ir::math;
+
+Value add_scaled(Value a, Value b, Value alpha) { return mul_add(b, alpha, a); }
+Value subtract_scaled(Value a, Value b, Value alpha) { return mul_add(b, -alpha, a); }
+Value divide(Value a, Value b) { return a / b; }
+
+void divide_with_mode(const Pointwise& run, const Tensor& a, const Tensor& b,
+                      std::optional<std::string_view> mode) {
+  if (!mode) return run(divide, a, b);
+  run(*mode == "floor" ? math::floor_divide : math::trunc_divide, a, b);
+}
+
+// The common exponents avoid pow(), which is slow and, on many drivers, several units off.
+void power_by_scalar(const Pointwise& run, const Tensor& base, const Scalar& exponent) {
+  const double power = number(exponent).as_double();
+  if (power == 1) return run([](Value x) { return x; }, base);
+  if (power == 2) return run(ir::square, base);
+  if (power == 3) return run([](Value x) { return x * x * x; }, base);
+  if (power == 0.5) return run(ir::sqrt, base);
+  if (power == -0.5) return run(ir::rsqrt, base);
+  if (power == -1) return run([](Value x) { return 1.0 / x; }, base);
+  if (power == -2) return run([](Value x) { return 1.0 / (x * x); }, base);
+  run(math::power, base, exponent);
+}
+
+void power_of_scalar(const Tensor& out, const Scalar& base, const Tensor& exponent) {
+  const DType dtype = dtype_of(out.scalar_type());
+  kernels::elementwise("pow", math::power, dtype, view(out),
+                       {operand(base, dtype), operand(exponent, dtype)});
+}
+
+Tensor reverse_subtract(const Tensor& self, const Tensor& other, const Scalar& alpha) {
+  return at::sub(other, self, alpha);
+}
+
+}  // namespace
+
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
+  PointwiseTable table(library);
+  table.row<structured_add_Tensor>("add.Tensor", add_scaled);
+  table.row<structured_sub_Tensor>("sub.Tensor", subtract_scaled);
+  table.add("rsub.Tensor", reverse_subtract);
+  table.row<structured_mul_Tensor>("mul.Tensor", [](Value a, Value b) { return a * b; });
+  table.row<structured_div_Tensor>("div.Tensor", divide);
+  table.choice<structured_div_Tensor_mode>("div.Tensor_mode", divide_with_mode);
+  table.row<BinaryMeta<>>("floor_divide", math::floor_divide);
+  table.row<structured_remainder_Tensor>("remainder.Tensor", math::remainder, Scalars::Rounded);
+  table.row<structured_fmod_Tensor>("fmod.Tensor", math::fmod, Scalars::Rounded);
+
+  table.row<structured_pow_Tensor_Tensor>("pow.Tensor_Tensor", math::power);
+  table.choice<structured_pow_Tensor_Scalar>("pow.Tensor_Scalar", power_by_scalar);
+  table.structured<structured_pow_Scalar>("pow.Scalar", power_of_scalar);
+
+  table.row<structured_atan2>("atan2", ir::atan2);
+  table.row<structured_hypot>("hypot", ir::hypot);
+  table.row<structured_copysign_Tensor>("copysign.Tensor", ir::copysign);
+  table.row<structured_logaddexp>("logaddexp", math::log_add_exp);
+  table.row<structured_xlogy_Tensor>("xlogy.Tensor", math::xlogy);
+
+  table.row<structured_lerp_Scalar>("lerp.Scalar", math::lerp);
+  table.row<structured_lerp_Tensor>("lerp.Tensor", math::lerp);
+  table.row<structured_addcmul>(
+      "addcmul", [](Value x, Value a, Value b, Value scale) { return mul_add(scale * a, b, x); });
+  table.row<structured_addcdiv>(
+      "addcdiv", [](Value x, Value a, Value b, Value scale) { return x + scale * a / b; });
+}
+
+}  // namespace ocl::aten

@@ -1,0 +1,66 @@
+#include "kernels/matmul.h"
+
+#include "torch/device/memory.h"
+#include "torch/dispatch/table.h"
+
+namespace ocl::aten {
+namespace {
+
+using namespace at::meta;
+
+// out = beta * addend + alpha * a @ b. With a beta of 0 the addend is not read, NaN or not.
+void multiply_add(const char* name, const View& out, const View& a, const View& b, View addend,
+                  const Scalar& beta, const Scalar& alpha) {
+  kernels::Contraction product = kernels::matmul(out, a, b);
+  product.alpha = number(alpha);
+  product.beta = number(beta);
+  if (addend.rank() == 3) addend = addend.unsqueeze(1);
+  if (product.beta.as_double() != 0) product.addend = kernels::read(addend);
+  kernels::contract(name, product);
+}
+
+void matmul(const Tensor& out, const Tensor& a, const Tensor& b) {
+  check_same_dtype("matmul", a, b);
+  kernels::contract("matmul", kernels::matmul(view(out), view(a), view(b)));
+}
+
+void add_matmul(const Tensor& out, const Tensor& self, const Tensor& a, const Tensor& b,
+                const Scalar& beta, const Scalar& alpha) {
+  check_same_dtype("addmm", a, b);
+  TORCH_CHECK(at::is_expandable_to(self.sizes(), out.sizes()), "addmm: an addend of size ",
+              self.sizes(), " does not broadcast to ", out.sizes());
+  multiply_add("addmm", view(out), view(a), view(b), view(self), beta, alpha);
+}
+
+void add_matrix_vector(const Tensor& out, const Tensor& self, const Tensor& matrix,
+                       const Tensor& vector, const Scalar& beta, const Scalar& alpha) {
+  check_same_dtype("addmv", matrix, vector);
+  multiply_add("addmv", view(out).unsqueeze(1), view(matrix), view(vector).unsqueeze(1),
+               view_with_dims(self).unsqueeze(1), beta, alpha);
+}
+
+Tensor dot(const Tensor& a, const Tensor& b) {
+  TORCH_CHECK(a.dim() == 1 && b.dim() == 1, "1D tensors expected, but got ", a.dim(), "D and ",
+              b.dim(), "D tensors");
+  TORCH_CHECK(a.numel() == b.numel(), "inconsistent tensor size, expected tensor [", a.numel(),
+              "] and src [", b.numel(), "] to have the same number of elements");
+  check_same_dtype("dot", a, b);
+  Tensor out = allocate({}, a.options());
+  kernels::contract("dot", kernels::matmul(view(out).unsqueeze(0).unsqueeze(0),
+                                           view(a).unsqueeze(0), view(b).unsqueeze(1)));
+  return out;
+}
+
+}  // namespace
+
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
+  Table table(library);
+  table.structured<structured_mm>("mm", matmul);
+  table.structured<structured_bmm>("bmm", matmul);
+  table.structured<structured_addmm>("addmm", add_matmul);
+  table.structured<structured_baddbmm>("baddbmm", add_matmul);
+  table.structured<structured_addmv>("addmv", add_matrix_vector);
+  table.add("dot", dot);
+}
+
+}  // namespace ocl::aten

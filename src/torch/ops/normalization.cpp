@@ -1,0 +1,190 @@
+#include "kernels/normalization.h"
+
+#include <ATen/native/layer_norm.h>
+
+#include "kernels/elementwise.h"
+#include "torch/device/memory.h"
+#include "torch/dispatch/table.h"
+
+namespace ocl::aten {
+namespace {
+
+using kernels::OptionalView;
+using Mask = std::array<bool, 3>;
+using Triple = std::tuple<Tensor, Tensor, Tensor>;
+
+Tensor allocate_like(const Tensor& in) {
+  return allocate(in.sizes(), in.options().memory_format(in.suggest_memory_format()));
+}
+
+// The results of a backward pass. `model` gives the parameters' type, if there are any.
+Triple allocate_gradients(const Tensor& grad_in, IntArrayRef parameter_sizes,
+                          const OptionalTensor& model, Mask wanted) {
+  const at::TensorOptions options = (model && model->defined() ? *model : grad_in).options();
+  const auto parameter = [&](bool is_wanted) {
+    return is_wanted ? allocate(parameter_sizes, options) : Tensor();
+  };
+  return {wanted[0] ? grad_in : Tensor(), parameter(wanted[1]), parameter(wanted[2])};
+}
+
+DimSet dims_from(int64_t first) { return ~DimSet() << first; }
+
+// A vector of channels, broadcast against `in`.
+OptionalView per_channel(const OptionalTensor& tensor, const Tensor& in) {
+  OptionalView channels = optional_view(tensor);
+  if (!channels) return channels;
+  TORCH_CHECK(channels->sizes == Dims{in.size(1)}, "Expected a vector of ", in.size(1),
+              " channels, but got ", channels->count(), " elements");
+  for (int64_t dim = 2; dim < in.dim(); ++dim) channels = channels->unsqueeze(1);
+  return channels;
+}
+
+View per_channel(const Tensor& tensor, const Tensor& in) {
+  return per_channel(OptionalTensor(tensor), in)
+      .value();  // NOLINT(bugprone-unchecked-optional-access)
+}
+
+Triple layer_norm(const Tensor& in, IntArrayRef shape, const OptionalTensor& weight,
+                  const OptionalTensor& bias, double epsilon) {
+  at::native::_check_layer_norm_inputs(in, shape, weight.value_or(Tensor()),
+                                       bias.value_or(Tensor()));
+  const int64_t first = in.dim() - std::ssize(shape);
+  at::DimVector row_sizes(in.sizes());
+  std::fill(row_sizes.begin() + first, row_sizes.end(), 1);
+  Triple results = {allocate(in.sizes(), in.options()), allocate(row_sizes, compute_options(in)),
+                    allocate(row_sizes, compute_options(in))};
+  const auto& [out, mean, inverse] = results;
+  kernels::normalize("layer_norm", view(out), {view(mean), view(inverse)}, view(in),
+                     dims_from(first), {optional_view(weight), optional_view(bias)}, epsilon);
+  return results;
+}
+
+Triple layer_norm_backward(const Tensor& grad_out, const Tensor& in, IntArrayRef shape,
+                           const Tensor& mean, const Tensor& inverse, const OptionalTensor& weight,
+                           const OptionalTensor& bias, Mask wanted) {
+  Triple results = allocate_gradients(allocate(in.sizes(), in.options()), shape,
+                                      is_present(weight) ? weight : bias, wanted);
+  const auto& [grad_in, grad_weight, grad_bias] = results;
+  const DimSet reduced = dims_from(in.dim() - std::ssize(shape));
+  kernels::normalize_backward(
+      "layer_norm_backward",
+      {optional_view(grad_in), {optional_view(grad_weight), optional_view(grad_bias)}, ~reduced},
+      view(grad_out), view(in), reduced, {view(mean), view(inverse)}, optional_view(weight));
+  return results;
+}
+
+Triple batch_norm(const Tensor& in, const OptionalTensor& weight, const OptionalTensor& bias,
+                  const OptionalTensor& running_mean, const OptionalTensor& running_variance,
+                  bool training, double momentum, double epsilon) {
+  const int64_t saved = training ? in.size(1) : 0;
+  Triple results = {allocate_like(in), allocate({saved}, compute_options(in)),
+                    allocate({saved}, compute_options(in))};
+  const auto& [out, mean, inverse] = results;
+  const kernels::Affine affine = {per_channel(weight, in), per_channel(bias, in)};
+  const kernels::RunningStatistics running = {per_channel(running_mean, in),
+                                              per_channel(running_variance, in), momentum};
+  if (training) {
+    TORCH_CHECK(in.numel() > 0,
+                "input tensor must have at least one element, but got input_sizes = ", in.sizes());
+    kernels::normalize("batch_norm", view(out), {per_channel(mean, in), per_channel(inverse, in)},
+                       view(in), ~DimSet().set(1), affine, epsilon, running);
+  } else if (running.mean && running.variance) {
+    kernels::normalize_with(view(out), view(in), *running.mean, *running.variance, affine, epsilon);
+  } else {
+    TORCH_CHECK_VALUE(false, "running_mean and running_var must be defined in evaluation mode");
+  }
+  return results;
+}
+
+Triple batch_norm_backward(const Tensor& grad_out, const Tensor& in, const OptionalTensor& weight,
+                           const OptionalTensor& running_mean,
+                           const OptionalTensor& running_variance, const OptionalTensor& saved_mean,
+                           const OptionalTensor& saved_inverse, bool training, double epsilon,
+                           Mask wanted) {
+  const Tensor mean = (training ? saved_mean : running_mean).value_or(Tensor());
+  const Tensor spread = (training ? saved_inverse : running_variance).value_or(Tensor());
+  TORCH_CHECK(mean.defined() && spread.defined(),
+              "batch norm's backward pass needs its statistics");
+  const Tensor inverse = training ? spread : spread.to(compute_options(in)).add(epsilon).rsqrt();
+
+  Triple results = allocate_gradients(allocate_like(in), {in.size(1)}, weight, wanted);
+  const auto& [grad_in, grad_weight, grad_bias] = results;
+  const DimSet reduced = ~DimSet().set(1);
+  kernels::normalize_backward(
+      "batch_norm_backward",
+      {training ? optional_view(grad_in) : std::nullopt,
+       {per_channel(OptionalTensor(grad_weight), in), per_channel(OptionalTensor(grad_bias), in)},
+       reduced},
+      view(grad_out), view(in), reduced, {per_channel(mean, in), per_channel(inverse, in)},
+      per_channel(weight, in));
+  if (!training && grad_in.defined()) {
+    // Fixed statistics make the norm a scaling of each channel.
+    const Tensor scale = weight && weight->defined() ? inverse * *weight : inverse;
+    kernels::elementwise("batch_norm_backward", [](Value a, Value b) { return a * b; },
+                         dtype_of(scale.scalar_type()), view(grad_in),
+                         {kernels::read(view(grad_out)), kernels::read(per_channel(scale, in))});
+  }
+  return results;
+}
+
+// Group norm sees its input as (image, group, channel in the group, ...).
+struct Groups {
+  const Tensor& in;
+  int64_t count;
+
+  View data(const Tensor& tensor) const { return view(tensor).unflatten(1, count); }
+  OptionalView parameter(const OptionalTensor& tensor) const {
+    const OptionalView channels = per_channel(tensor, in);
+    return channels ? OptionalView(channels->unflatten(0, count)) : std::nullopt;
+  }
+  View statistic(const Tensor& tensor) const {
+    View result = view(tensor);
+    for (int64_t dim = 1; dim < in.dim(); ++dim) result = result.unsqueeze(2);
+    return result;
+  }
+};
+
+Triple group_norm(const Tensor& in, const OptionalTensor& weight, const OptionalTensor& bias,
+                  int64_t images, int64_t channels, int64_t /*pixels*/, int64_t count,
+                  double epsilon) {
+  TORCH_CHECK(count > 0 && in.size(0) == images && in.size(1) == channels && channels % count == 0,
+              "Expected number of channels in input to be divisible by num_groups");
+  Triple results = {allocate_like(in), allocate({images, count}, compute_options(in)),
+                    allocate({images, count}, compute_options(in))};
+  const auto& [out, mean, inverse] = results;
+  const Groups groups = {in, count};
+  kernels::normalize("group_norm", groups.data(out),
+                     {groups.statistic(mean), groups.statistic(inverse)}, groups.data(in),
+                     dims_from(2), {groups.parameter(weight), groups.parameter(bias)}, epsilon);
+  return results;
+}
+
+Triple group_norm_backward(const Tensor& grad_out, const Tensor& in, const Tensor& mean,
+                           const Tensor& inverse, const OptionalTensor& weight, int64_t /*images*/,
+                           int64_t channels, int64_t /*pixels*/, int64_t count, Mask wanted) {
+  Triple results = allocate_gradients(allocate_like(in), {channels}, weight, wanted);
+  const auto& [grad_in, grad_weight, grad_bias] = results;
+  const Groups groups = {in, count};
+  kernels::normalize_backward("group_norm_backward",
+                              {wanted[0] ? OptionalView(groups.data(grad_in)) : std::nullopt,
+                               {groups.parameter(grad_weight), groups.parameter(grad_bias)},
+                               dims_from(3).set(0)},
+                              groups.data(grad_out), groups.data(in), dims_from(2),
+                              {groups.statistic(mean), groups.statistic(inverse)},
+                              groups.parameter(weight));
+  return results;
+}
+
+}  // namespace
+
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
+  Table table(library);
+  table.add("native_layer_norm", layer_norm);
+  table.add("native_layer_norm_backward", layer_norm_backward);
+  table.add("native_batch_norm", batch_norm);
+  table.add("native_batch_norm_backward", batch_norm_backward);
+  table.add("native_group_norm", group_norm);
+  table.add("native_group_norm_backward", group_norm_backward);
+}
+
+}  // namespace ocl::aten

@@ -1,0 +1,111 @@
+#include "torch/tensors.h"
+
+#include <ATen/Dispatch.h>
+#include <ATen/OpMathType.h>
+
+namespace ocl::aten {
+namespace {
+
+View view_as(const Tensor& tensor, DType dtype) {
+  TORCH_CHECK(tensor.is_privateuseone(),
+              "Expected all tensors to be on the same device, but found at least two devices, ocl "
+              "and ",
+              tensor.device(), "!");
+  return {tensor.get_device(), address_of(tensor.const_data_ptr()), dtype, dims(tensor.sizes()),
+          dims(tensor.strides())};
+}
+
+}  // namespace
+
+DType dtype_of(ScalarType type) {
+  switch (type) {
+    case at::kBool: return DType::Bool;
+    case at::kChar: return DType::I8;
+    case at::kByte: return DType::U8;
+    case at::kShort: return DType::I16;
+    case at::kUInt16: return DType::U16;
+    case at::kInt: return DType::I32;
+    case at::kUInt32: return DType::U32;
+    case at::kLong: return DType::I64;
+    case at::kUInt64: return DType::U64;
+    case at::kHalf: return DType::F16;
+    case at::kBFloat16: return DType::BF16;
+    case at::kFloat: return DType::F32;
+    case at::kDouble: return DType::F64;
+    default: fail<Unsupported>("there are no kernels for {}", c10::toString(type));
+  }
+}
+
+at::TensorOptions compute_options(const Tensor& tensor) {
+  return tensor.options().dtype(at::toOpMathType(tensor.scalar_type()));
+}
+
+View view(const Tensor& tensor) { return view_as(tensor, dtype_of(tensor.scalar_type())); }
+
+View view_with_dims(const Tensor& tensor) {
+  return tensor.dim() == 0 ? view(tensor).unsqueeze(0) : view(tensor);
+}
+
+bool is_present(const OptionalTensor& tensor) { return tensor && tensor->defined(); }
+
+std::optional<View> optional_view(const OptionalTensor& tensor) {
+  if (!tensor || !tensor->defined()) return std::nullopt;
+  return view(*tensor);
+}
+
+View raw_view(const Tensor& tensor) {
+  const int parts = tensor.is_complex() ? 2 : 1;
+  View raw = view_as(tensor, ir::unsigned_of_size(static_cast<int>(tensor.itemsize()) / parts));
+  if (parts > 1) {
+    for (int64_t& stride : raw.strides) stride *= parts;
+    raw.sizes.push_back(parts);
+    raw.strides.push_back(1);
+  }
+  return raw;
+}
+
+Number number(const Scalar& scalar) {
+  switch (scalar.type()) {
+    case at::kBool: return scalar.toBool();
+    case at::kLong: return scalar.toLong();
+    case at::kUInt64: return scalar.toUInt64();
+    case at::kDouble: return scalar.toDouble();
+    default: fail<Unsupported>("there are no kernels for complex scalars");
+  }
+}
+
+Number number_for(const Scalar& scalar, ScalarType type) {
+  const Number result = number(scalar).to(dtype_of(type));
+  switch (type) {
+#define CHECK_RANGE(Type, name) \
+  case ScalarType::name: scalar.to##name(); break;
+    AT_FORALL_SCALAR_TYPES_AND2(Half, BFloat16, CHECK_RANGE)
+#undef CHECK_RANGE
+    default: break;
+  }
+  return result;
+}
+
+kernels::Operand operand(const Tensor& tensor, DType scalar_type) {
+  if (tensor.dim() == 0 && tensor.is_cpu()) return operand(tensor.item(), scalar_type);
+  return kernels::read(view(tensor));
+}
+
+kernels::Operand operand(const Scalar& scalar, DType scalar_type) {
+  return kernels::scalar(number(scalar).to(scalar_type));
+}
+
+size_t wrap_dim(int64_t dim, const Tensor& tensor) { return at::maybe_wrap_dim(dim, tensor.dim()); }
+
+DimSet dim_set(at::OptionalIntArrayRef dims, const Tensor& tensor) {
+  return dims.has_value() && !dims->empty() ? at::dim_list_to_bitset(dims, tensor.dim())
+                                            : ~DimSet();
+}
+
+void check_same_dtype(const char* name, const Tensor& a, const Tensor& b) {
+  TORCH_CHECK(a.scalar_type() == b.scalar_type(), name,
+              ": expected both tensors to have the same dtype, but got ", a.scalar_type(), " and ",
+              b.scalar_type());
+}
+
+}  // namespace ocl::aten

@@ -1,0 +1,50 @@
+#include <regex>
+
+#include "ir/activations.h"
+#include "ir/math.h"
+#include "tracing.h"
+
+namespace ocl::test {
+namespace {
+
+using namespace ir;
+using testing::HasSubstr;
+using testing::Not;
+
+Kernel with_many_constants(DType dtype) {
+  return trace({buffer_of(dtype)}, [](const Values& v) {
+    const Value x = load_run(v[0], group_id(), 4);
+    store_run(v[0], group_id(),
+              math::log_add_exp(math::gelu_tanh(x), math::floor_divide(x, x * 1e20)));
+  });
+}
+
+TEST(Codegen, MentionsDoubleOnlyForFloat64) {
+  const std::regex unsuffixed_literal(R"([^\w.]\d+(\.\d+(e[-+]\d+)?|e[-+]\d+)[^\w.])");
+  for (const DType dtype : {DType::F32, DType::F16, DType::BF16}) {
+    const std::string source = compile(with_many_constants(dtype), {.fp64 = true}).source;
+    EXPECT_THAT(source, Not(testing::ContainsRegex("double|fp64|fp16")));
+    EXPECT_FALSE(std::regex_search(source, unsuffixed_literal)) << source;
+  }
+  const std::string source = compile(with_many_constants(DType::F64), {.fp64 = true}).source;
+  EXPECT_THAT(source, HasSubstr("cl_khr_fp64"));
+  EXPECT_TRUE(std::regex_search(source, unsuffixed_literal));
+}
+
+TEST(Codegen, PassesOnlyTheParametersInUse) {
+  const Kernel kernel =
+      trace({{DType::I32}, buffer_of(DType::I32), {DType::F32}, {DType::I32}}, [](const Values& v) {
+        exp(v[2]);
+        store(v[1], v[3], v[3]);
+      });
+  EXPECT_THAT(compile(kernel).parameters, testing::ElementsAre(1, 3));
+}
+
+TEST(Codegen, MakesAnIdentifierOfAnyName) {
+  Kernel kernel = trace({}, [](const Values&) {});
+  kernel.name = "add.Tensor() {";
+  EXPECT_EQ(compile(kernel).entry, "add_Tensor_____kernel");
+}
+
+}  // namespace
+}  // namespace ocl::test

@@ -1,0 +1,54 @@
+#include "kernels/rows.h"
+
+#include "arrays.h"
+
+namespace ocl::test {
+namespace {
+
+using namespace kernels;
+
+// Two reductions, the second of which needs the first, with stores after each.
+void check_program(int64_t height, int64_t width, size_t dim) {
+  SCOPED_TRACE(text("{} x {} along {}", height, width, dim));
+  const Array in({height, width});
+  const Array out({height, width});
+  const Array counter(dim == 0 ? Dims{1, width} : Dims{height, 1});
+  rows(
+      "test", DimSet().set(dim),
+      [](Row& row, Access y, Access counter, Access x) {
+        const Value largest = row.reduce(kMax, [&] { return x.load(); });
+        counter.store(counter.load() + 1);
+        const Value total = row.reduce(kSum, [&] { return largest - x.load(); });
+        row.each([&] { y.store(x.load() + total); });
+      },
+      write(out.view()), write(counter.view()), read(in.view()));
+
+  const int64_t count = counter.view().count();
+  const auto row_of = [&](int64_t i) { return dim == 0 ? i % width : i / width; };
+  std::vector<float> largest(count, -3);
+  std::vector<float> totals(count);
+  std::vector<float> expected(height * width);
+  for (int64_t i = 0; i < height * width; ++i)
+    largest[row_of(i)] = std::max(largest[row_of(i)], in[i]);
+  for (int64_t i = 0; i < height * width; ++i) totals[row_of(i)] += largest[row_of(i)] - in[i];
+  for (int64_t i = 0; i < height * width; ++i) expected[i] = in[i] + totals[row_of(i)];
+  EXPECT_EQ(out.download(), expected);
+  const std::vector<float> counted = counter.download();
+  for (int64_t i = 0; i < count; ++i) ASSERT_EQ(counted[i], counter[i] + 1);
+}
+
+TEST_F(GpuSchedules, RowProgramsAreRightForEveryTeamSize) {
+  for (const int64_t length : {2, 7, 37, 100, 301, 1000}) {
+    check_program(333, length, 1);
+    check_program(length, 333, 0);
+  }
+  check_program(77, 36, 0);
+}
+
+TEST_F(GpuSchedules, SplitRowsStoreOnce) {
+  check_program(1, 100'003, 1);
+  check_program(20'001, 36, 0);
+}
+
+}  // namespace
+}  // namespace ocl::test

@@ -1,0 +1,79 @@
+#include "support/error.h"
+#include "tracing.h"
+
+namespace ocl::test {
+namespace {
+
+using namespace ir;
+
+Function lowered(Kernel kernel, const Target& target = {}) {
+  passes::lower(kernel, target);
+  return kernel.main;
+}
+
+// Stores function(x) over x.
+Kernel update(DType dtype, Value (*function)(Value)) {
+  return trace({buffer_of(dtype)},
+               [&](const Values& v) { store(v[0], group_id(), function(load(v[0], group_id()))); });
+}
+
+Kernel add_atomically(DType dtype) {
+  return trace({buffer_of(dtype), {dtype}},
+               [](const Values& v) { atomic_add(v[0], group_id(), v[1]); });
+}
+
+TEST(Simplify, AppliesIdentitiesToIntegersAlone) {
+  const auto times_zero = [](Value x) { return x * 0; };
+  EXPECT_EQ(count(lowered(update(DType::I32, times_zero)), Op::Mul), 0);
+  EXPECT_EQ(count(lowered(update(DType::F32, times_zero)), Op::Mul), 1);
+}
+
+TEST(Simplify, MergesRepeatedExpressions) {
+  EXPECT_EQ(count(lowered(update(DType::F32, [](Value x) { return exp(x) + exp(x); })), Op::Exp),
+            1);
+}
+
+TEST(Simplify, TurnsConsecutiveGathersIntoVectorLoads) {
+  const auto copy_every = [](int step) {
+    return trace({buffer_of(DType::F32)}, [&](const Values& v) {
+      store_run(v[0], group_id(), load(v[0], ramp(group_id(), 4) * step + local_id()));
+    });
+  };
+  EXPECT_EQ(count(lowered(copy_every(1)), Op::Load), 1);
+  EXPECT_EQ(count(lowered(copy_every(2)), Op::Load), 4);
+}
+
+TEST(LowerStorageTypes, RoundsAfterEveryNarrowOperation) {
+  const Function narrow = lowered(update(DType::F16, [](Value x) { return x * x + x; }));
+  const Function widened = lowered(
+      update(DType::F16, [](Value x) { return cast(widen(x) * widen(x) + widen(x), DType::F16); }));
+  EXPECT_EQ(count(narrow, Op::FloatToHalf), 2);
+  EXPECT_EQ(count(widened, Op::FloatToHalf), 1);
+}
+
+TEST(LowerAtomics, UsesWhatTheTargetHas) {
+  EXPECT_EQ(count(lowered(add_atomically(DType::F32)), Op::AtomicSwapIf), 1);
+  EXPECT_EQ(count(lowered(add_atomically(DType::F32), {.inline_ptx = true}), Op::AtomicSwapIf), 0);
+  EXPECT_EQ(count(lowered(add_atomically(DType::I64)), Op::AtomicSwapIf), 1);
+  EXPECT_EQ(count(lowered(add_atomically(DType::I64), {.int64_atomics = true}), Op::AtomicSwapIf),
+            0);
+}
+
+TEST(GuardLoops, WatchesOnlyLoopsAndOnlyOnAFaultyDriver) {
+  const Target faulty = {.faults = {.loop_limit = 100}};
+  EXPECT_EQ(count(lowered(add_atomically(DType::F32), faulty), Op::Report), 1);
+  EXPECT_EQ(count(lowered(add_atomically(DType::I32), faulty), Op::Report), 0);
+  EXPECT_EQ(count(lowered(add_atomically(DType::F32)), Op::Report), 0);
+}
+
+TEST(CheckCapabilities, RefusesWhatTheTargetLacks) {
+  EXPECT_THAT([] { lowered(update(DType::F64, sqrt)); }, throws<Unsupported>("no float64"));
+  EXPECT_THAT([] { lowered(add_atomically(DType::F64), {.fp64 = true}); },
+              throws<Unsupported>("no 64-bit atomics"));
+  const Kernel greedy = trace(
+      {}, [](const Values&) { store(allocate_local(DType::I32, 10000), local_id(), local_id()); });
+  EXPECT_THAT([&] { lowered(greedy); }, throws<Unsupported>("40000 bytes of local memory"));
+}
+
+}  // namespace
+}  // namespace ocl::test

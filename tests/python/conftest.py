@@ -1,0 +1,25 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+import torch
+import torch_ocl  # noqa: F401
+
+# A test that wants a fallback says so, with checks.counted_fallbacks.
+os.environ["TORCH_OCL_FALLBACK"] = "error"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_report_header():
+    device = torch.ocl.get_device_properties()
+    return f"ocl device: {device.name} ({device.platform} {device.driver_version})"
+
+
+@pytest.fixture(autouse=True)
+def _seeded_and_clean():
+    torch.manual_seed(0)
+    yield
+    torch.ocl.synchronize()

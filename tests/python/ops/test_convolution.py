@@ -1,0 +1,58 @@
+import pytest
+import torch.nn.functional as F
+from checks import check_against_float64, sample
+
+import torch
+
+CASES = {
+    "same": (F.conv2d, (3, 6, 9, 11), (10, 6, 3, 3), {"padding": 1}),
+    "pointwise": (F.conv2d, (3, 8, 6, 6), (12, 8, 1, 1), {}),
+    "pointwise_strided": (F.conv2d, (3, 8, 7, 7), (12, 8, 1, 1), {"stride": 2}),
+    "stem": (F.conv2d, (2, 3, 20, 21), (8, 3, 7, 7), {"stride": 2, "padding": 3}),
+    "dilated": (
+        F.conv2d,
+        (2, 6, 14, 13),
+        (7, 6, 3, 2),
+        {"stride": (2, 3), "dilation": 2, "padding": (3, 0)},
+    ),
+    "grouped": (F.conv2d, (2, 12, 8, 8), (10, 6, 3, 3), {"groups": 2, "padding": 1}),
+    "depthwise": (F.conv2d, (2, 6, 8, 16), (6, 1, 3, 3), {"groups": 6, "padding": 1}),
+    "1d": (F.conv1d, (2, 6, 31), (9, 6, 3), {"stride": 2, "padding": 1}),
+    "3d": (F.conv3d, (2, 5, 4, 5, 6), (6, 5, 2, 3, 3), {"padding": 1}),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_convolution_and_its_gradients(name):
+    convolve, shape, weight_shape, options = CASES[name]
+    tensors = sample(*shape), sample(*weight_shape), sample(weight_shape[0])
+    check_against_float64(lambda *t: convolve(*t, **options), *tensors, grad=True)
+
+
+def test_transposed():
+    def convolve(*tensors):
+        return F.conv_transpose2d(*tensors, stride=2, padding=1, output_padding=1, groups=2)
+
+    tensors = sample(2, 12, 5, 6), sample(12, 5, 3, 3), sample(10)
+    check_against_float64(convolve, *tensors, grad=True)
+
+
+def test_channels_last():
+    x, weight = (
+        sample(*shape).contiguous(memory_format=torch.channels_last)
+        for shape in [(2, 8, 7, 9), (12, 8, 3, 3)]
+    )
+    check_against_float64(lambda x, w: F.conv2d(x, w, padding=1), x, weight, grad=True)
+    assert F.conv2d(x.to("ocl"), weight.to("ocl")).is_contiguous(memory_format=torch.channels_last)
+
+
+def test_padding_is_zero_even_beside_nan():
+    x = torch.ones(2, 6, 8, 8)
+    x[0] = torch.nan
+    out = F.conv2d(x.to("ocl"), torch.ones(6, 6, 3, 3, device="ocl"), padding=1)
+    assert torch.equal(out[1].cpu(), F.conv2d(x[1], torch.ones(6, 6, 3, 3), padding=1))
+
+
+def test_mixed_types_are_an_error():
+    with pytest.raises(RuntimeError, match="same dtype"):
+        F.conv2d(torch.ones(1, 1, 4, 4, device="ocl"), torch.ones(1, 1, 3, 3, device="ocl").half())

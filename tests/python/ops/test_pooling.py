@@ -1,0 +1,30 @@
+import pytest
+import torch.nn.functional as F
+from checks import check, sample
+
+import torch
+
+
+@pytest.mark.parametrize(
+    "pool",
+    [
+        lambda x: F.max_pool2d(x, 2, return_indices=True),
+        lambda x: F.max_pool2d(x, 3, 2, 1, ceil_mode=True, return_indices=True),
+        lambda x: F.max_pool2d(x, (2, 3), (3, 1), 1, dilation=2, return_indices=True),
+        lambda x: F.avg_pool2d(x, 3, 2, 1, ceil_mode=True),
+        lambda x: F.avg_pool2d(x, (3, 2), 1, 1, count_include_pad=False),
+        lambda x: F.avg_pool2d(x, 2, 3, divisor_override=3),
+        lambda x: F.avg_pool3d(x, 2, 1),
+        lambda x: F.adaptive_avg_pool2d(x, (4, 13)),
+        lambda x: F.adaptive_max_pool2d(x, (4, 3), return_indices=True),
+    ],
+)
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_pooling_and_its_gradient(pool, layout):
+    check(pool, sample(2, 3, 9, 10).contiguous(memory_format=layout), grad=True)
+
+
+def test_max_pool_on_nan_and_minus_infinity():
+    x = sample(2, 3, 9, 10)
+    x[0, 0], x[1, 1, 4, 4] = -torch.inf, torch.nan
+    check(lambda x: F.max_pool2d(x, 3, 2, 1, return_indices=True), x)

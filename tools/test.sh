@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# Runs the C++ and the Python tests on PoCL and on rusticl, side by side. If OCL_ICD_FILENAMES or
+# OCL_ICD_VENDORS chooses a driver, or neither of the two is installed, it tests the default device.
+# Arguments go to pytest.
+set -uo pipefail
+cd "$(dirname "$0")/.."
+
+run_tests() {
+  local status=0
+  build/core_tests --gtest_brief=1 || status=1
+  .venv/bin/python -m pytest -p no:cacheprovider "$@" || status=1
+  return $status
+}
+
+drivers=()
+if [[ -z ${OCL_ICD_FILENAMES:-}${OCL_ICD_VENDORS:-} ]]; then
+  for driver in pocl rusticl; do
+    if [[ -f /etc/OpenCL/vendors/$driver.icd ]]; then
+      drivers+=("$driver")
+    elif [[ -n ${CI:-} ]]; then
+      echo "$driver is not installed, and CI must test on it." >&2
+      exit 1
+    fi
+  done
+fi
+if ((${#drivers[@]} == 0)); then
+  run_tests "$@"
+  exit
+fi
+
+trap 'pkill -P $$' INT TERM
+jobs=()
+for driver in "${drivers[@]}"; do
+  echo "Testing on $driver; the log is build/test-$driver.log"
+  OCL_ICD_VENDORS=/etc/OpenCL/vendors/$driver.icd RUSTICL_ENABLE=llvmpipe OMP_NUM_THREADS=1 \
+    run_tests "$@" >"build/test-$driver.log" 2>&1 &
+  jobs+=($!)
+done
+
+status=0
+for i in "${!drivers[@]}"; do
+  wait "${jobs[i]}" || status=1
+  printf '\n##### %s\n' "${drivers[i]}"
+  cat "build/test-${drivers[i]}.log"
+done
+exit $status
