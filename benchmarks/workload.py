@@ -1,5 +1,6 @@
 """What a benchmark is made of."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -33,6 +34,13 @@ def tolerance_for(dtype: torch.dtype) -> float:
     return 1e-4 if dtype == torch.float32 else 1e-2
 
 
+def random_tensor(shape: tuple[int, ...], device: str, dtype: torch.dtype) -> torch.Tensor:
+    """Repeats a long run of the CPU's numbers, as drawing hundreds of millions there is slow."""
+    count, period = math.prod(shape), 1_000_003
+    numbers = torch.randn(min(count, period)).to(device, dtype)
+    return numbers.repeat(count // period + 1)[:count].view(shape)
+
+
 def kernel(
     function: Callable[..., torch.Tensor],
     *shapes: tuple[int, ...],
@@ -41,7 +49,7 @@ def kernel(
     """One call on random tensors of these shapes."""
 
     def build(device: str) -> Workload:
-        inputs = [torch.randn(shape).to(device, dtype) for shape in shapes]
+        inputs = [random_tensor(shape, device, dtype) for shape in shapes]
         return Workload(lambda: function(*inputs), lambda: [function(*inputs)])
 
     return build

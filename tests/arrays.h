@@ -15,7 +15,7 @@ namespace ocl::test {
 class Array {
  public:
   explicit Array(const Dims& sizes) : memory_(0, ir::DType::F32, sizes), values_(product(sizes)) {
-    static std::minstd_rand random(1);  // NOLINT(cert-msc51-cpp): tests repeat
+    static std::minstd_rand random(1);
     for (float& value : values_) value = static_cast<float>(random() % 7) - 3;
     runtime::device(0).queue().upload(view().address, values_.data(), bytes());
   }

@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 import torch
 from torch_ocl._compatibility import check_torch
+from torch_ocl._printing import format_on_host
 
 # The extension must not be loaded into another torch than its own: that can crash.
 check_torch()
@@ -16,6 +17,7 @@ __version__ = version("torch-ocl")
 torch.utils.rename_privateuse1_backend("ocl")
 torch._register_device_module("ocl", ocl)
 torch.utils.generate_methods_for_privateuse1_backend()
+format_on_host()
 
 # Some drivers crash if the process ends while they still work.
 atexit.register(_C.finish_all)

@@ -12,7 +12,8 @@ constexpr double kSqrt2OverPi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
 constexpr double kGeluCubic = 0.044715;
 
 Value normal_cdf(Value x) { return 0.5 * (1 + erf(x * kInverseSqrt2)); }
-Value gelu_inner_tanh(Value x) { return tanh(kSqrt2OverPi * (x + kGeluCubic * x * x * x)); }
+// (1 + tanh(u)) / 2 is sigmoid(2u), which is faster, and more accurate near 0 and 1.
+Value gelu_gate(Value x) { return sigmoid(2 * kSqrt2OverPi * (x + kGeluCubic * x * x * x)); }
 
 }  // namespace
 
@@ -46,12 +47,12 @@ Value gelu_backward(Value grad, Value x) {
   return grad * (normal_cdf(x) + x * density);
 }
 
-Value gelu_tanh(Value x) { return 0.5 * x * (1 + gelu_inner_tanh(x)); }
+Value gelu_tanh(Value x) { return x * gelu_gate(x); }
 
 Value gelu_tanh_backward(Value grad, Value x) {
-  const Value t = gelu_inner_tanh(x);
-  const Value inner_slope = kSqrt2OverPi * (1 + 3 * kGeluCubic * x * x);
-  return grad * (0.5 * (1 + t) + 0.5 * x * (1 - t * t) * inner_slope);
+  const Value gate = gelu_gate(x);
+  const Value inner_slope = 2 * kSqrt2OverPi * (1 + 3 * kGeluCubic * x * x);
+  return grad * gate * (1 + x * (1 - gate) * inner_slope);
 }
 
 Value hardsigmoid(Value x) { return clamp(x + 3.0, like(x, 0), like(x, 6)) / 6; }

@@ -28,31 +28,31 @@ enum class Domain : uint8_t { Any, Numbers, Floats, Integers, Bits };
   X(Min, 2, Numbers, "min({0}, {1})")         \
   X(Max, 2, Numbers, "max({0}, {1})")
 
+// clang-format off
 // OpenCL C's built-in functions of floats: operation, function name.
-#define OCL_IR_UNARY_FUNCTIONS(X)                                                             \
-  X(Fabs, fabs)                                                                               \
-  X(Floor, floor)                                                                             \
-  X(Ceil, ceil) X(Trunc, trunc) X(Rint, rint) X(Sqrt, sqrt) X(Rsqrt, rsqrt) X(Exp, exp)       \
-      X(Exp2, exp2) X(Expm1, expm1) X(Log, log) X(Log2, log2) X(Log10, log10) X(Log1p, log1p) \
-          X(Sin, sin) X(Cos, cos) X(Tan, tan) X(Asin, asin) X(Acos, acos) X(Atan, atan)       \
-              X(Sinh, sinh) X(Cosh, cosh) X(Tanh, tanh) X(Asinh, asinh) X(Acosh, acosh)       \
-                  X(Atanh, atanh) X(Erf, erf) X(Erfc, erfc)
+#define OCL_IR_UNARY_FUNCTIONS(X) \
+  X(Fabs, fabs) X(Floor, floor) X(Ceil, ceil) X(Trunc, trunc) X(Rint, rint) X(Sqrt, sqrt) \
+  X(Rsqrt, rsqrt) X(Exp, exp) X(Exp2, exp2) X(Expm1, expm1) X(Log, log) X(Log2, log2) \
+  X(Log10, log10) X(Log1p, log1p) X(Sin, sin) X(Cos, cos) X(Tan, tan) X(Asin, asin) \
+  X(Acos, acos) X(Atan, atan) X(Sinh, sinh) X(Cosh, cosh) X(Tanh, tanh) X(Asinh, asinh) \
+  X(Acosh, acosh) X(Atanh, atanh) X(Erf, erf) X(Erfc, erfc)
 #define OCL_IR_BINARY_FUNCTIONS(X) X(Pow, pow) X(Atan2, atan2) X(Hypot, hypot) X(Copysign, copysign)
 
 // Everything else. verifier.cpp has the rules of each.
-#define OCL_IR_OTHER_OPS(X)                                                                     \
-  X(Constant)                                                                                   \
-  X(Eq)                                                                                         \
-  X(Ne) X(Lt) X(Le) X(Select) X(Cast) X(Bitcast) X(HalfToFloat) X(FloatToHalf) X(Splat) X(Ramp) \
-      X(Pack) X(Lane) X(LocalId) X(GroupId) X(Allocate) X(Load) X(Store) X(AtomicAdd)           \
-          X(AtomicSwapIf) X(Barrier) X(Report) X(For) X(If) X(DoWhile)
+#define OCL_IR_OTHER_OPS(X) \
+  X(Constant) X(Eq) X(Ne) X(Lt) X(Le) X(Select) X(Cast) X(Bitcast) X(HalfToFloat) \
+  X(FloatToHalf) X(Splat) X(Ramp) X(Pack) X(Lane) X(LocalId) X(GroupId) X(Allocate) X(Load) \
+  X(Store) X(AtomicAdd) X(AtomicSwapIf) X(Barrier) X(Report) X(For) X(If) X(DoWhile)
 
 enum class Op : uint8_t {
 #define OCL_IR_ENUMERATOR(name, ...) name,
-  OCL_IR_ARITHMETIC_OPS(OCL_IR_ENUMERATOR) OCL_IR_UNARY_FUNCTIONS(OCL_IR_ENUMERATOR)
-      OCL_IR_BINARY_FUNCTIONS(OCL_IR_ENUMERATOR) OCL_IR_OTHER_OPS(OCL_IR_ENUMERATOR)
+  OCL_IR_ARITHMETIC_OPS(OCL_IR_ENUMERATOR)
+  OCL_IR_UNARY_FUNCTIONS(OCL_IR_ENUMERATOR)
+  OCL_IR_BINARY_FUNCTIONS(OCL_IR_ENUMERATOR)
+  OCL_IR_OTHER_OPS(OCL_IR_ENUMERATOR)
 #undef OCL_IR_ENUMERATOR
 };
+// clang-format on
 
 struct OpInfo {
   const char* name;

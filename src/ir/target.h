@@ -11,6 +11,8 @@ enum class Style : uint8_t { Gpu, Cpu };
 struct DriverFaults {
   // The driver silently ends a work-item's loops after this many iterations in all. 0: no limit.
   int64_t loop_limit = 0;
+  // Its compiler crashes on a selection between an 8-bit constant and an 8-bit variable.
+  bool crashes_on_byte_select = false;
 };
 
 // All that passes and schedules may know of a device. It is plain data, so that code for any device
@@ -26,6 +28,7 @@ struct Target {
   bool int64_atomics = false;
   bool exact_divide_sqrt = false;
   bool inline_ptx = false;
+  bool ptx_matrix = false;  // mma.sync and ldmatrix, for float16 and bfloat16
 
   DriverFaults faults;
 

@@ -2,9 +2,12 @@
 
 #include <bit>
 #include <charconv>
+#include <limits>
 
 namespace ocl::launch {
 namespace {
+
+constexpr int kAmpere = 8;
 
 struct KnownFault {
   std::string_view platform;
@@ -16,6 +19,9 @@ struct KnownFault {
 constexpr KnownFault kKnownFaults[] = {
     // Seen in Mesa 22 and gone in Mesa 25.
     {"rusticl", "llvmpipe", 25, [](ir::DriverFaults& faults) { faults.loop_limit = 65535; }},
+    // Seen in Mesa 22 with LLVM 15; no release is known to be free of it.
+    {"rusticl", "llvmpipe", std::numeric_limits<int>::max(),
+     [](ir::DriverFaults& faults) { faults.crashes_on_byte_select = true; }},
 };
 
 // 0 if there is none to read, so that a strange version counts as an old one.
@@ -46,6 +52,8 @@ ir::Target target_for(const runtime::DeviceInfo& device) {
   target.int64_atomics = device.has_extension("cl_khr_int64_base_atomics");
   target.exact_divide_sqrt = device.has_exact_divide_sqrt;
   target.inline_ptx = !options::is_disabled("vendor") && device.platform == "NVIDIA CUDA";
+  target.ptx_matrix =
+      target.inline_ptx && !options::is_disabled("matrix") && device.nvidia_generation >= kAmpere;
   for (const KnownFault& fault : kKnownFaults) {
     if (device.platform == fault.platform && name_contains(device, fault.device) &&
         major_version(device.driver_version) < fault.fixed_in_major_version) {

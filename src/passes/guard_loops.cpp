@@ -18,9 +18,10 @@ class LoopGuard final : public Rewriter {
     if (&old == &outermost_) {
       // Two or three rounds: a count that the driver cannot know keeps it from unrolling the loop.
       const Value rounds = 2 + (group_id() & 1);
-      const Value done = loop({0, rounds}, {index_constant(0)},
-                              [](Value i, const Values&) { return Values{i + 1}; })[0];
-      report_if(done < rounds, Problem::LoopCutShort, 0, limit_);
+      const Value sum = loop({0, rounds}, {index_constant(0)}, [](Value i, const Values& so_far) {
+        return Values{so_far[0] + i};
+      })[0];
+      report_if(eq(sum, 0), Problem::LoopCutShort, 0, limit_);
     }
     return yields;
   }

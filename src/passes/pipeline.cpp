@@ -2,12 +2,13 @@
 
 #include "ir/printer.h"
 #include "ir/verifier.h"
+#include "passes/avoid_byte_selects.h"
 #include "passes/check_capabilities.h"
 #include "passes/guard_loops.h"
 #include "passes/lower_atomics.h"
 #include "passes/lower_storage_types.h"
 #include "passes/remove_dead_code.h"
-#include "passes/scalarize_gathers.h"
+#include "passes/scalarize.h"
 #include "passes/simplify.h"
 #include "support/log.h"
 #include "support/options.h"
@@ -29,8 +30,9 @@ void lower(ir::Kernel& kernel, const ir::Target& target) {
   run("simplify", simplify);
   run("remove_dead_code", remove_dead_code);
   run("lower_atomics", lower_atomics, target);
-  run("scalarize_gathers", scalarize_gathers);
   run("lower_storage_types", lower_storage_types);
+  run("avoid_byte_selects", avoid_byte_selects, target);
+  run("scalarize", scalarize, target);
   guard_loops(kernel, target);
   check("guard_loops");
   run("simplify", simplify);

@@ -32,6 +32,7 @@ struct DeviceInfo {
   int64_t max_allocation_bytes = 0;
   bool has_exact_divide_sqrt = false;
   bool has_timestamps = false;
+  int nvidia_generation = 0;  // the major compute capability; 0 for other vendors
 
   bool has_extension(std::string_view extension) const {
     return std::ranges::find(extensions, extension) != extensions.end();

@@ -16,7 +16,7 @@ DeviceKind kind_of(const cl::Device& device) {
 }
 
 DeviceInfo query(const cl::Platform& platform, const cl::Device& device) {
-  return {
+  DeviceInfo info = {
       .name = device.getInfo<CL_DEVICE_NAME>(),
       .vendor = device.getInfo<CL_DEVICE_VENDOR>(),
       .platform = platform.getInfo<CL_PLATFORM_NAME>(),
@@ -35,6 +35,12 @@ DeviceInfo query(const cl::Platform& platform, const cl::Device& device) {
           (device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
       .has_timestamps = device.getInfo<CL_DEVICE_PROFILING_TIMER_RESOLUTION>() > 0,
   };
+  if (info.has_extension("cl_nv_device_attribute_query")) {
+    cl_uint major = 0;
+    device.getInfo(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major);
+    info.nvidia_generation = static_cast<int>(major);
+  }
+  return info;
 }
 
 // A driver that is missing or broken must not hide the others.

@@ -59,6 +59,21 @@ TEST(LowerAtomics, UsesWhatTheTargetHas) {
             0);
 }
 
+TEST(Scalarize, LeavesAGpuVectorsOnlyInMemoryAccesses) {
+  const Kernel kernel = trace({buffer_of(DType::F32)}, [](const Values& v) {
+    store_run(v[0], group_id(), exp(load_run(v[0], group_id(), 4)));
+  });
+  EXPECT_EQ(count(lowered(kernel), Op::Exp), 4);
+  EXPECT_EQ(count(lowered(kernel), Op::Load), 1);
+  EXPECT_EQ(count(lowered(kernel, {.style = Style::Cpu}), Op::Exp), 1);
+}
+
+TEST(AvoidByteSelects, OnlyOnAFaultyDriver) {
+  const Kernel kernel = update(DType::I8, [](Value x) { return select(x < 0, 1, x); });
+  EXPECT_EQ(count(lowered(kernel), Op::Select), 1);
+  EXPECT_EQ(count(lowered(kernel, {.faults = {.crashes_on_byte_select = true}}), Op::Select), 0);
+}
+
 TEST(GuardLoops, WatchesOnlyLoopsAndOnlyOnAFaultyDriver) {
   const Target faulty = {.faults = {.loop_limit = 100}};
   EXPECT_EQ(count(lowered(add_atomically(DType::F32), faulty), Op::Report), 1);

@@ -52,7 +52,7 @@ TEST_F(Allocating, RefusesASecondFree) {
 }
 
 TEST_F(Allocating, NeverOverlapsBlocksAndGivesEverythingBack) {
-  std::minstd_rand random(1);  // NOLINT(cert-msc51-cpp): tests repeat
+  std::minstd_rand random(1);
   std::map<Address, int64_t> blocks;
   for (int step = 0; step < 5000; ++step) {
     if (blocks.size() > random() % 30) {

@@ -4,6 +4,7 @@ from torch_ocl._C import compile_count, fallback_counts, launch_count
 from torch_ocl._C import is_in_bad_fork as _is_in_bad_fork
 from torch_ocl.ocl._devices import (
     DeviceProperties,
+    _lazy_init,
     current_device,
     device,
     device_count,
@@ -42,6 +43,7 @@ __all__ = [
     "DeviceProperties",
     "Event",
     "_is_in_bad_fork",
+    "_lazy_init",
     "compile_count",
     "current_device",
     "device",

@@ -30,6 +30,12 @@ class DeviceProperties:
     has_fp64: bool
 
 
+def _lazy_init() -> None:
+    """PyTorch calls this before the first tensor. Without it, torch.accelerator takes the device
+    for unused, and its `synchronize` returns without waiting."""
+    _C.device_count()
+
+
 def device_count() -> int:
     return _C.device_count()
 

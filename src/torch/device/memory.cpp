@@ -64,7 +64,7 @@ const Tensor& resize(const Tensor& self, IntArrayRef sizes, optional<MemoryForma
   TORCH_CHECK(format != MemoryFormat::Preserve, "Unsupported memory format Preserve");
   if (sizes != self.sizes()) set_layout(self, sizes, {}, self.storage_offset());
   if (format) self.unsafeGetTensorImpl()->empty_tensor_restride(*format);
-  return self;  // NOLINT(bugprone-return-const-ref-from-parameter)
+  return self;
 }
 
 Tensor& set_storage(Tensor& self, c10::Storage storage, int64_t offset, IntArrayRef sizes,

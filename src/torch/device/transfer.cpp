@@ -37,6 +37,15 @@ void move_bits(const Tensor& destination, const Tensor& source) {
   kernels::copy(raw_view(destination), raw_view(source));
 }
 
+void conjugate_bits(const Tensor& tensor) {
+  const View parts = raw_view(tensor);
+  const View imaginary = parts.slice(parts.rank() - 1, 1, 1);
+  const Number sign_bit = uint64_t{1} << (8 * byte_size(parts.dtype) - 1);
+  kernels::elementwise("conj", [](Value bits, Value sign) { return bits ^ sign; }, parts.dtype,
+                       imaginary,
+                       {kernels::read(imaginary), kernels::scalar(sign_bit.to(parts.dtype))});
+}
+
 void upload(const Tensor& destination, const Tensor& source) {
   if (!destination.is_non_overlapping_and_dense()) {
     const Tensor dense = dense_like(destination, destination.device());
@@ -71,8 +80,12 @@ void copy_through_host(const Tensor& destination, const Tensor& source) {
 }
 
 void copy_on_device(const Tensor& destination, const Tensor& source) {
-  if (has_same_meaning(destination, source)) return move_bits(destination, source);
   try {
+    if (destination.dtype() == source.dtype() && destination.is_neg() == source.is_neg()) {
+      move_bits(destination, source);
+      if (destination.is_conj() != source.is_conj()) conjugate_bits(destination);
+      return;
+    }
     if (destination.is_neg() == source.is_neg())
       return kernels::copy(view(destination), view(source));
     kernels::elementwise("copy", [](Value x) { return -x; }, dtype_of(source.scalar_type()),
@@ -91,7 +104,7 @@ Tensor& copy(Tensor& self, const Tensor& source, bool /*non_blocking*/) {
               source.sizes(), ", must match or broadcast to the size of the destination, ",
               self.sizes());
   at::assert_no_internal_overlap(self);
-  if (!self.is_set_to(source)) at::assert_no_partial_overlap(self, source);
+  if (!at::native::is_set_to(self, source)) at::assert_no_partial_overlap(self, source);
   copy_elements(self, source);
   return self;
 }

@@ -70,7 +70,7 @@ struct MetaParameter<const Tensor&> {
   using Dispatched = const Tensor&;
   static const Tensor& from(const Tensor& tensor) {
     dtype_of(tensor.scalar_type());  // other types follow other rules: leave all to the fallback
-    return tensor;                   // NOLINT(bugprone-return-const-ref-from-parameter)
+    return tensor;
   }
 };
 

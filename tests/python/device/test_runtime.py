@@ -40,6 +40,12 @@ def test_events_measure_the_time_between_them():
     assert 45 < start.elapsed_time(end) < 1000 * (time.perf_counter() - before) + 5
 
 
+def test_synchronize_waits_for_the_kernels():
+    torch.ones(2, device="ocl")[torch.tensor([5], device="ocl")]
+    with pytest.raises(IndexError):
+        torch.ocl.synchronize()
+
+
 def test_a_new_shape_launches_once_and_compiles_nothing():
     torch.ones(64).to("ocl").neg()
     compiles, launches = torch.ocl.compile_count(), torch.ocl.launch_count()

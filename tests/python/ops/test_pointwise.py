@@ -40,8 +40,9 @@ def test_binary_on_special_values(name):
         F.softplus,
         torch.sigmoid,
         torch.tanh,
-    ]
-    + [lambda x: F.gelu(x, approximate="tanh"), lambda x: F.threshold(x, 0.5, 2.0)],
+        lambda x: F.gelu(x, approximate="tanh"),
+        lambda x: F.threshold(x, 0.5, 2.0),
+    ],
 )
 def test_activations_and_their_gradients(function):
     check(function, 4 * sample(101), grad=True)

@@ -65,7 +65,7 @@ def test_multinomial():
     shares = (weights.multinomial(1).cpu().flatten().bincount() / COUNT).tolist()
     assert shares == [pytest.approx(0.25, abs=0.005), 0, pytest.approx(0.75, abs=0.005)]
     assert weights[:9].multinomial(2).cpu().sort().values.tolist() == [[0, 2]] * 9
-    with pytest.raises(RuntimeError, match="multinomial: .* not allowed"):
+    with pytest.raises(RuntimeError, match=r"multinomial: .* not allowed"):
         (-weights[0]).multinomial(1).cpu()
 
 

@@ -1,0 +1,19 @@
+"""Keeps float64 out of printing."""
+
+import torch._tensor_str
+
+import torch
+
+
+class _HostFormatter(torch._tensor_str._Formatter):
+    """PyTorch picks the number of digits with a dozen float64 operators on the tensor's device.
+
+    The elements that it looks at are about to be printed, so they come to the host anyway.
+    """
+
+    def __init__(self, tensor: torch.Tensor) -> None:
+        super().__init__(tensor.cpu() if tensor.device.type == "ocl" else tensor)
+
+
+def format_on_host() -> None:
+    torch._tensor_str._Formatter = _HostFormatter  # type: ignore[misc]
