@@ -39,6 +39,7 @@ add_layer(launch ocl_passes ocl_codegen ocl_runtime)
 add_layer(kernels ocl_launch)
 embed_source(kernels contraction/gpu.cl kGpuSource)
 embed_source(kernels contraction/cpu.cl kCpuSource)
+embed_source(kernels contraction/mma.cl kMmaSource)
 
 if(TORCH_OCL_PYTHON)
   include(cmake/Extension.cmake)

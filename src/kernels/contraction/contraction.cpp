@@ -90,21 +90,27 @@ struct Orders {
 
 void contract_by_tiles(const char* name, const Contraction& it, const Epilogue& epilogue,
                        const Factor& left, const Factor& right, const Orders& orders,
-                       const Tiling& tiling) {
+                       const std::optional<Tiling>& given) {
   launch::Launcher& launcher = launch::launcher(it.out.device);
   const Operands a_operands = operands_of(left.data, left.coordinates);
   const Operands b_operands = operands_of(right.data, right.coordinates);
-  Matrix a(a_operands, left.extents, {orders.shape, orders.batch, orders.rows, orders.depth});
-  Matrix b(b_operands, right.extents, {orders.shape, orders.batch, orders.columns, orders.depth});
-  a.plan_runs(launcher.target(), a.is_closer_along_inner(), tiling.tile.item_columns);
-  b.plan_runs(launcher.target(), b.is_closer_along_inner(), tiling.tile.item_columns);
+  const Matrix a(a_operands, left.extents, {orders.shape, orders.batch, orders.rows, orders.depth});
+  const Matrix b(b_operands, right.extents,
+                 {orders.shape, orders.batch, orders.columns, orders.depth});
+  const auto has_long_runs = [](const Matrix& factor) {
+    return factor.has_aligned_runs(factor.is_closer_along_inner(), kTensorCoreRun);
+  };
+  const Factors factors = {left.data.buffer.dtype, has_long_runs(a) && has_long_runs(b)};
+  const Tiling tiling =
+      given ? *given : choose_tiling(launcher.target(), orders.extents(), factors);
 
   const auto multiply = [&](const Operand& out, const Operand& addend, const Epilogue& finish,
                             int64_t split_stride) {
     const Operands operands = operands_of(out, {&addend, 1});
     const Dims unbounded;
-    Matrix result(operands, unbounded, {orders.shape, orders.batch, orders.rows, orders.columns});
-    result.plan_runs(launcher.target(), true, tiling.tile.item_columns);
+    const Matrix result(operands, unbounded,
+                        {orders.shape, orders.batch, orders.rows, orders.columns});
+
     run_tiled(name, launcher, {a, b, result, finish, tiling, split_stride});
   };
   if (tiling.splits == 1) return multiply(write(it.out), it.addend, epilogue, 0);
@@ -128,7 +134,7 @@ void contract(const char* name, const Contraction& contraction,
   const Operand out = write(it.out);
   Operands all;
   for (const Operand* operand : {&out, &it.b.data, &it.a.data, &it.addend}) all.add(*operand);
-  const Target& target = launch::launcher(all.device()).target();
+  all.device();  // throws unless they share one
   if (it.out.count() == 0) return;
 
   const Dims shape = all.broadcast_shape();
@@ -144,7 +150,7 @@ void contract(const char* name, const Contraction& contraction,
                           it.out.strides[orders.rows[0]] < it.out.strides[orders.columns[0]];
   if (transposes) std::swap(orders.rows, orders.columns);
   contract_by_tiles(name, it, epilogue, transposes ? it.b : it.a, transposes ? it.a : it.b, orders,
-                    tiling ? *tiling : choose_tiling(target, orders.extents(), byte_size(dtype)));
+                    tiling);
 }
 
 }  // namespace ocl::kernels

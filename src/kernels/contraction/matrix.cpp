@@ -5,8 +5,6 @@ namespace {
 
 using namespace ir;
 
-constexpr int kGpuLanes = 4;
-
 Values add(Values a, const Values& b) {
   for (size_t i = 0; i < a.size(); ++i) a[i] = a[i] + b[i];
   return a;
@@ -35,19 +33,20 @@ Matrix::Matrix(const Operands& operands, const Dims& extents, const MatrixDims& 
       outer_(operands, dims.shape, dims.outer),
       inner_(operands, dims.shape, dims.inner) {}
 
-void Matrix::plan_runs(const Target& target, bool along_inner, int cpu_lanes) {
+bool Matrix::has_aligned_runs(bool along_inner, int lanes) const {
+  const Axis& along = along_inner ? inner_ : outer_;
+  for (size_t i = 1; i <= extents_.size(); ++i) {
+    if (along.stride(i) != 0) return false;  // a run would be partly padding
+  }
+  return along.stride(0) == 1 && along.inner_size() % lanes == 0 &&
+         kernels::has_aligned_runs(operands_, lanes, along,
+                                   {&batch_, along_inner ? &outer_ : &inner_});
+}
+
+void Matrix::plan_runs(const Target& target, bool along_inner, int lanes) {
   runs_along_inner_ = along_inner;
   is_aligned_ = !target.is_cpu();
-  if (target.is_cpu()) {
-    lanes_ = cpu_lanes;
-    return;
-  }
-  const Axis& along = run_axis();
-  bool has_vectors =
-      along.stride(0) == 1 && along.inner_size() % kGpuLanes == 0 &&
-      has_aligned_runs(operands_, kGpuLanes, along, {&batch_, along_inner ? &outer_ : &inner_});
-  for (size_t i = 1; i <= extents_.size(); ++i) has_vectors = has_vectors && along.stride(i) == 0;
-  lanes_ = has_vectors ? kGpuLanes : 1;
+  lanes_ = target.is_cpu() || has_aligned_runs(along_inner, lanes) ? lanes : 1;
 }
 
 Matrix::Staged Matrix::stage(launch::Arguments& arguments) const {
@@ -98,10 +97,16 @@ Value Matrix::Staged::Place::read(size_t operand) const {
       [&] { return Values{splat(load(buffer, offsets[operand]), matrix.lanes)}; })[0];
 }
 
+Value Matrix::Staged::Place::is_data() const {
+  return is_inside(Values(offsets.begin() + 1, offsets.end()), matrix.extents);
+}
+
+Value Matrix::Staged::Place::locate_padded() const { return select(is_data(), firsts[0], -1); }
+
 Value Matrix::Staged::Place::read_padded() const {
   if (matrix.extents.empty()) return read(0);
   const Value buffer = matrix.operands[0].value;
-  const Value inside = is_inside(Values(offsets.begin() + 1, offsets.end()), matrix.extents);
+  const Value inside = is_data();
   if (inside.lanes() == 1) {
     return branch(
         inside, [&] { return Values{read(0)}; },

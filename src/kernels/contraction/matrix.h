@@ -44,8 +44,10 @@ class Matrix {
   const Axis& inner() const { return inner_; }
   bool is_closer_along_inner() const { return inner_.locality(0) > outer_.locality(0); }
 
-  // A CPU takes `cpu_lanes` wherever they lie; a GPU takes an aligned vector or one element.
-  void plan_runs(const ir::Target& target, bool along_inner, int cpu_lanes);
+  // A CPU takes `lanes` elements wherever they lie. A GPU takes them if they are an aligned vector,
+  // and otherwise one.
+  void plan_runs(const ir::Target& target, bool along_inner, int lanes);
+  bool has_aligned_runs(bool along_inner, int lanes) const;
 
   Staged stage(launch::Arguments& arguments) const;
 
@@ -72,10 +74,13 @@ struct Matrix::Staged::Place {
 
   // Of the data, with zeros where it is padded.
   Value read_padded() const;
+  // Where the data's run starts, or -1 if it is padding.
+  Value locate_padded() const;
   Value read(size_t operand) const;
   void write(size_t operand, Value value) const;
 
  private:
+  Value is_data() const;
   Value is_consecutive(size_t operand) const;
   Value read_run(size_t operand) const;
 };

@@ -2,6 +2,7 @@
 
 #include "kernels/contraction/cpu.cl.h"
 #include "kernels/contraction/gpu.cl.h"
+#include "kernels/contraction/mma.cl.h"
 
 namespace ocl::kernels {
 namespace {
@@ -90,18 +91,47 @@ void add_range_plugs(Kernel& kernel, const std::string& name, const Groups::Stag
            [&](const Values&) { return Values{cut.end(groups.own().*number)}; });
 }
 
+void add_factor_plugs(Kernel& kernel, const std::string& name, const Matrix::Staged& factor,
+                      const Groups::Staged& groups, DType loaded) {
+  const Type index = {Builder::active().index_type()};
+  const auto place = [&](const Values& at) { return factor.at(groups.own().batch, at[0], at[1]); };
+  add_plug(kernel, "load_" + name, {index, index},
+           [&](const Values& at) { return Values{cast(place(at).read_padded(), loaded)}; });
+  if (!is_narrow_float(loaded)) return;
+  add_plug(kernel, "memory_" + name, {},
+           [&](const Values&) { return Values{factor.operands[0].value}; });
+  add_plug(kernel, "locate_" + name, {index, index},
+           [&](const Values& at) { return Values{place(at).locate_padded()}; });
+}
+
+void plan_runs(TiledProduct& product, const Target& target) {
+  const Tile& tile = product.tiling.tile;
+  int factor_lanes = target.is_cpu() ? tile.item_columns : 4;
+  int result_lanes = factor_lanes;
+  if (tile.uses_tensor_cores()) {
+    factor_lanes = kTensorCoreRun;
+    result_lanes = 2;
+  }
+  product.a.plan_runs(target, product.a.is_closer_along_inner(), factor_lanes);
+  product.b.plan_runs(target, product.b.is_closer_along_inner(), factor_lanes);
+  product.result.plan_runs(target, true, result_lanes);
+}
+
 constexpr auto kDefinition = [](Kernel& kernel, const Matrix::Staged& a, const Matrix::Staged& b,
                                 const Matrix::Staged& result, const Epilogue::Staged& epilogue,
                                 const Groups::Staged& groups, Value split_stride, Tile tile,
                                 Style style) {
   const DType sum = epilogue.alpha.dtype();
   const Type index = {Builder::active().index_type()};
-  kernel.tuned_source = style == Style::Cpu ? kCpuSource : kGpuSource;
+  const char* gpu_source = tile.uses_tensor_cores() ? kMmaSource : kGpuSource;
+  kernel.tuned_source = style == Style::Cpu ? kCpuSource : gpu_source;
   kernel.defines = {{"TILE_ROWS", tile.rows},
                     {"TILE_COLUMNS", tile.columns},
                     {"TILE_DEPTH", tile.depth},
                     {"ITEM_ROWS", tile.item_rows},
                     {"ITEM_COLUMNS", tile.item_columns},
+                    {"STAGES", tile.stages},
+                    {"IS_BFLOAT16", a.operands[0].dtype == DType::BF16},
                     {"A_LANES", a.lanes},
                     {"A_ALONG_DEPTH", a.runs_along_inner},
                     {"B_LANES", b.lanes},
@@ -116,11 +146,9 @@ constexpr auto kDefinition = [](Kernel& kernel, const Matrix::Staged& a, const M
   add_range_plugs(kernel, "row", groups, groups.rows, &GroupPlace::row_tile);
   add_range_plugs(kernel, "column", groups, groups.columns, &GroupPlace::column_tile);
   add_range_plugs(kernel, "depth", groups, groups.depth, &GroupPlace::split);
-  for (const auto& [name, factor] : {std::pair{"load_a", &a}, std::pair{"load_b", &b}}) {
-    add_plug(kernel, name, {index, index}, [&, matrix = factor](const Values& at) {
-      return Values{cast(matrix->at(groups.own().batch, at[0], at[1]).read_padded(), sum)};
-    });
-  }
+  const DType loaded = tile.uses_tensor_cores() ? a.operands[0].dtype : sum;
+  add_factor_plugs(kernel, "a", a, groups, loaded);
+  add_factor_plugs(kernel, "b", b, groups, loaded);
   add_plug(kernel, "store_result", {index, index, {sum, result.lanes}}, [&](const Values& at) {
     const GroupPlace own = groups.own();
     Matrix::Staged shifted = result;
@@ -134,7 +162,8 @@ constexpr auto kDefinition = [](Kernel& kernel, const Matrix::Staged& a, const M
 
 }  // namespace
 
-void run_tiled(const char* name, launch::Launcher& launcher, const TiledProduct& product) {
+void run_tiled(const char* name, launch::Launcher& launcher, TiledProduct product) {
+  plan_runs(product, launcher.target());
   const Tiling& tiling = product.tiling;
   const Tile& tile = tiling.tile;
   const int64_t depth = product.a.inner().count();

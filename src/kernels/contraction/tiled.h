@@ -22,17 +22,17 @@ struct Epilogue {
   Staged stage(launch::Arguments& arguments) const { return {arguments(alpha), arguments(beta)}; }
 };
 
-// Launches gpu.cl or cpu.cl with plugs for these matrices. The result's second operand is the
+// Launches the tile's kernel with plugs for these matrices. The result's second operand is the
 // addend. Split s writes its sums `s * split_stride` elements further on.
 struct TiledProduct {
-  const Matrix& a;
-  const Matrix& b;
-  const Matrix& result;
+  Matrix a;
+  Matrix b;
+  Matrix result;
   Epilogue epilogue;
   Tiling tiling;
   int64_t split_stride = 0;
 };
 
-void run_tiled(const char* name, launch::Launcher& launcher, const TiledProduct& product);
+void run_tiled(const char* name, launch::Launcher& launcher, TiledProduct product);
 
 }  // namespace ocl::kernels

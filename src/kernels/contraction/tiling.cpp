@@ -17,26 +17,38 @@ struct RatedTile {
 };
 
 constexpr RatedTile kGpuTiles[] = {
-    {{128, 128, 8, 16, 8}, 1.03}, {{128, 128, 16, 8, 8}, 1.0}, {{128, 128, 8, 8, 8}, 0.92},
-    {{64, 128, 8, 8, 8}, 0.9},    {{128, 64, 8, 8, 8}, 0.9},   {{64, 64, 16, 4, 4}, 0.65},
-    {{32, 32, 16, 4, 4}, 0.4},
+    {{128, 128, 8, 16, 8}, 1.03},  {{128, 128, 16, 8, 8}, 1.0},     {{128, 128, 8, 8, 8}, 0.92},
+    {{64, 128, 8, 8, 8}, 0.9},     {{128, 64, 8, 8, 8}, 0.9},       {{64, 64, 16, 4, 4}, 0.65},
+    {{32, 32, 16, 4, 4}, 0.4},     {{128, 128, 32, 8, 16, 3}, 7.5}, {{128, 128, 32, 8, 8, 3}, 6.5},
+    {{64, 128, 32, 4, 8, 3}, 5.0}, {{128, 64, 32, 4, 8, 3}, 5.0},   {{64, 64, 32, 4, 8, 4}, 4.0},
 };
 
 // The cost model counts multiply-adds of one compute unit.
 constexpr double kItemsToFillComputeUnit = 512;
-constexpr double kTileOverheadInDepth = 32;
+constexpr double kTileOverheadInSteps = 4;
 constexpr double kSecondKernelCost = 600'000;
 constexpr double kCostPerPartialSum = 100;
 constexpr int64_t kShallowestSplit = 128;
 
-bool fits(const Tile& tile, const Target& target, int element_bytes) {
+int sum_bytes(Factors factors) { return std::max(byte_size(factors.dtype), 4); }
+
+bool fits(const Tile& tile, const Target& target, Factors factors) {
+  if (tile.gpu_group_size() > target.max_group_size) return false;
+  if (tile.uses_tensor_cores() != has_tensor_cores(target, factors.dtype)) return false;
+  const int sums = tile.item_rows * tile.item_columns;
+  const int slabs = tile.depth * (tile.rows + tile.columns);
+  if (tile.uses_tensor_cores()) {
+    // Elements that are loaded one by one wait in registers, beside the sums.
+    return tile.stages * slabs * byte_size(factors.dtype) <= target.local_memory_bytes &&
+           (factors.has_long_runs || sums <= 64);
+  }
   constexpr int kPadding = 8;
-  const int local_bytes = 2 * tile.depth * (tile.rows + tile.columns + kPadding) * element_bytes;
-  // 64 accumulators need a GPU's registers, and are too many for 8-byte elements or a loop limit.
-  const bool is_heavy = tile.item_rows * tile.item_columns > 16;
-  return tile.gpu_group_size() <= target.max_group_size &&
-         local_bytes <= target.local_memory_bytes &&
-         !(is_heavy && (element_bytes > 4 || target.faults.loop_limit > 0));
+  // Only NVIDIA's GPUs are known to have the registers for 128 sums. Even 64 are too many if they
+  // have 8 bytes each, or where the driver limits loops.
+  const int most_sums =
+      sum_bytes(factors) > 4 || target.faults.loop_limit > 0 ? 16 : (target.inline_ptx ? 128 : 64);
+  return sums <= most_sums &&
+         2 * (slabs + tile.depth * kPadding) * sum_bytes(factors) <= target.local_memory_bytes;
 }
 
 // Assumes that the driver unrolls nothing.
@@ -53,7 +65,8 @@ double gpu_cost(const Target& target, const Extents& size, const RatedTile& rate
       size.batches * ceil_div(size.rows, tile.rows) * ceil_div(size.columns, tile.columns) * splits;
   const auto rounds = static_cast<double>(ceil_div(groups, target.compute_units));
   const double occupancy = std::min(1.0, rounds * tile.gpu_group_size() / kItemsToFillComputeUnit);
-  const double depth = static_cast<double>(ceil_div(size.depth, splits)) + kTileOverheadInDepth;
+  const double depth =
+      static_cast<double>(ceil_div(size.depth, splits)) + kTileOverheadInSteps * tile.depth;
   const double tiles =
       rounds * tile.rows * tile.columns * depth / (rated.speed * std::pow(occupancy, 0.3));
   if (splits == 1) return tiles;
@@ -61,11 +74,11 @@ double gpu_cost(const Target& target, const Extents& size, const RatedTile& rate
   return tiles + kSecondKernelCost + kCostPerPartialSum * partial_sums / target.compute_units;
 }
 
-Tiling choose_for_gpu(const Target& target, const Extents& size, int element_bytes) {
+Tiling choose_for_gpu(const Target& target, const Extents& size, Factors factors) {
   Tiling best = {};
   double best_cost = std::numeric_limits<double>::infinity();
   for (const RatedTile& rated : kGpuTiles) {
-    if (!fits(rated.tile, target, element_bytes)) continue;
+    if (!fits(rated.tile, target, factors)) continue;
     const int64_t fewest = splits_for_loop_limit(target, rated.tile, size.depth);
     const int64_t most = std::max(fewest, std::min<int64_t>(size.depth / kShallowestSplit,
                                                             4 * int64_t{target.compute_units}));
@@ -81,13 +94,13 @@ Tiling choose_for_gpu(const Target& target, const Extents& size, int element_byt
   return best;
 }
 
-Tiling choose_for_cpu(const Target& target, const Extents& size, int element_bytes) {
+Tiling choose_for_cpu(const Target& target, const Extents& size, Factors factors) {
   constexpr int64_t kTilesPerCore = 2;
   constexpr int64_t kWorkPerTile = 1 << 20;
   constexpr int kCacheLine = 64;
   // Two vectors by 6 rows fill 16 registers; with AVX-512 it is one vector by 12.
-  const Tile tile = {192, 256, 1024 / std::max(element_bytes, 4),
-                     target.vector_lanes >= 16 ? 12 : 6, kCacheLine / std::max(element_bytes, 4)};
+  const Tile tile = {192, 256, 1024 / sum_bytes(factors), target.vector_lanes >= 16 ? 12 : 6,
+                     kCacheLine / sum_bytes(factors)};
   const int64_t work = size.batches * size.rows * size.columns * size.depth;
   const int64_t wanted =
       std::min(kTilesPerCore * target.compute_units, ceil_div(work, kWorkPerTile));
@@ -110,16 +123,20 @@ Tiling choose_for_cpu(const Target& target, const Extents& size, int element_byt
 
 }  // namespace
 
-std::vector<Tile> gpu_tiles(const Target& target, int element_bytes) {
+bool has_tensor_cores(const Target& target, ir::DType dtype) {
+  return target.ptx_matrix && is_narrow_float(dtype);
+}
+
+std::vector<Tile> gpu_tiles(const Target& target, Factors factors) {
   std::vector<Tile> tiles;
   for (const RatedTile& rated : kGpuTiles) {
-    if (fits(rated.tile, target, element_bytes)) tiles.push_back(rated.tile);
+    if (fits(rated.tile, target, factors)) tiles.push_back(rated.tile);
   }
   return tiles;
 }
 
-Tiling choose_tiling(const Target& target, const Extents& extents, int element_bytes) {
-  return (target.is_cpu() ? choose_for_cpu : choose_for_gpu)(target, extents, element_bytes);
+Tiling choose_tiling(const Target& target, const Extents& extents, Factors factors) {
+  return (target.is_cpu() ? choose_for_cpu : choose_for_gpu)(target, extents, factors);
 }
 
 }  // namespace ocl::kernels

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ir/target.h"
+#include "ir/types.h"
 
 namespace ocl::kernels {
 
@@ -15,6 +16,10 @@ struct Tile {
   // What one work-item keeps in registers.
   int32_t item_rows;
   int32_t item_columns;
+  // Steps in flight, for a tile on tensor cores; 0 for a portable one.
+  int32_t stages = 0;
+
+  bool uses_tensor_cores() const { return stages > 0; }
 
   int gpu_group_size() const { return (rows / item_rows) * (columns / item_columns); }
 };
@@ -35,9 +40,19 @@ struct Extents {
   int64_t depth;
 };
 
-// The GPU tiles that `target` can run with accumulators of this size.
-std::vector<Tile> gpu_tiles(const ir::Target& target, int element_bytes);
+// How a product's factors lie in memory.
+struct Factors {
+  ir::DType dtype;
+  bool has_long_runs = true;  // both can be copied kTensorCoreRun elements at a time
+};
 
-Tiling choose_tiling(const ir::Target& target, const Extents& extents, int element_bytes);
+constexpr int kTensorCoreRun = 8;
+
+bool has_tensor_cores(const ir::Target& target, ir::DType dtype);
+
+// The GPU tiles that suit these factors and that `target` can run.
+std::vector<Tile> gpu_tiles(const ir::Target& target, Factors factors);
+
+Tiling choose_tiling(const ir::Target& target, const Extents& extents, Factors factors);
 
 }  // namespace ocl::kernels

@@ -29,6 +29,13 @@ def test_convolution_and_its_gradients(name):
     check_against_float64(lambda *t: convolve(*t, **options), *tensors, grad=True)
 
 
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_bfloat16(layout):
+    shapes = (2, 16, 9, 8), (24, 16, 3, 3)
+    tensors = (sample(*s, dtype=torch.bfloat16).contiguous(memory_format=layout) for s in shapes)
+    check_against_float64(lambda x, w: F.conv2d(x, w, padding=1), *tensors, grad=True)
+
+
 def test_transposed():
     def convolve(*tensors):
         return F.conv_transpose2d(*tensors, stride=2, padding=1, output_padding=1, groups=2)
