@@ -12,7 +12,8 @@ class _HostFormatter(torch._tensor_str._Formatter):
     """
 
     def __init__(self, tensor: torch.Tensor) -> None:
-        super().__init__(tensor.cpu() if tensor.device.type == "ocl" else tensor)
+        on_host = tensor.cpu() if tensor.device.type == "ocl" else tensor
+        super().__init__(on_host)  # type: ignore[no-untyped-call]
 
 
 def format_on_host() -> None:

@@ -62,8 +62,8 @@ class Arguments {
 
   template <class T>
   T operator()(const Constant<T>& constant) {
-    const char* bytes = reinterpret_cast<const char*>(&constant.value);
-    key_.append(bytes, bytes + sizeof(constant.value));
+    const char* bytes = reinterpret_cast<const char*>(&constant);
+    key_.append(bytes, bytes + sizeof(constant));
     return constant.value;
   }
   template <class T>

@@ -43,7 +43,7 @@ ir::Target target_for(const runtime::DeviceInfo& device) {
   if (device.kind == runtime::DeviceKind::Cpu && !name_contains(device, "llvmpipe")) {
     target.style = ir::Style::Cpu;
     target.vector_lanes =
-        std::clamp<int>(std::bit_floor<unsigned>(device.native_float_lanes), 4, 16);
+        std::clamp(static_cast<int>(std::bit_floor<unsigned>(device.native_float_lanes)), 4, 16);
   }
   target.compute_units = device.compute_units;
   target.max_group_size = device.max_group_size;

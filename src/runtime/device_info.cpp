@@ -21,7 +21,7 @@ std::vector<size_t> arrange_devices(const std::vector<DeviceInfo>& devices, Devi
   std::vector<size_t> sorted(devices.size());
   std::iota(sorted.begin(), sorted.end(), 0);
   if (order == DeviceOrder::Fastest) {
-    std::ranges::stable_sort(sorted, {}, [&](size_t i) { return rank(devices[i]); });
+    std::ranges::sort(sorted, {}, [&](size_t i) { return std::pair(rank(devices[i]), i); });
   }
   if (!visible) return sorted;
   std::vector<size_t> chosen;

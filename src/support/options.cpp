@@ -69,7 +69,7 @@ bool is_disabled(std::string_view capability) {
 
 std::filesystem::path cache_directory() {
   namespace fs = std::filesystem;
-  if (const auto chosen = variable("TORCH_OCL_CACHE_DIR"); !chosen.empty()) return chosen;
+  if (auto chosen = variable("TORCH_OCL_CACHE_DIR"); !chosen.empty()) return chosen;
   if (const auto xdg = variable("XDG_CACHE_HOME"); !xdg.empty()) return fs::path(xdg) / "torch-ocl";
   if (const auto home = variable("HOME"); !home.empty()) return fs::path(home) / ".cache/torch-ocl";
   return fs::temp_directory_path() / text("torch-ocl-{}", getuid());

@@ -37,9 +37,9 @@ case ${1:-} in
     want mesa-opencl-icd has_driver rusticl
     ;;
   lint)
-    need git command -v git
     need clang-format-19 command -v clang-format-19
     need clang-tidy-19 command -v clang-tidy-19
+    want clang-tidy-22 command -v clang-tidy-22
     ;;
   *)
     echo "usage: $0 build|test|lint" >&2
@@ -64,5 +64,6 @@ echo "Installing system packages with ${as_root[*]} apt-get: ${missing[*]}"
 for package in "${wanted[@]}"; do
   if is_packaged "$package"; then needed+=("$package"); else echo "There is no package $package."; fi
 done
+((${#needed[@]} > 0)) || exit 0
 "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
   apt-get install -y -qq --no-install-recommends "${needed[@]}"

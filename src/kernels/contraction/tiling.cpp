@@ -17,15 +17,17 @@ struct RatedTile {
 };
 
 constexpr RatedTile kGpuTiles[] = {
-    {{128, 128, 8, 16, 8}, 1.03},  {{128, 128, 16, 8, 8}, 1.0},     {{128, 128, 8, 8, 8}, 0.92},
-    {{64, 128, 8, 8, 8}, 0.9},     {{128, 64, 8, 8, 8}, 0.9},       {{64, 64, 16, 4, 4}, 0.65},
-    {{32, 32, 16, 4, 4}, 0.4},     {{128, 128, 32, 8, 16, 3}, 7.5}, {{128, 128, 32, 8, 8, 3}, 6.5},
-    {{64, 128, 32, 4, 8, 3}, 5.0}, {{128, 64, 32, 4, 8, 3}, 5.0},   {{64, 64, 32, 4, 8, 4}, 4.0},
+    {{128, 128, 8, 16, 8}, 1.03},   {{128, 128, 16, 8, 8}, 1.0},     {{128, 128, 8, 8, 8}, 0.92},
+    {{64, 128, 8, 8, 8}, 0.9},      {{128, 64, 8, 8, 8}, 0.9},       {{64, 64, 16, 4, 4}, 0.65},
+    {{32, 32, 16, 4, 4}, 0.4},      {{128, 128, 32, 8, 16, 3}, 8.6}, {{64, 128, 64, 8, 8, 2}, 7.6},
+    {{128, 128, 32, 8, 8, 3}, 7.5}, {{64, 128, 32, 4, 8, 3}, 6.4},   {{128, 64, 32, 4, 8, 3}, 6.4},
+    {{64, 64, 32, 4, 8, 4}, 6.0},
 };
 
 // The cost model counts multiply-adds of one compute unit.
-constexpr double kItemsToFillComputeUnit = 512;
-constexpr double kTileOverheadInSteps = 4;
+constexpr double kSumsToFillComputeUnit = 32768;
+constexpr double kTileOverhead = 32;  // as so much more depth
+constexpr double kTensorCoreTileOverhead = 256;
 constexpr double kSecondKernelCost = 600'000;
 constexpr double kCostPerPartialSum = 100;
 constexpr int64_t kShallowestSplit = 128;
@@ -36,13 +38,13 @@ bool fits(const Tile& tile, const Target& target, Factors factors) {
   if (tile.gpu_group_size() > target.max_group_size) return false;
   if (tile.uses_tensor_cores() != has_tensor_cores(target, factors.dtype)) return false;
   const int sums = tile.item_rows * tile.item_columns;
-  const int slabs = tile.depth * (tile.rows + tile.columns);
+  const int64_t slabs = int64_t{tile.depth} * (tile.rows + tile.columns);
   if (tile.uses_tensor_cores()) {
     // Elements that are loaded one by one wait in registers, beside the sums.
     return tile.stages * slabs * byte_size(factors.dtype) <= target.local_memory_bytes &&
-           (factors.has_long_runs || sums <= 64);
+           (factors.has_long_runs || sums + slabs / tile.gpu_group_size() <= 96);
   }
-  constexpr int kPadding = 8;
+  constexpr int64_t kPadding = 8;
   // Only NVIDIA's GPUs are known to have the registers for 128 sums. Even 64 are too many if they
   // have 8 bytes each, or where the driver limits loops.
   const int most_sums =
@@ -64,11 +66,12 @@ double gpu_cost(const Target& target, const Extents& size, const RatedTile& rate
   const int64_t groups =
       size.batches * ceil_div(size.rows, tile.rows) * ceil_div(size.columns, tile.columns) * splits;
   const auto rounds = static_cast<double>(ceil_div(groups, target.compute_units));
-  const double occupancy = std::min(1.0, rounds * tile.gpu_group_size() / kItemsToFillComputeUnit);
-  const double depth =
-      static_cast<double>(ceil_div(size.depth, splits)) + kTileOverheadInSteps * tile.depth;
+  const double occupancy =
+      std::min(1.0, rounds * tile.rows * tile.columns / kSumsToFillComputeUnit);
+  const double depth = static_cast<double>(ceil_div(size.depth, splits)) +
+                       (tile.uses_tensor_cores() ? kTensorCoreTileOverhead : kTileOverhead);
   const double tiles =
-      rounds * tile.rows * tile.columns * depth / (rated.speed * std::pow(occupancy, 0.3));
+      rounds * tile.rows * tile.columns * depth / (rated.speed * std::sqrt(std::sqrt(occupancy)));
   if (splits == 1) return tiles;
   const auto partial_sums = static_cast<double>(size.batches * size.rows * size.columns * splits);
   return tiles + kSecondKernelCost + kCostPerPartialSum * partial_sums / target.compute_units;

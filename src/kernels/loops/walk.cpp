@@ -26,7 +26,7 @@ int widest_element(const Operands& operands, const Axis& axis) {
 
 int group_size_for(const Target& target) {
   if (target.is_cpu()) return 1;
-  return std::min<int>(kGpuGroupSize, std::bit_floor<unsigned>(target.max_group_size));
+  return std::min(kGpuGroupSize, static_cast<int>(std::bit_floor<unsigned>(target.max_group_size)));
 }
 
 Walk Walk::vectorized(const Target& target, const Operands& operands, const Axis& axis,

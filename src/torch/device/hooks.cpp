@@ -39,11 +39,12 @@ class Hooks final : public at::PrivateUse1HooksInterface {
   }
 };
 
-[[maybe_unused]] const bool kRegistered = [] {
+}  // namespace
+
+// Runs when the library loads, as the operators' registrations do.
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
+  std::ignore = library;
   static Hooks hooks;
   at::RegisterPrivateUse1HooksInterface(&hooks);
-  return true;
-}();
-
-}  // namespace
+}
 }  // namespace ocl::aten

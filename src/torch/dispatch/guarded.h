@@ -15,6 +15,7 @@ class Guarded {
   Guarded(const c10::OperatorHandle& op, std::function<Result(Args...)> kernel)
       : op_(op), kernel_(std::move(kernel)) {}
 
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): the operator's own signature
   Result operator()(Args... arguments) const {
     std::string reason;
     try {

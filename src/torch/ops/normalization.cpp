@@ -30,18 +30,23 @@ Triple allocate_gradients(const Tensor& grad_in, IntArrayRef parameter_sizes,
 DimSet dims_from(int64_t first) { return ~DimSet() << first; }
 
 // A vector of channels, broadcast against `in`.
-OptionalView per_channel(const OptionalTensor& tensor, const Tensor& in) {
-  OptionalView channels = optional_view(tensor);
-  if (!channels) return channels;
-  TORCH_CHECK(channels->sizes == Dims{in.size(1)}, "Expected a vector of ", in.size(1),
-              " channels, but got ", channels->count(), " elements");
-  for (int64_t dim = 2; dim < in.dim(); ++dim) channels = channels->unsqueeze(1);
+View per_channel(const Tensor& tensor, const Tensor& in) {
+  TORCH_CHECK(tensor.dim() == 1 && tensor.numel() == in.size(1), "Expected a vector of ",
+              in.size(1), " channels, but got a tensor of size ", tensor.sizes());
+  View channels = view(tensor);
+  for (int64_t dim = 2; dim < in.dim(); ++dim) channels = channels.unsqueeze(1);
   return channels;
 }
 
-View per_channel(const Tensor& tensor, const Tensor& in) {
-  return per_channel(OptionalTensor(tensor), in)
-      .value();  // NOLINT(bugprone-unchecked-optional-access)
+OptionalView per_channel_if(const OptionalTensor& tensor, const Tensor& in) {
+  return tensor && tensor->defined() ? OptionalView(per_channel(*tensor, in)) : std::nullopt;
+}
+
+// One value for each row of the last `rank` dimensions.
+Tensor allocate_statistic(const Tensor& in, size_t rank) {
+  at::DimVector sizes(in.sizes());
+  std::fill(sizes.end() - rank, sizes.end(), 1);
+  return allocate(sizes, compute_options(in));
 }
 
 Triple layer_norm(const Tensor& in, IntArrayRef shape, const OptionalTensor& weight,
@@ -49,10 +54,9 @@ Triple layer_norm(const Tensor& in, IntArrayRef shape, const OptionalTensor& wei
   at::native::_check_layer_norm_inputs(in, shape, weight.value_or(Tensor()),
                                        bias.value_or(Tensor()));
   const int64_t first = in.dim() - std::ssize(shape);
-  at::DimVector row_sizes(in.sizes());
-  std::fill(row_sizes.begin() + first, row_sizes.end(), 1);
-  Triple results = {allocate(in.sizes(), in.options()), allocate(row_sizes, compute_options(in)),
-                    allocate(row_sizes, compute_options(in))};
+
+  Triple results = {allocate(in.sizes(), in.options()), allocate_statistic(in, shape.size()),
+                    allocate_statistic(in, shape.size())};
   const auto& [out, mean, inverse] = results;
   kernels::normalize("layer_norm", view(out), {view(mean), view(inverse)}, view(in),
                      dims_from(first), {optional_view(weight), optional_view(bias)}, epsilon);
@@ -80,9 +84,9 @@ Triple batch_norm(const Tensor& in, const OptionalTensor& weight, const Optional
   Triple results = {allocate_like(in), allocate({saved}, compute_options(in)),
                     allocate({saved}, compute_options(in))};
   const auto& [out, mean, inverse] = results;
-  const kernels::Affine affine = {per_channel(weight, in), per_channel(bias, in)};
-  const kernels::RunningStatistics running = {per_channel(running_mean, in),
-                                              per_channel(running_variance, in), momentum};
+  const kernels::Affine affine = {per_channel_if(weight, in), per_channel_if(bias, in)};
+  const kernels::RunningStatistics running = {per_channel_if(running_mean, in),
+                                              per_channel_if(running_variance, in), momentum};
   if (training) {
     TORCH_CHECK(in.numel() > 0,
                 "input tensor must have at least one element, but got input_sizes = ", in.sizes());
@@ -110,13 +114,13 @@ Triple batch_norm_backward(const Tensor& grad_out, const Tensor& in, const Optio
   Triple results = allocate_gradients(allocate_like(in), {in.size(1)}, weight, wanted);
   const auto& [grad_in, grad_weight, grad_bias] = results;
   const DimSet reduced = ~DimSet().set(1);
-  kernels::normalize_backward(
-      "batch_norm_backward",
-      {training ? optional_view(grad_in) : std::nullopt,
-       {per_channel(OptionalTensor(grad_weight), in), per_channel(OptionalTensor(grad_bias), in)},
-       reduced},
-      view(grad_out), view(in), reduced, {per_channel(mean, in), per_channel(inverse, in)},
-      per_channel(weight, in));
+  kernels::normalize_backward("batch_norm_backward",
+                              {training ? optional_view(grad_in) : std::nullopt,
+                               {per_channel_if(grad_weight, in), per_channel_if(grad_bias, in)},
+                               reduced},
+                              view(grad_out), view(in), reduced,
+                              {per_channel(mean, in), per_channel(inverse, in)},
+                              per_channel_if(weight, in));
   if (!training && grad_in.defined()) {
     // Fixed statistics make the norm a scaling of each channel.
     const Tensor scale = weight && weight->defined() ? inverse * *weight : inverse;
@@ -134,7 +138,7 @@ struct Groups {
 
   View data(const Tensor& tensor) const { return view(tensor).unflatten(1, count); }
   OptionalView parameter(const OptionalTensor& tensor) const {
-    const OptionalView channels = per_channel(tensor, in);
+    const OptionalView channels = per_channel_if(tensor, in);
     return channels ? OptionalView(channels->unflatten(0, count)) : std::nullopt;
   }
   View statistic(const Tensor& tensor) const {
