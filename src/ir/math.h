@@ -10,6 +10,16 @@ Value is_nan(Value x);
 Value is_inf(Value x);
 Value sign_bit(Value x);
 
+inline Value add(Value a, Value b) { return a + b; }
+inline Value multiply(Value a, Value b) { return a * b; }
+inline Value divide(Value a, Value b) { return a / b; }
+inline Value add_scaled(Value a, Value b, Value scale) { return mul_add(b, scale, a); }
+inline Value subtract_scaled(Value a, Value b, Value scale) { return add_scaled(a, b, -scale); }
+inline Value add_product(Value x, Value a, Value b, Value scale) {
+  return mul_add(scale * a, b, x);
+}
+inline Value add_quotient(Value x, Value a, Value b, Value scale) { return x + scale * a / b; }
+
 Value abs(Value x);
 Value sign(Value x);
 

@@ -12,9 +12,6 @@ Number one(size_t /*position*/, DType /*dtype*/) { return 1; }
 Number lowest(size_t /*position*/, DType dtype) { return Number::lowest(dtype); }
 Number highest(size_t /*position*/, DType dtype) { return Number::highest(dtype); }
 
-Value add(Value a, Value b) { return a + b; }
-Value multiply(Value a, Value b) { return a * b; }
-
 template <Value (*kMerge)(Value, Value)>
 Values each_pair(const Values& a, const Values& b) {
   Values merged;
@@ -50,8 +47,8 @@ Values Reducer::empty_state(const Types& types) const {
   return state;
 }
 
-const Reducer kSum = {zero, each_pair<add>};
-const Reducer kProduct = {one, each_pair<multiply>};
+const Reducer kSum = {zero, each_pair<math::add>};
+const Reducer kProduct = {one, each_pair<math::multiply>};
 const Reducer kMax = {lowest, each_pair<math::maximum>};
 const Reducer kMin = {highest, each_pair<math::minimum>};
 const Reducer kArgMax = {[](size_t position, DType dtype) {

@@ -7,13 +7,9 @@ namespace {
 using namespace at::meta;
 namespace math = ir::math;
 
-Value add_scaled(Value a, Value b, Value alpha) { return mul_add(b, alpha, a); }
-Value subtract_scaled(Value a, Value b, Value alpha) { return mul_add(b, -alpha, a); }
-Value divide(Value a, Value b) { return a / b; }
-
 void divide_with_mode(const Pointwise& run, const Tensor& a, const Tensor& b,
                       std::optional<std::string_view> mode) {
-  if (!mode) return run(divide, a, b);
+  if (!mode) return run(math::divide, a, b);
   run(*mode == "floor" ? math::floor_divide : math::trunc_divide, a, b);
 }
 
@@ -44,11 +40,11 @@ Tensor reverse_subtract(const Tensor& self, const Tensor& other, const Scalar& a
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   PointwiseTable table(library);
-  table.row<structured_add_Tensor>("add.Tensor", add_scaled);
-  table.row<structured_sub_Tensor>("sub.Tensor", subtract_scaled);
+  table.row<structured_add_Tensor>("add.Tensor", math::add_scaled);
+  table.row<structured_sub_Tensor>("sub.Tensor", math::subtract_scaled);
   table.add("rsub.Tensor", reverse_subtract);
-  table.row<structured_mul_Tensor>("mul.Tensor", [](Value a, Value b) { return a * b; });
-  table.row<structured_div_Tensor>("div.Tensor", divide);
+  table.row<structured_mul_Tensor>("mul.Tensor", math::multiply);
+  table.row<structured_div_Tensor>("div.Tensor", math::divide);
   table.choice<structured_div_Tensor_mode>("div.Tensor_mode", divide_with_mode);
   table.row<BinaryMeta<>>("floor_divide", math::floor_divide);
   table.row<structured_remainder_Tensor>("remainder.Tensor", math::remainder, Scalars::Rounded);
@@ -66,10 +62,8 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
 
   table.row<structured_lerp_Scalar>("lerp.Scalar", math::lerp);
   table.row<structured_lerp_Tensor>("lerp.Tensor", math::lerp);
-  table.row<structured_addcmul>(
-      "addcmul", [](Value x, Value a, Value b, Value scale) { return mul_add(scale * a, b, x); });
-  table.row<structured_addcdiv>(
-      "addcdiv", [](Value x, Value a, Value b, Value scale) { return x + scale * a / b; });
+  table.row<structured_addcmul>("addcmul", math::add_product);
+  table.row<structured_addcdiv>("addcdiv", math::add_quotient);
 }
 
 }  // namespace ocl::aten

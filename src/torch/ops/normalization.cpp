@@ -2,6 +2,7 @@
 
 #include <ATen/native/layer_norm.h>
 
+#include "ir/math.h"
 #include "kernels/elementwise.h"
 #include "torch/device/memory.h"
 #include "torch/dispatch/table.h"
@@ -124,8 +125,8 @@ Triple batch_norm_backward(const Tensor& grad_out, const Tensor& in, const Optio
   if (!training && grad_in.defined()) {
     // Fixed statistics make the norm a scaling of each channel.
     const Tensor scale = weight && weight->defined() ? inverse * *weight : inverse;
-    kernels::elementwise("batch_norm_backward", [](Value a, Value b) { return a * b; },
-                         dtype_of(scale.scalar_type()), view(grad_in),
+    kernels::elementwise("batch_norm_backward", ir::math::multiply, dtype_of(scale.scalar_type()),
+                         view(grad_in),
                          {kernels::read(view(grad_out)), kernels::read(per_channel(scale, in))});
   }
   return results;
