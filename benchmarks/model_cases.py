@@ -79,7 +79,7 @@ def generation(make: Callable[[], torch.nn.Module]) -> Callable[[str], Workload]
             out = model.generate(
                 prompt, **options, output_logits=True, return_dict_in_generate=True
             )
-            return [out.sequences, out.logits[-1]]
+            return [torch.cat(out.logits)]  # each step's depend on the tokens before it
 
         return Workload(lambda: model.generate(prompt, **options), results)
 

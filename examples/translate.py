@@ -4,6 +4,7 @@ import argparse
 import sys
 import time
 
+import huggingface_hub as hub
 import transformers
 
 import torch
@@ -15,13 +16,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--text", default="The old graphics card in my computer still works well.")
 
 
+def hub_has(model: str) -> bool:
+    """Asks once. Left to itself, transformers retries for a minute when the hub is out of reach."""
+    try:
+        hub.get_hf_file_metadata(hub.hf_hub_url(model, "config.json"), timeout=15)
+    except Exception:  # whatever the HTTP library of the day raises
+        return False
+    return True
+
+
 def run(arguments: argparse.Namespace) -> bool:
     """Returns whether the model could be had."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    source = {"local_files_only": not hub_has(arguments.model)}
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(arguments.model)
-        model = transformers.AutoModelForSeq2SeqLM.from_pretrained(arguments.model)
+        model = transformers.AutoModelForSeq2SeqLM.from_pretrained(arguments.model, **source)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(arguments.model, **source)
     except OSError:
         print(
             f"No translation: {arguments.model} is not here, and the model hub did not supply it."

@@ -11,7 +11,20 @@ constexpr double kInverseSqrt2 = 1 / std::numbers::sqrt2;
 constexpr double kSqrt2OverPi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
 constexpr double kGeluCubic = 0.044715;
 
-Value normal_cdf(Value x) { return 0.5 * (1 + erf(x * kInverseSqrt2)); }
+Value bell(Value x) { return exp(-0.5 * x * x); }
+
+// Drivers for CPUs compute erf one lane at a time. For float32, Abramowitz and Stegun's formula
+// 7.1.26 is as close, within 7.5e-8, and has no branches.
+Value normal_cdf(Value x) {
+  if (x.dtype() == DType::F64) return 0.5 * (1 + erf(x * kInverseSqrt2));
+  const Value t = 1 / mul_add(fabs(x), 0.3275911 * kInverseSqrt2, 1);
+  Value series = like(x, 1.061405429);
+  for (const double term : {-1.453152027, 1.421413741, -0.284496736, 0.254829592}) {
+    series = mul_add(series, t, term);
+  }
+  const Value tail = 0.5 * t * series * bell(x);
+  return select(x < 0, tail, 1 - tail);
+}
 // (1 + tanh(u)) / 2 is sigmoid(2u), which is faster, and more accurate near 0 and 1.
 Value gelu_gate(Value x) { return sigmoid(2 * kSqrt2OverPi * (x + kGeluCubic * x * x * x)); }
 
@@ -43,7 +56,7 @@ Value silu_backward(Value grad, Value x) {
 Value gelu(Value x) { return x * normal_cdf(x); }
 
 Value gelu_backward(Value grad, Value x) {
-  const Value density = 0.5 * kSqrt2OverPi * exp(-0.5 * x * x);
+  const Value density = 0.5 * kSqrt2OverPi * bell(x);
   return grad * (normal_cdf(x) + x * density);
 }
 

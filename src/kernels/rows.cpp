@@ -18,7 +18,7 @@ constexpr int64_t kLoopIterationsPerUnit = 32;
 
 constexpr int64_t kGpuItemsPerComputeUnit = 2048;
 constexpr int64_t kGpuElementsPerItem = 32;
-constexpr int64_t kGpuSmallestTeam = 8;  // reads whole memory sectors
+
 constexpr int64_t kGpuUnitsPerSplitItem = 8;
 constexpr int64_t kGpuCoalescedItems = 32;
 constexpr int64_t kCpuElementsPerItem = 16384;
@@ -74,7 +74,8 @@ void share_on_gpu(RowPlan& plan, const Target& target) {
   } else {
     const int64_t to_keep_busy =
         power_of_two_above(plan.elements.axis.count()) / kGpuElementsPerItem;
-    plan.members = std::max({to_fill_device, kGpuSmallestTeam, to_keep_busy});
+    const int64_t to_coalesce = kGpuCoalescedItems / plan.elements.shape.lanes;
+    plan.members = std::max({to_fill_device, to_coalesce, to_keep_busy});
   }
   plan.members = std::min({plan.members, power_of_two_above(units), group_size});
   plan.rows_per_group = group_size / plan.members;

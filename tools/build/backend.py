@@ -1,6 +1,6 @@
 """scikit-build-core, except that a build fetches torch only if no supported one is installed."""
 
-from locate_torch import OLDEST_SUPPORTED, locate_torch
+from locate_torch import OLDEST_SUPPORTED, locate_torch, remember_installer
 from scikit_build_core import build
 from scikit_build_core.build import (
     build_editable,
@@ -23,6 +23,8 @@ __all__ = [
 ]
 
 Settings = dict[str, str | list[str]] | None
+
+remember_installer()
 
 
 def _torch_if_missing() -> list[str]:

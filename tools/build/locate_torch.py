@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 OLDEST_SUPPORTED = (2, 11)
+_INSTALLER = "_TORCH_OCL_INSTALLER_PYTHON"
 
 # Reads version.py alone: importing torch takes seconds, and needs all of its dependencies.
 _PROBE = """
@@ -21,6 +22,14 @@ print(json.dumps({
     "build": "%s (%s)" % (facts["__version__"], facts["git_version"][:10]),
 }))
 """
+
+
+def remember_installer() -> None:
+    """Notes the Python that started this process, for CMake's later call of this file too."""
+    command_line = Path(f"/proc/{os.getppid()}/cmdline")
+    program = os.fsdecode(command_line.read_bytes()).split("\0")[0] if command_line.exists() else ""
+    if Path(program).name.startswith("python"):
+        os.environ[_INSTALLER] = program
 
 
 def _ask(python: str, environment: dict[str, str]) -> dict[str, str] | None:
@@ -47,9 +56,10 @@ def locate_torch() -> dict[str, str] | None:
         unisolated.pop("PYTHONNOUSERSITE", None)
         candidates = [(sys.executable, unisolated), (sys.executable, isolated)]
     else:
-        # Other front ends build in a temporary environment; the active one is the user's.
+        # Otherwise a build has an environment of its own. The user's is the installer's, or active.
         prefixes = [isolated[name] for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if name in isolated]
-        pythons = [sys.executable, *(f"{prefix}/bin/python" for prefix in prefixes)]
+        pythons = [sys.executable, isolated.get(_INSTALLER, sys.executable)]
+        pythons += [f"{prefix}/bin/python" for prefix in prefixes]
         candidates = [(python, isolated) for python in pythons]
     return next(filter(None, (_ask(*candidate) for candidate in candidates)), None)
 

@@ -48,6 +48,12 @@ def test_activations_and_their_gradients(function):
     check(function, 4 * sample(101), grad=True)
 
 
+def test_gelu_is_accurate_to_float32():
+    x = torch.linspace(-12, 12, 100_001)
+    error = F.gelu(x.to("ocl")).cpu() - F.gelu(x.double())
+    assert (error / x.abs().clamp(min=1e-30)).abs().max() < 4 * torch.finfo(torch.float32).eps
+
+
 @pytest.mark.parametrize("exponent", [0, 1, 2, 3, 0.5, -0.5, -1, -2, 1.7])
 def test_scalar_exponents(exponent):
     check(lambda x: x**exponent, sample(37))
