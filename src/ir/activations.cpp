@@ -68,6 +68,10 @@ Value gelu_tanh_backward(Value grad, Value x) {
   return grad * gate * (1 + x * (1 - gate) * inner_slope);
 }
 
+Value softshrink(Value x, Value limit) {
+  return select(fabs(x) <= limit, 0, x - copysign(limit, x));
+}
+
 Value hardsigmoid(Value x) { return clamp(x + 3.0, like(x, 0), like(x, 6)) / 6; }
 
 Value hardsigmoid_backward(Value grad, Value x) {

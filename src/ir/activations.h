@@ -23,6 +23,7 @@ Value gelu_backward(Value grad, Value x);
 Value gelu_tanh(Value x);
 Value gelu_tanh_backward(Value grad, Value x);
 
+Value softshrink(Value x, Value limit);
 Value hardsigmoid(Value x);
 Value hardsigmoid_backward(Value grad, Value x);
 Value softplus(Value x, Value beta, Value limit);

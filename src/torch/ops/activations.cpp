@@ -49,6 +49,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   table.row<structured_silu_backward>("silu_backward", math::silu_backward);
   table.choice<structured_gelu>("gelu", gelu);
   table.choice<structured_gelu_backward>("gelu_backward", gelu_backward);
+  table.row<structured_softshrink>("softshrink", math::softshrink);
   table.row<structured_hardsigmoid>("hardsigmoid", math::hardsigmoid);
   table.row<structured_hardsigmoid_backward>("hardsigmoid_backward", math::hardsigmoid_backward);
   table.row<structured_softplus>("softplus", math::softplus);

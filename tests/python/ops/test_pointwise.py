@@ -48,6 +48,10 @@ def test_activations_and_their_gradients(function):
     check(function, 4 * sample(101), grad=True)
 
 
+def test_softshrink():
+    check(F.softshrink, torch.tensor(SPECIAL))
+
+
 def test_gelu_is_accurate_to_float32():
     x = torch.linspace(-12, 12, 100_001)
     error = F.gelu(x.to("ocl")).cpu() - F.gelu(x.double())
