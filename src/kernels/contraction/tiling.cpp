@@ -13,19 +13,30 @@ using ir::Target;
 
 struct RatedTile {
   Tile tile;
-  double speed;  // relative, on a full device
+  double speed;        // relative, on a full device
+  int groups_to_fill;  // one compute unit
 };
 
+// Rated on an H200.
 constexpr RatedTile kGpuTiles[] = {
-    {{128, 128, 8, 16, 8}, 1.03},   {{128, 128, 16, 8, 8}, 1.0},     {{128, 128, 8, 8, 8}, 0.92},
-    {{64, 128, 8, 8, 8}, 0.9},      {{128, 64, 8, 8, 8}, 0.9},       {{64, 64, 16, 4, 4}, 0.65},
-    {{32, 32, 16, 4, 4}, 0.4},      {{128, 128, 32, 8, 16, 3}, 8.6}, {{64, 128, 64, 8, 8, 2}, 7.6},
-    {{128, 128, 32, 8, 8, 3}, 7.5}, {{64, 128, 32, 4, 8, 3}, 6.4},   {{128, 64, 32, 4, 8, 3}, 6.4},
-    {{64, 64, 32, 4, 8, 4}, 6.0},
+    // Portable.
+    {{128, 128, 8, 16, 8}, 1.03, 4},
+    {{128, 128, 16, 8, 8}, 1.0, 2},
+    {{128, 128, 8, 8, 8}, 0.92, 2},
+    {{64, 128, 8, 8, 8}, 0.9, 4},
+    {{128, 64, 8, 8, 8}, 0.9, 4},
+    {{64, 64, 16, 4, 4}, 0.65, 2},
+    {{32, 32, 16, 4, 4}, 0.4, 8},
+    // On tensor cores.
+    {{128, 128, 32, 8, 16, 3}, 8.6, 2},
+    {{64, 128, 64, 8, 8, 2}, 7.6, 4},
+    {{128, 128, 32, 8, 8, 3}, 7.5, 2},
+    {{64, 128, 32, 4, 8, 3}, 6.4, 4},
+    {{128, 64, 32, 4, 8, 3}, 6.4, 4},
+    {{64, 64, 32, 4, 8, 4}, 6.0, 8},
 };
 
 // The cost model counts multiply-adds of one compute unit.
-constexpr double kSumsToFillComputeUnit = 32768;
 constexpr double kTileOverhead = 32;  // as so much more depth
 constexpr double kTensorCoreTileOverhead = 256;
 constexpr double kSecondKernelCost = 600'000;
@@ -66,8 +77,7 @@ double gpu_cost(const Target& target, const Extents& size, const RatedTile& rate
   const int64_t groups =
       size.batches * ceil_div(size.rows, tile.rows) * ceil_div(size.columns, tile.columns) * splits;
   const auto rounds = static_cast<double>(ceil_div(groups, target.compute_units));
-  const double occupancy =
-      std::min(1.0, rounds * tile.rows * tile.columns / kSumsToFillComputeUnit);
+  const double occupancy = std::min(1.0, rounds / rated.groups_to_fill);
   const double depth = static_cast<double>(ceil_div(size.depth, splits)) +
                        (tile.uses_tensor_cores() ? kTensorCoreTileOverhead : kTileOverhead);
   const double tiles =
