@@ -59,7 +59,7 @@ if ! command -v apt-get >/dev/null || ! command -v "${as_root[0]:-true}" >/dev/n
   exit 1
 fi
 
-echo "Installing system packages with ${as_root[*]} apt-get: ${missing[*]}"
+echo "Installing system packages with apt-get${as_root[0]:+, through sudo}: ${missing[*]}"
 "${as_root[@]}" apt-get update -qq
 for package in "${wanted[@]}"; do
   if is_packaged "$package"; then needed+=("$package"); else echo "There is no package $package."; fi

@@ -8,9 +8,7 @@ import torch
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_layer_norm(dtype):
     tensors = (sample(*shape, dtype=dtype) for shape in [(5, 3, 37), (3, 37), (3, 37)])
-    check_against_float64(
-        lambda x, w, b: F.layer_norm(x, (3, 37), w, b), *tensors, grad=dtype == torch.float32
-    )
+    check_against_float64(lambda x, w, b: F.layer_norm(x, (3, 37), w, b), *tensors, grad=True)
 
 
 def test_layer_norm_without_parameters():
