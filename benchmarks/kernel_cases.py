@@ -3,10 +3,9 @@
 import math
 from collections.abc import Callable, Iterator
 
+import torch
 import torch.nn.functional as F
 from workload import Case, kernel, tolerance_for
-
-import torch
 
 # name, batch, rows, depth, columns, and which factors are stored transposed.
 MODEL_PRODUCTS = [

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterator
 
+import torch
 import torch.nn.functional as F
 import torchvision
 import transformers
 from workload import Case, Workload
-
-import torch
 
 Loss = Callable[[], torch.Tensor]
 Task = Callable[[str], tuple[torch.nn.Module, Loss]]

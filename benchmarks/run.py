@@ -14,9 +14,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import side
-from workload import Case
-
 import torch
+from workload import Case
 
 ROUNDS = 5
 SECONDS_A_ROUND = 0.1

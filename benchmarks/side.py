@@ -4,11 +4,10 @@ import importlib
 import time
 from typing import Any
 
+import torch
 from kernel_cases import kernel_cases
 from model_cases import model_cases
 from workload import Case, Workload
-
-import torch
 
 SAMPLES_FOR_CHECK = 10_007
 

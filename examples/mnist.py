@@ -7,12 +7,12 @@ import struct
 import sys
 from pathlib import Path
 
+import torch
 import torch.nn.functional as F
+from torch import nn
 from tqdm import tqdm
 
-import torch
 import torch_ocl  # noqa: F401
-from torch import nn
 
 # Where Debian's and Ubuntu's package dataset-fashion-mnist puts Zalando's Fashion-MNIST.
 DEFAULT_DATA = Path("/usr/share/datasets/fashion-mnist")

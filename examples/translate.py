@@ -5,9 +5,9 @@ import sys
 import time
 
 import huggingface_hub as hub
+import torch
 import transformers
 
-import torch
 import torch_ocl  # noqa: F401
 
 

@@ -4,6 +4,7 @@ import atexit
 from importlib.metadata import version
 
 import torch
+
 from torch_ocl._compatibility import check_torch
 from torch_ocl._printing import format_on_host
 

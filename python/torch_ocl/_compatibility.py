@@ -7,6 +7,7 @@ from importlib.metadata import distribution
 from urllib.parse import unquote, urlparse
 
 import torch
+
 from torch_ocl._built_for import TORCH_BUILD
 
 

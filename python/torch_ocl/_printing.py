@@ -1,8 +1,7 @@
 """Keeps float64 out of printing."""
 
-import torch._tensor_str
-
 import torch
+import torch._tensor_str
 
 
 class _HostFormatter(torch._tensor_str._Formatter):

@@ -8,9 +8,9 @@ import textwrap
 from unittest import mock
 
 import pytest
+import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-import torch
 import torch_ocl  # noqa: F401
 
 HAS_FP64 = torch.ocl.get_device_properties().has_fp64

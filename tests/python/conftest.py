@@ -1,9 +1,9 @@
 import os
 
 import pytest
+import torch
 from hypothesis import settings
 
-import torch
 import torch_ocl  # noqa: F401
 
 # A test that wants a fallback says so, with checks.counted_fallbacks.

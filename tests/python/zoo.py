@@ -1,11 +1,10 @@
 """Small instances of real architectures, each with a batch to train on."""
 
+import torch
 import torch.nn.functional as F
 import torchvision
 import transformers as hf
 from mnist import Network
-
-import torch
 
 VOCABULARY = 211
 TOKENS = {"vocab_size": VOCABULARY, "bos_token_id": 1, "eos_token_id": 2, "pad_token_id": 0}

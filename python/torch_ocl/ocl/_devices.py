@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import torch
+
 from torch_ocl import _C
 
 DeviceLike = torch.device | str | int | None

@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+
 from torch_ocl.ocl._devices import DeviceLike, device_index, is_initialized
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import torch
+
 from torch_ocl import _C
 from torch_ocl.ocl._devices import DeviceLike, device_count, device_index
 

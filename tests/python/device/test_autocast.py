@@ -1,7 +1,6 @@
 import pytest
-import torch.nn.functional as F
-
 import torch
+import torch.nn.functional as F
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])

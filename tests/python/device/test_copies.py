@@ -2,9 +2,8 @@ import copy
 import io
 
 import pytest
-from checks import check, sample
-
 import torch
+from checks import check, sample
 
 EVERY_TYPE = [
     torch.bool,

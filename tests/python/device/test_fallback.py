@@ -1,8 +1,7 @@
 import pytest
+import torch
 import torch.nn.functional as F
 from checks import HAS_FP64, check, counted_fallbacks, run_python, sample
-
-import torch
 
 
 def test_functional_in_place_and_out_forms_on_views():

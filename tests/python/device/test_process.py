@@ -4,9 +4,8 @@ import subprocess
 import sys
 
 import pytest
-from checks import run_python
-
 import torch
+from checks import run_python
 
 SQUARE = """
     assert torch.full((64,), 3.0, device="ocl").square().tolist() == [9] * 64

@@ -2,7 +2,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-
 import torch
 
 MEBIBYTE = 2**20

@@ -1,9 +1,9 @@
 import copy
 
 import pytest
+import torch
 from zoo import GENERATORS, VOCABULARY, to_ocl
 
-import torch
 import torch_ocl
 
 

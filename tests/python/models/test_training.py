@@ -1,9 +1,8 @@
 import copy
 
 import pytest
-from zoo import MODELS, bert, cnn, gpt2, t5, to_ocl
-
 import torch
+from zoo import MODELS, bert, cnn, gpt2, t5, to_ocl
 
 
 def without_dropout(model):

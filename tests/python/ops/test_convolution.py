@@ -1,8 +1,7 @@
 import pytest
+import torch
 import torch.nn.functional as F
 from checks import check_against_float64, sample
-
-import torch
 
 CASES = {
     "same": (F.conv2d, (3, 6, 9, 11), (10, 6, 3, 3), {"padding": 1}),

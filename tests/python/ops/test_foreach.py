@@ -1,7 +1,6 @@
 import pytest
-from checks import check, sample
-
 import torch
+from checks import check, sample
 
 SHAPES = [(), (0,), (3,), (5, 7), (8193,), (20_000,)] * 7
 

@@ -1,8 +1,7 @@
 import pytest
+import torch
 import torch.nn.functional as F
 from checks import check, sample
-
-import torch
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 import pytest
-from checks import FLOATS, check, check_against_float64, sample
-
 import torch
+from checks import FLOATS, check, check_against_float64, sample
 
 
 @pytest.mark.parametrize(

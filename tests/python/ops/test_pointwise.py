@@ -1,10 +1,9 @@
 import pytest
+import torch
 import torch.nn.functional as F
 from checks import FLOATS, INTEGERS, SPECIAL, check, sample
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-import torch
 
 UNARY = """abs neg sign reciprocal floor ceil trunc round frac sqrt rsqrt exp exp2 expm1 log
 log2 log10 log1p erf erfc sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh sigmoid

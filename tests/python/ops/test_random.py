@@ -1,10 +1,9 @@
 import math
 
 import pytest
+import torch
 import torch.nn.functional as F
 from checks import FLOATS
-
-import torch
 
 COUNT = 200_000
 

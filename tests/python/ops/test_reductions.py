@@ -1,8 +1,7 @@
 import pytest
+import torch
 import torch.nn.functional as F
 from checks import FLOATS, check, check_against_float64, sample
-
-import torch
 
 
 @pytest.mark.parametrize(
