@@ -6,12 +6,25 @@ function(add_layer name)
   target_link_libraries(ocl_${name} PUBLIC ${ARGN})
 endfunction()
 
-# Makes the OpenCL C in src/<layer>/<file> a string constant in the header <layer>/<file>.h.
-function(embed_source layer file constant)
-  set(path ${PROJECT_SOURCE_DIR}/src/${layer}/${file})
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
-  file(READ ${path} source)
-  configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.h.in
-                 ${PROJECT_BINARY_DIR}/embedded/${layer}/${file}.h @ONLY)
+# Makes each OpenCL C file of a layer a string constant in a header of its own: the source of
+# <layer>/some_family/gpu.cl is kSomeFamilyGpuSource, in <layer>/some_family/gpu.cl.h.
+function(embed_sources layer)
+  set(folder ${PROJECT_SOURCE_DIR}/src/${layer})
+  file(GLOB_RECURSE files RELATIVE ${folder} CONFIGURE_DEPENDS ${folder}/*.cl)
+  foreach(file IN LISTS files)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${file})
+    file(READ ${folder}/${file} source)
+    string(REGEX REPLACE "\\.cl$" "_source" name ${file})
+    string(REGEX MATCHALL "[^/_]+" words ${name})
+    set(constant k)
+    foreach(word IN LISTS words)
+      string(SUBSTRING ${word} 0 1 initial)
+      string(SUBSTRING ${word} 1 -1 rest)
+      string(TOUPPER ${initial} initial)
+      string(APPEND constant ${initial}${rest})
+    endforeach()
+    configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.h.in
+                   ${PROJECT_BINARY_DIR}/embedded/${layer}/${file}.h @ONLY)
+  endforeach()
   target_include_directories(ocl_${layer} PRIVATE ${PROJECT_BINARY_DIR}/embedded)
 endfunction()

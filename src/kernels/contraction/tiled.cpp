@@ -123,8 +123,8 @@ constexpr auto kDefinition = [](Kernel& kernel, const Matrix::Staged& a, const M
                                 Style style) {
   const DType sum = epilogue.alpha.dtype();
   const Type index = {Builder::active().index_type()};
-  const char* gpu_source = tile.uses_tensor_cores() ? kMmaSource : kGpuSource;
-  kernel.tuned_source = style == Style::Cpu ? kCpuSource : gpu_source;
+  const char* gpu_source = tile.uses_tensor_cores() ? kContractionMmaSource : kContractionGpuSource;
+  kernel.tuned_source = style == Style::Cpu ? kContractionCpuSource : gpu_source;
   kernel.defines = {{"TILE_ROWS", tile.rows},
                     {"TILE_COLUMNS", tile.columns},
                     {"TILE_DEPTH", tile.depth},
