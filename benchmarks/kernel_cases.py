@@ -5,7 +5,10 @@ from collections.abc import Callable, Iterator
 
 import torch
 import torch.nn.functional as F
-from workload import Case, kernel, tolerance_for
+from attention_cases import attention_cases
+from convolution_cases import convolution_cases
+from quantized_cases import quantized_cases
+from workload import TF32, Case, Workload, dtype_of, kernel, random_tensor, tolerance_for
 
 # name, batch, rows, depth, columns, and which factors are stored transposed.
 MODEL_PRODUCTS = [
@@ -22,11 +25,17 @@ MODEL_PRODUCTS = [
     ("Llama-7B decoding, batch 1", 1, 1, 4096, 11008, "b"),
     ("ResNet-50 classifier", 1, 64, 2048, 1000, "b"),
 ]
+SMALL_PRODUCTS = [
+    ("BERT-base projection", 1, 256, 768, 768, "b"),
+    ("GPT-2 decoding", 1, 1, 768, 3072, ""),
+    ("T5-small logits", 1, 1, 512, 32128, "b"),
+]
 
 
 def product(
-    group: str, dtype: torch.dtype, name: str, batch: int, m: int, k: int, n: int, transposed: str
+    group: str, precision: str, name: str, batch: int, m: int, k: int, n: int, transposed: str
 ) -> Case:
+    dtype = dtype_of(precision)
     lead = (batch,) if batch > 1 else ()
     shapes = (
         lead + ((k, m) if "a" in transposed else (m, k)),
@@ -41,9 +50,10 @@ def product(
         group,
         name,
         kernel(multiply, *shapes, dtype=dtype),
-        tolerance_for(dtype),
+        tolerance_for(precision),
         2 * batch * m * k * n,
         size,
+        precision,
     )
 
 
@@ -71,31 +81,45 @@ def memory_bound(rows: int, width: int) -> Iterator[Case]:
     yield case("layer norm", 2, lambda x, w, b: F.layer_norm(x, line, w, b), matrix, line, line)
     yield case("RMS norm", 2, lambda x, w: F.rms_norm(x, line, w), matrix, line)
     yield case("batch norm", 2, lambda x: F.batch_norm(x, None, None, training=True), images)
+    yield Case("memory-bound", "embedding", embedding(rows, width), 0, bytes=8 * rows * width)
+    # Reads parameters, gradients and two averages, and writes all but the gradients.
+    yield Case("memory-bound", "fused AdamW", adamw(rows, width), 1e-4, bytes=28 * rows * width)
 
 
-def convolution(batch: int, channels: int, size: int, taps: int, groups: int = 1) -> Case:
-    shapes = (batch, channels, size, size), (channels, channels // groups, taps, taps)
-    name = f"{taps}x{taps}, {channels} channels, {size}x{size}" + ", depthwise" * (groups > 1)
-    build = kernel(lambda x, w: F.conv2d(x, w, padding=taps // 2, groups=groups), *shapes)
-    flops = 2 * batch * size * size * math.prod(shapes[1])
-    return Case("convolution", name, build, 1e-4, flops, 8 * math.prod(shapes[0]))
+def embedding(rows: int, width: int) -> Callable[[str], Workload]:
+    def build(device: str) -> Workload:
+        table = random_tensor((rows, width), device, torch.float32)
+        tokens = torch.randint(rows, (rows,)).to(device)
+        return Workload(lambda: F.embedding(tokens, table), lambda: [F.embedding(tokens, table)])
+
+    return build
+
+
+def adamw(rows: int, width: int, tensors: int = 64) -> Callable[[str], Workload]:
+    def build(device: str) -> Workload:
+        values, gradients = (random_tensor((rows, width), device, torch.float32) for _ in range(2))
+        parameters = [part.clone() for part in values.chunk(tensors)]
+        for parameter, gradient in zip(parameters, gradients.chunk(tensors), strict=True):
+            parameter.grad = gradient.clone()
+        optimizer = torch.optim.AdamW(parameters, lr=0.1, fused=True)
+
+        def results() -> list[torch.Tensor]:
+            optimizer.step()
+            return [torch.cat(parameters)]
+
+        return Workload(optimizer.step, results)
+
+    return build
 
 
 def kernel_cases(on_gpu: bool) -> Iterator[Case]:
     side = 4096 if on_gpu else 1024
-    yield product("float32 square matmul", torch.float32, f"{side}^3", 1, side, side, side, "")
-    if on_gpu:
-        for dtype in (torch.float32, torch.float16, torch.bfloat16):
-            group = f"{str(dtype).removeprefix('torch.')} matmul"
-            yield from (product(group, dtype, *shape) for shape in MODEL_PRODUCTS)
-    else:
-        yield product(
-            "float32 matmul", torch.float32, "BERT-base projection", 1, 256, 768, 768, "b"
-        )
-        yield product("float32 matmul", torch.float32, "GPT-2 decoding", 1, 1, 768, 3072, "")
-        yield product("float32 matmul", torch.float32, "T5-small logits", 1, 1, 512, 32128, "b")
+    yield product("float32 square matmul", "float32", f"{side}^3", 1, side, side, side, "")
+    for precision in ("float32", TF32, "float16", "bfloat16") if on_gpu else ("float32",):
+        for shape in MODEL_PRODUCTS if on_gpu else SMALL_PRODUCTS:
+            yield product(f"{precision} matmul", precision, *shape)
+    yield from quantized_cases(on_gpu)
     yield from memory_bound(65536 if on_gpu else 4096, 1536)
-    batch = 64 if on_gpu else 4
-    for shape in [(64, 56, 3), (256, 14, 3), (512, 28, 1), (144, 56, 3, 144)]:
-        yield convolution(batch, *shape)
+    yield from convolution_cases(on_gpu)
+    yield from attention_cases(on_gpu)
     yield Case("launch", "one tiny add", kernel(torch.add, (16,), (16,)), 1e-6)

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from kernel_cases import kernel_cases
 from model_cases import model_cases
-from workload import Case, Workload
+from workload import TF32, Case, Workload
 
 SAMPLES_FOR_CHECK = 10_007
 
@@ -20,7 +20,6 @@ class Side:
     def __init__(self, device: str, on_gpu: bool) -> None:
         if device == "ocl":
             importlib.import_module("torch_ocl")
-        torch.backends.cuda.matmul.allow_tf32 = False
         torch.backends.cudnn.allow_tf32 = False
         torch.backends.cudnn.benchmark = True
         self.device = device
@@ -37,7 +36,9 @@ class Side:
         """Builds and warms up a case, and returns evenly spaced elements of its results."""
         self.release()
         torch.manual_seed(0)
-        self.workload = self.cases[label].build(self.device)
+        case = self.cases[label]
+        torch.backends.cuda.matmul.allow_tf32 = case.precision == TF32
+        self.workload = case.build(self.device)
         results = [result.detach().flatten() for result in self.workload.results()]
         samples = [result[:: len(result) // SAMPLES_FOR_CHECK + 1].tolist() for result in results]
         del results

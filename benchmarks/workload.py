@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import torch
 
+TF32 = "TF32"
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -24,14 +26,21 @@ class Case:
     tolerance: float
     flops: int = 0
     bytes: int = 0
+    # What the flops are done in: the name of a type, or TF32, which both sides are then allowed.
+    precision: str = "float32"
 
     @property
     def label(self) -> str:
         return f"{self.group}: {self.name}"
 
 
-def tolerance_for(dtype: torch.dtype) -> float:
-    return 1e-4 if dtype == torch.float32 else 1e-2
+def dtype_of(precision: str) -> torch.dtype:
+    dtype: torch.dtype = torch.float32 if precision == TF32 else getattr(torch, precision)
+    return dtype
+
+
+def tolerance_for(precision: str) -> float:
+    return 1e-4 if precision == "float32" else 1e-2
 
 
 def random_tensor(shape: tuple[int, ...], device: str, dtype: torch.dtype) -> torch.Tensor:
@@ -51,5 +60,24 @@ def kernel(
     def build(device: str) -> Workload:
         inputs = [random_tensor(shape, device, dtype) for shape in shapes]
         return Workload(lambda: function(*inputs), lambda: [function(*inputs)])
+
+    return build
+
+
+def with_gradients(
+    function: Callable[..., torch.Tensor],
+    *shapes: tuple[int, ...],
+    dtype: torch.dtype = torch.float32,
+) -> Callable[[str], Workload]:
+    """The same, and the backward pass to every input."""
+
+    def build(device: str) -> Workload:
+        inputs = [random_tensor(shape, device, dtype).requires_grad_() for shape in shapes]
+        grad_out = random_tensor(function(*inputs).shape, device, dtype)
+
+        def step() -> Sequence[torch.Tensor]:
+            return torch.autograd.grad(function(*inputs), inputs, grad_out)
+
+        return Workload(step, step)
 
     return build
