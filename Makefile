@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV := .venv/bin
 
-.PHONY: demo test lint format bench setup
+.PHONY: demo test conformance lint format bench setup
 
 demo: setup
 	$(VENV)/python examples/demo.py $(ARGS)
@@ -10,6 +10,9 @@ demo: setup
 test: setup
 	tools/setup/system.sh test
 	tools/test.sh $(ARGS)
+
+conformance: setup
+	$(VENV)/python tests/conformance/run.py --table docs/operators.md $(ARGS)
 
 lint: setup
 	tools/setup/system.sh lint

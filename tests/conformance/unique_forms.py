@@ -1,0 +1,57 @@
+"""Some operators have several right answers. These functions map all of them to one."""
+
+import torch
+
+
+def _picked(position):
+    """Of equal elements any may be named, so an index stands for the element that it picks.
+
+    `position` is that of `dim` among the arguments after the input."""
+
+    def form(results, sample):
+        if isinstance(results, torch.Tensor) or sample.input.dim() == 0:
+            return results
+        values, indices = results
+        dim = sample.args[position] if len(sample.args) > position else sample.kwargs.get("dim", -1)
+        kept = indices if indices.dim() == sample.input.dim() else indices.unsqueeze(dim)
+        return values, indices.shape, sample.input.gather(dim, kept)
+
+    return form
+
+
+def _top(results, sample):
+    """With sorted=False the order is free too."""
+    values, *rest = _picked(1)(results, sample)
+    if sample.input.dim() == 0 or sample.args[3:] != (False,):
+        return values, rest
+    return [t.sort(sample.args[1]).values for t in (values, rest[1])]
+
+
+def _recomposed(left, values, right):
+    """Vectors have no fixed sign: what is fixed is their product, and that they are orthonormal."""
+    k = values.shape[-1]
+    product = (left[..., :k] * values.unsqueeze(-2)) @ right[..., :k].mH
+    return values, product, left.mH @ left, right.mH @ right
+
+
+def _eigh(results, _):
+    values, vectors = results
+    return _recomposed(vectors, values, vectors)
+
+
+def _linalg_svd(results, _):
+    left, values, right = results
+    return _recomposed(left, values, right.mH)
+
+
+# Each takes the results, on the CPU, and the sample.
+UNIQUE_FORMS = {
+    "kthvalue": _picked(1),
+    "linalg.eigh": _eigh,
+    "linalg.svd": _linalg_svd,
+    "median": _picked(0),
+    "mode": _picked(0),
+    "nanmedian": _picked(0),
+    "svd": lambda results, _: _recomposed(*results),
+    "topk": _top,
+}
