@@ -96,7 +96,7 @@ void contract_by_tiles(const char* name, const Contraction& it, const Epilogue& 
   const Operands b_operands = operands_of(right.data, right.coordinates);
   const Matrix a(a_operands, left.extents, {orders.shape, orders.batch, orders.rows, orders.depth});
   const Matrix b(b_operands, right.extents,
-                 {orders.shape, orders.batch, orders.columns, orders.depth});
+                 {orders.shape, orders.batch, orders.columns, orders.depth}, right.decode);
   const auto has_long_runs = [](const Matrix& factor) {
     return factor.has_aligned_runs(factor.is_closer_along_inner(), kTensorCoreRun);
   };
@@ -142,11 +142,11 @@ void contract(const char* name, const Contraction& contraction,
   Orders orders = {shape, order(~(it.rows | it.columns | it.depth)), order(it.rows),
                    order(it.columns), order(it.depth)};
   const Extents extents = orders.extents();
-  const bool is_skinny = std::min(extents.rows, extents.columns) <= kSkinny;
+  const bool is_skinny = std::min(extents.rows, extents.columns) <= kSkinny && !it.b.decode;
   if (extents.depth == 0 || (is_skinny && !tiling)) return contract_by_rows(name, it, epilogue);
 
   // Results are stored along the columns, so the direction that is nearer together must be those.
-  const bool transposes = !orders.rows.empty() && !orders.columns.empty() &&
+  const bool transposes = !it.b.decode && !orders.rows.empty() && !orders.columns.empty() &&
                           it.out.strides[orders.rows[0]] < it.out.strides[orders.columns[0]];
   if (transposes) std::swap(orders.rows, orders.columns);
   contract_by_tiles(name, it, epilogue, transposes ? it.b : it.a, transposes ? it.a : it.b, orders,

@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "kernels/contraction/matrix.h"
 #include "kernels/contraction/tiling.h"
-#include "kernels/loops/access.h"
 
 namespace ocl::kernels {
 
@@ -13,6 +13,9 @@ struct Factor {
   Operand data;
   OperandList coordinates = {};
   Dims extents = {};
+  // Computes the second factor's elements, such as quantized weights, in place of loading them. It
+  // finds its other operands among `coordinates`. Not with `extents`, TF32 or an empty depth.
+  Matrix::Decoder decode = nullptr;
 };
 
 // out = alpha * (the sum over `depth` of a * b) + beta * addend, over a loop nest that all operands

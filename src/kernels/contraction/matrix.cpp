@@ -5,6 +5,9 @@ namespace {
 
 using namespace ir;
 
+// Longer runs are copied to the tensor cores as they are, without passing through registers.
+constexpr int kLongestDecodedRun = 4;
+
 Values add(Values a, const Values& b) {
   for (size_t i = 0; i < a.size(); ++i) a[i] = a[i] + b[i];
   return a;
@@ -26,14 +29,17 @@ Value is_inside(const Values& coordinates, const Values& extents) {
   return inside;
 }
 
-Matrix::Matrix(const Operands& operands, const Dims& extents, const MatrixDims& dims)
+Matrix::Matrix(const Operands& operands, const Dims& extents, const MatrixDims& dims,
+               Decoder decode)
     : operands_(operands),
       extents_(extents),
       batch_(operands, dims.shape, dims.batch),
       outer_(operands, dims.shape, dims.outer),
-      inner_(operands, dims.shape, dims.inner) {}
+      inner_(operands, dims.shape, dims.inner),
+      decode_(decode) {}
 
 bool Matrix::has_aligned_runs(bool along_inner, int lanes) const {
+  if (decode_ != nullptr && lanes > kLongestDecodedRun) return false;
   const Axis& along = along_inner ? inner_ : outer_;
   for (size_t i = 1; i <= extents_.size(); ++i) {
     if (along.stride(i) != 0) return false;  // a run would be partly padding
@@ -59,7 +65,8 @@ Matrix::Staged Matrix::stage(launch::Arguments& arguments) const {
           arguments(run_axis().count()),
           arguments(runs_along_inner_),
           arguments(launch::Constant{lanes_}),
-          arguments(is_aligned_)};
+          arguments(is_aligned_),
+          arguments(decode_)};
 }
 
 // The two axes' parts are added last, so that the driver can hoist whichever stays the same.
@@ -104,6 +111,7 @@ Value Matrix::Staged::Place::is_data() const {
 Value Matrix::Staged::Place::locate_padded() const { return select(is_data(), firsts[0], -1); }
 
 Value Matrix::Staged::Place::read_padded() const {
+  if (matrix.decode != nullptr) return matrix.decode(*this);
   if (matrix.extents.empty()) return read(0);
   const Value buffer = matrix.operands[0].value;
   const Value inside = is_data();

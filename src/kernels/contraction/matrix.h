@@ -21,6 +21,8 @@ struct MatrixDims {
 class Matrix {
  public:
   struct Staged {
+    struct Place;
+
     StagedOperands operands;
     StagedAxis batch;
     StagedAxis outer;
@@ -31,13 +33,16 @@ class Matrix {
     bool runs_along_inner;
     int lanes;
     bool is_aligned;
+    Value (*decode)(const Place&);
 
-    struct Place;
     Place at(Value batch_index, Value outer_index, Value inner_index) const;
   };
 
+  using Decoder = decltype(Staged::decode);
+
   // The first operand is the data. With `extents`, the rest are its coordinates.
-  Matrix(const Operands& operands, const Dims& extents, const MatrixDims& dims);
+  Matrix(const Operands& operands, const Dims& extents, const MatrixDims& dims,
+         Decoder decode = nullptr);
 
   const Axis& batch() const { return batch_; }
   const Axis& outer() const { return outer_; }
@@ -59,6 +64,7 @@ class Matrix {
   Axis batch_;
   Axis outer_;
   Axis inner_;
+  Decoder decode_;
   bool runs_along_inner_ = false;
   int lanes_ = 1;
   bool is_aligned_ = true;
@@ -72,7 +78,7 @@ struct Matrix::Staged::Place {
   Values steps;    // the part of `offsets` that the run's own axis gives
   Value is_whole;
 
-  // Of the data, with zeros where it is padded.
+  // Of the data, decoded, or with zeros where it is padded.
   Value read_padded() const;
   // Where the data's run starts, or -1 if it is padding.
   Value locate_padded() const;
