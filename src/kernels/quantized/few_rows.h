@@ -1,0 +1,60 @@
+#pragma once
+
+#include "kernels/view.h"
+
+// Quantized products with so few rows that the time goes to reading and decoding the weights.
+namespace ocl::kernels {
+
+// Weights are read in aligned pieces of this size, which divides each of their rows.
+constexpr int kQuantizedLoadBytes = 16;
+constexpr int kInt4Centre = 8;
+
+// The views are those of product.h. `scales` is contiguous and aligned.
+struct QuantizedProduct {
+  struct Staged {
+    int bits;
+    int item_rows;
+    Value out;
+    Value weights;
+    Value scales;
+    Value rows;
+    Value columns;
+    Value depth;
+    Value weight_stride;  // in bytes
+    ir::Divisor row_blocks;
+  };
+
+  int bits;
+  const View& out;
+  const View& x;
+  const View& weights;
+  const View& scales;
+
+  int64_t rows() const { return out.sizes[0]; }
+  int64_t columns() const { return out.sizes[1]; }
+  int64_t depth() const { return x.sizes[1]; }
+  // Weights that share a scale.
+  int64_t group_size() const { return bits == 4 ? depth() / scales.sizes[0] : depth(); }
+  // Rows that share each decoded weight. Further rows find the weights in the cache.
+  int item_rows() const { return rows() > 2 ? 4 : static_cast<int>(rows()); }
+  int64_t row_blocks() const { return ceil_div(rows(), item_rows()); }
+
+  Staged stage(launch::Arguments& arguments) const {
+    return {arguments(launch::Constant{bits}),
+            arguments(launch::Constant{item_rows()}),
+            arguments(out.buffer()),
+            arguments(weights.buffer()),
+            arguments(scales.buffer()),
+            arguments(rows()),
+            arguments(columns()),
+            arguments(depth()),
+            arguments(weights.strides[0]),
+            arguments(launch::Divisor{row_blocks()})};
+  }
+};
+
+void multiply_few_rows_on_cpu(const QuantizedProduct& product);
+// `x` is contiguous and aligned.
+void multiply_few_rows_on_gpu(const QuantizedProduct& product);
+
+}  // namespace ocl::kernels
