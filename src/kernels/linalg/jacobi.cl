@@ -1,0 +1,93 @@
+// One round of a Jacobi sweep. A team takes two blocks of columns, and a squad rotates each pair.
+//
+// The stack is a square W above the product V of the rotations so far, so that W = A @ V. For
+// singular values, a rotation makes two columns of W orthogonal, and V may be left out. For a
+// symmetric A, it clears an element of V^T @ W.
+
+// Whom `seat` meets in a round of a tournament in which an even number of players all meet once.
+INLINE int2 match(int seat, int round, int players) {
+  const int circle = players - 1;
+  return (int2)((round + seat) % circle, seat == 0 ? circle : (round + circle - seat) % circle);
+}
+
+// The pair's 2 x 2 problem: its diagonal, its other element, and the squares of W's two columns.
+INLINE Real4 measure(global const Real* p, global const Real* q, Index size, bool is_symmetric,
+                     Squad squad) {
+  Real pp = 0, qq = 0, pq = 0, squares = 0;
+  if (is_symmetric) {
+    LONG_LOOP for (Index i = squad.lane; i < size; i += squad.lanes) {
+      pp += p[size + i] * p[i];
+      qq += q[size + i] * q[i];
+      pq += p[size + i] * q[i] + q[size + i] * p[i];
+      squares += p[i] * p[i] + q[i] * q[i];
+    }
+    return (Real4)(pp, qq, pq / 2, squares);
+  }
+  LONG_LOOP for (Index i = squad.lane; i < size; i += squad.lanes) {
+    pp += p[i] * p[i];
+    qq += q[i] * q[i];
+    pq += p[i] * q[i];
+  }
+  return (Real4)(pp, qq, pq, squares);
+}
+
+// The other element in units of its own rounding error; 0 if the squares have lost their digits.
+INLINE Real significance(Real4 pair, bool is_symmetric) {
+  if ((is_symmetric ? pair.w : fmin(pair.x, pair.y)) < SMALLEST / EPSILON) return 0;
+  return fabs(pair.z) / (is_symmetric ? sqrt(pair.w) : sqrt(pair.x) * sqrt(pair.y)) / EPSILON;
+}
+
+// Adds corrections, because a cosine that rounds to 1 would stretch the columns a little each time.
+INLINE void rotate_pair(global Real* restrict p, global Real* restrict q, Index rows, Real4 pair,
+                        Squad squad) {
+  const Real gap = (pair.y - pair.x) / 2;
+  const Real tangent = pair.z / (gap + copysign(hypot(gap, pair.z), gap));
+  const Real secant = sqrt(1 + tangent * tangent);
+  const Real sine = tangent / secant;
+  const Real half_tangent = tangent / (1 + secant);
+  LONG_LOOP for (Index i = squad.lane; i < rows; i += squad.lanes) {
+    const Real x = p[i], y = q[i];
+    p[i] = x - sine * (y + half_tangent * x);
+    q[i] = y + sine * (x - half_tangent * y);
+  }
+}
+
+KERNEL {
+  begin_kernel();
+  local Real4 sums[TEAM];
+  const int width = block_width();
+  const int teams = blocks() / 2;
+  const Index batch = team_number() / teams;
+  const Matrix a = MATRIX(stack, batch);
+  const int2 starts = match(team_number() % teams, round_number(), blocks()) * width;
+  const Squad squad = squad_for(width);
+  const Real settled_below = fmax(sqrt((Real)a.columns), 4);
+
+  // A sweep's first round also has the pairs within each block.
+  const bool meets_all = round_number() == 0;
+  const bool is_done = *VECTOR(sweeps_needed, batch) < sweep();
+  const int steps = is_done ? 0 : (meets_all ? 2 * width - 1 : width);
+  bool is_settled = true;
+  for (int step = 0; step < steps; ++step) {
+    for (int first = 0; first < width; first += squad.count) {
+      const int seat = first + squad.number;
+      const int2 own =
+          meets_all ? match(seat, step, 2 * width) : (int2)(seat, width + (seat + step) % width);
+      const Index p = own.x < width ? starts.x + own.x : starts.y + own.x - width;
+      const Index q = own.y < width ? starts.x + own.y : starts.y + own.y - width;
+      const bool exists = seat < width && max(p, q) < a.columns;
+      Real4 pair = 0;
+      if (exists) pair = measure(COLUMN(a, p), COLUMN(a, q), a.columns, symmetric(), squad);
+      pair = squad_sum(squad, pair, sums);
+      const Real excess = significance(pair, symmetric());
+      if (excess > 1) rotate_pair(COLUMN(a, p), COLUMN(a, q), a.rows, pair, squad);
+      if (excess > settled_below) is_settled = false;
+    }
+    sync();
+  }
+  if (!is_settled && squad.lane == 0) {
+    atomic_max(VECTOR(sweeps_needed, batch), (int)sweep() + 1);
+    if (*most_sweeps_needed() <= sweep()) atomic_max(most_sweeps_needed(), (int)sweep() + 1);
+  }
+  end_kernel();
+}

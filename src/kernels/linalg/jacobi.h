@@ -1,0 +1,19 @@
+#pragma once
+
+#include "kernels/linalg/blocks.h"
+
+namespace ocl::kernels::linalg {
+
+enum class Spectrum : uint8_t { Eigenvalues, SingularValues };
+
+// Jacobi's method. `stack` is a square matrix above the identity, which singular values can do
+// without. Its columns are rotated until those of the lower half are the vectors. Waits for the
+// device once in each sweep.
+void rotate_until_settled(Spectrum spectrum, const View& stack);
+
+// Copies the columns of `stack` to `ordered`, as far as it has rows, in the order of their values:
+// rising eigenvalues, or falling norms of the first `height` rows.
+void order_columns(Spectrum spectrum, const View& stack, int64_t height, const View& ordered,
+                   const View& values);
+
+}  // namespace ocl::kernels::linalg

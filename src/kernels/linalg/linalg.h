@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+
+#include "kernels/elementwise.h"
+
+// Dense linear algebra in float32 and float64. Every view is (batch, row, column), and a vector is
+// one column. Factors, pivots and `info` are stored as LAPACK stores them. What is factored in
+// place must be column-major, except for Cholesky; all else may have any strides.
+namespace ocl::kernels::linalg {
+
+enum class Diagonal : uint8_t { Stored, Unit };
+enum class Direction : uint8_t { Forward, Backward };
+
+void set_identity(const View& out);
+// The lower triangle of `in`, with zeros above it.
+void copy_lower(const View& out, const View& in, Diagonal diagonal);
+
+// b = inverse(a) @ b. Reads only that triangle of `a`.
+void solve_triangular(const View& a, const View& b, Triangle triangle, Diagonal diagonal);
+
+// Reads the lower triangle, and leaves L there and zeros above.
+void factor_cholesky(const View& a, const View& info);
+
+void factor_lu(const View& a, const View& pivots, const View& info, bool pivoting);
+// Exchanges row `first + i` with the one that pivots[i] names, counting from 1, for each i in turn.
+void swap_rows(const char* name, const View& a, const View& pivots, Direction direction,
+               int64_t first = 0);
+
+// Bunch and Kaufman's L D L^T. Reads the lower triangle, and leaves zeros above.
+void factor_ldl(const View& a, const View& pivots, const View& info);
+void solve_ldl(const View& factors, const View& pivots, const View& b);
+
+void factor_qr(const View& a, const View& tau);
+// Applies each of a QR factorization's reflectors to `c`: forward is Q^T @ c, and backward Q @ c.
+void reflect(const View& reflectors, const View& tau, const View& c, Direction direction);
+
+// From the lower triangle, in ascending order. A matrix that is not finite gives NaN.
+void decompose_symmetric(const View& a, const View& values, const std::optional<View>& vectors);
+
+// Each has a column for every singular value, or is square.
+struct SingularVectors {
+  View left;
+  View right;
+};
+
+// In descending order. A matrix that is not finite gives NaN; `info` tells if it held one.
+void decompose_singular(const View& a, const View& values,
+                        const std::optional<SingularVectors>& vectors, const View& info);
+
+// A matrix that is not finite gives NaN. Waits for the device once.
+void exponential(const View& out, const View& a);
+
+}  // namespace ocl::kernels::linalg

@@ -1,0 +1,140 @@
+// What the kernels of this folder are written with. A team is a work-group of TEAM members, a power
+// of two. A team of one runs the same code as plain loops, which the compiler vectorizes.
+
+#if IS_FLOAT64
+#define EPSILON DBL_EPSILON
+#define SMALLEST DBL_MIN
+#else
+#define EPSILON FLT_EPSILON
+#define SMALLEST FLT_MIN
+#endif
+
+#if TEAM == 1
+#define MEMBER 0
+#define sync()
+#define LONG_LOOP _Pragma("clang loop vectorize(enable)")
+#else
+#define MEMBER ((int)get_local_id(0))
+#define sync() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#define LONG_LOOP _Pragma("unroll 4")
+#endif
+
+#define INLINE __attribute__((always_inline))
+
+// A loop whose iterations are dealt out among the members.
+#define SHARE(i, begin, end) for (Index i = (begin) + MEMBER; i < (end); i += TEAM)
+
+typedef struct {
+  global Real* first;
+  Index down;
+  Index across;
+  Index rows;
+  Index columns;
+} Matrix;
+
+#define VECTOR(name, batch) (name() + (batch) * name##_next())
+#define MATRIX(name, batch) \
+  {VECTOR(name, batch), name##_down(), name##_across(), name##_rows(), name##_columns()}
+#define AT(a, i, j) (a).first[(i) * (a).down + (j) * (a).across]
+// Of a column-major matrix.
+#define COLUMN(a, j) ((a).first + (j) * (a).across)
+
+// A team splits into squads of `lanes` members, a power of two.
+typedef struct {
+  int lanes;
+  int lane;
+  int number;
+  int count;
+} Squad;
+
+// The largest squads of which there is one for each task, if the team has that many members.
+INLINE Squad squad_for(Index tasks) {
+  int lanes = TEAM;
+  while (lanes > 1 && lanes * tasks > TEAM) lanes /= 2;
+  const Squad squad = {lanes, MEMBER % lanes, MEMBER / lanes, TEAM / lanes};
+  return squad;
+}
+
+// The whole team calls this and find_peak. `shared` has an element for each member.
+INLINE Real4 squad_sum(Squad squad, Real4 own, local Real4* shared) {
+  shared[MEMBER] = own;
+  sync();
+  for (int gap = squad.lanes / 2; gap > 0; gap /= 2) {
+    if (squad.lane < gap) shared[MEMBER] += shared[MEMBER + gap];
+    sync();
+  }
+  const Real4 sum = shared[MEMBER - squad.lane];
+  sync();
+  return sum;
+}
+
+INLINE Real team_sum(Real own, local Real4* shared) {
+  return squad_sum(squad_for(1), (Real4)(own), shared).x;
+}
+
+typedef struct {
+  Real magnitudes[TEAM];
+  Index places[TEAM];
+} Peaks;
+
+typedef struct {
+  Real magnitude;
+  Index place;
+} Peak;
+
+// The first element of the largest magnitude, where NaN counts as infinite. Of none, it is 0.
+INLINE Peak find_peak(global const Real* x, Index begin, Index end, local Peaks* shared) {
+  Peak peak = {0, begin};
+  SHARE(i, begin, end) {
+    const Real magnitude = isnan(x[i]) ? INFINITY : fabs(x[i]);
+    if (magnitude > peak.magnitude) peak = (Peak){magnitude, i};
+  }
+  for (int gap = TEAM / 2; gap > 0; gap /= 2) {
+    if (MEMBER >= gap && MEMBER < 2 * gap) {
+      shared->magnitudes[MEMBER] = peak.magnitude;
+      shared->places[MEMBER] = peak.place;
+    }
+    sync();
+    if (MEMBER < gap) {
+      const Peak other = {shared->magnitudes[MEMBER + gap], shared->places[MEMBER + gap]};
+      const bool is_tie = other.magnitude == peak.magnitude;
+      if (is_tie ? other.place < peak.place : other.magnitude > peak.magnitude) peak = other;
+    }
+  }
+  if (MEMBER == 0) {
+    shared->magnitudes[0] = peak.magnitude;
+    shared->places[0] = peak.place;
+  }
+  sync();
+  peak = (Peak){shared->magnitudes[0], shared->places[0]};
+  sync();
+  return peak;
+}
+
+// From row `first` down, x -= the first `count` columns of `a`, each times its weight.
+INLINE void subtract_columns(global Real* x, Index first, Matrix a, Index count,
+                             global const Real* weights, Index weight_stride) {
+#if TEAM == 1
+  for (Index j = 0; j < count; ++j) {
+    const Real weight = weights[j * weight_stride];
+    LONG_LOOP for (Index i = first; i < a.rows; ++i) x[i] -= COLUMN(a, j)[i] * weight;
+  }
+#else
+  SHARE(i, first, a.rows) {
+    Real rest = x[i];
+    LONG_LOOP for (Index j = 0; j < count; ++j) {
+      rest -= COLUMN(a, j)[i] * weights[j * weight_stride];
+    }
+    x[i] = rest;
+  }
+#endif
+  sync();
+}
+
+INLINE void exchange_rows(Matrix a, Index one, Index other, Index columns) {
+  SHARE(j, 0, columns) {
+    const Real kept = AT(a, one, j);
+    AT(a, one, j) = AT(a, other, j);
+    AT(a, other, j) = kept;
+  }
+}

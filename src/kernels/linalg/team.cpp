@@ -1,0 +1,101 @@
+#include "kernels/linalg/team.h"
+
+#include <map>
+#include <mutex>
+
+#include "ir/statements.h"
+#include "kernels/linalg/team.cl.h"
+#include "kernels/loops/walk.h"
+
+namespace ocl::kernels::linalg {
+namespace {
+
+using namespace ir;
+
+constexpr int kSmallTeam = 32;
+// With more than this for each member to do, products that use the whole device are faster.
+constexpr int64_t kMostIterations = 400'000;
+
+const char* with_prelude(const char* source) {
+  static std::mutex mutex;
+  static std::map<const char*, std::string> joined;
+  const std::lock_guard lock(mutex);
+  return joined.try_emplace(source, std::string(kLinalgTeamSource) + source).first->second.c_str();
+}
+
+void add_getter(Kernel& kernel, const std::string& name, const std::function<Value()>& value) {
+  const Builder& main = Builder::active();
+  Builder getter(name, types_of(main.arguments()), main.index_type());
+  kernel.plugs.push_back(getter.finish({value()}));
+}
+
+struct NamedList {
+  std::initializer_list<Named> list;
+
+  std::vector<Named::Staged> stage(launch::Arguments& arguments) const {
+    std::vector<Named::Staged> staged;
+    for (const Named& named : list) {
+      Named::Staged one = arguments(named);
+      if (arguments.is_tracing()) staged.push_back(std::move(one));
+    }
+    return staged;
+  }
+};
+
+constexpr auto kDefinition = [](Kernel& kernel, const char* source,
+                                const std::vector<Named::Staged>& arguments) {
+  constexpr const char* kSuffixes[] = {"", "_next", "_down", "_across", "_rows", "_columns"};
+  const DType real = arguments[0].values[0].dtype();
+  kernel.tuned_source = with_prelude(source);
+  kernel.defines = {{"TEAM", kernel.group_size},
+                    {"BLOCK", static_cast<int>(kBlock)},
+                    {"IS_FLOAT64", real == DType::F64}};
+  kernel.type_names = {
+      {"Index", {Builder::active().index_type()}}, {"Real", {real}}, {"Real4", {real, 4}}};
+  add_getter(kernel, "team_number", group_id);
+  for (const Named::Staged& argument : arguments) {
+    for (size_t i = 0; i < argument.values.size(); ++i) {
+      add_getter(kernel, std::string(argument.name) + kSuffixes[i],
+                 [&] { return argument.values[i]; });
+    }
+  }
+};
+
+}  // namespace
+
+int team_size(const View& a) {
+  const int largest = group_size_for(a.target());
+  return row_count(a) <= 2 * kBlock ? std::min(kSmallTeam, largest) : largest;
+}
+
+int64_t panel_width(const View& a) {
+  if (a.target().is_cpu()) return kBlock;
+  const int64_t limit = a.target().faults.loop_limit;
+  const int64_t budget = limit > 0 ? limit * 3 / 4 : kMostIterations;
+  const int64_t rows_each = ceil_div(row_count(a), team_size(a));
+  const auto fits = [&](int64_t width) { return 2 * width * (width + 8) * rows_each <= budget; };
+  require<Unsupported>(limit == 0 || fits(1), "columns of {} elements are too long for the driver",
+                       row_count(a));
+  int64_t width = kBlock;
+  while (width > 1 && !fits(width)) width /= 2;
+  return width;
+}
+
+Named::Staged Named::stage(launch::Arguments& arguments) const {
+  arguments(launch::Constant{name});
+  if (view == nullptr) return {name, {arguments(number)}};
+  return {
+      name,
+      {arguments(view->buffer()), arguments(view->strides[0]), arguments(view->strides[1]),
+       arguments(view->strides[2]), arguments(row_count(*view)), arguments(column_count(*view))}};
+}
+
+void run_teams(const char* name, const char* source, Teams teams,
+               std::initializer_list<Named> arguments) {
+  if (teams.count == 0) return;
+  launch::launcher(arguments.begin()->view->device)
+      .run(name, {teams.count, teams.size},
+           launch::with(kDefinition, launch::Constant{source}, NamedList{arguments}));
+}
+
+}  // namespace ocl::kernels::linalg
