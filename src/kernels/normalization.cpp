@@ -17,6 +17,21 @@ Value scale_and_shift(Value x, Value weight, Value bias) {
   return mul_add(x, cast_like(weight, x), cast_like(bias, x));
 }
 
+struct Deviations {
+  Value centre;
+  Value squares;  // the sum of the squared distances from it
+};
+
+Deviations about_mean(Row& row, Access x) {
+  const Values moments = row.reduce(kMoments, [&] { return moments_of(x); });
+  return {moments[1], moments[2]};
+}
+
+Deviations about_zero(Row& row, Access x) {
+  const Value squares = row.reduce(kSum, [&] { return square(x); });
+  return {like(squares, 0), squares};
+}
+
 void update(Access running, Value measured, Value momentum) {
   running.store(momentum * measured + (1 - momentum) * cast_like(running, measured));
 }
@@ -33,7 +48,7 @@ constexpr auto kBackward = [](Row& row, Access dx, Access dw, Access db, Access 
   db.store(sums[0]);
   dw.store(sums[1]);
   if (dx.kind() == Operand::Kind::Absent) return;
-  const Value offset = sums[0] / count;
+  const Value offset = mean.kind() == Operand::Kind::Scalar ? like(count, 0) : sums[0] / count;
   const Value slope = sums[1] / count;
   const Value scale = cast_like(inverse_deviation, count) * cast_like(row_weight, count);
   row.each([&] { dx.store((gradient() - offset - standardized() * slope) * scale); });
@@ -45,24 +60,25 @@ void normalize(const char* name, const View& out, const Statistics& measured, co
                DimSet reduced, const Affine& affine, double epsilon,
                const RunningStatistics& running) {
   const DType dtype = compute_type(in.dtype);
-  rows(
+  rows<Passes::Several>(
       name, reduced,
       [](Row& row, Access y, Access x, Access weight, Access bias, Access saved_mean,
          Access saved_inverse, Access running_mean, Access running_variance, Value count,
          Value epsilon, Value momentum) {
-        const Values moments = row.reduce(kMoments, [&] { return moments_of(x); });
-        const Value mean = moments[1];
-        const Value inverse_deviation = 1 / sqrt(moments[2] / count + epsilon);
+        const Deviations found =
+            saved_mean.kind() == Operand::Kind::Absent ? about_zero(row, x) : about_mean(row, x);
+        const Value mean = found.centre;
+        const Value inverse_deviation = 1 / sqrt(found.squares / count + epsilon);
         saved_mean.store(mean);
         saved_inverse.store(inverse_deviation);
         update(running_mean, mean, momentum);
-        update(running_variance, moments[2] / (count - 1), momentum);
+        update(running_variance, found.squares / (count - 1), momentum);
         row.each([&] {
           y.store(scale_and_shift(standardize(x, mean, inverse_deviation), weight, bias));
         });
       },
       write(out), read(in), read_or(affine.weight, 1), read_or(affine.bias, 0),
-      write(measured.mean), write(measured.inverse_deviation), write_if(running.mean),
+      write_if(measured.mean), write(measured.inverse_deviation), write_if(running.mean),
       write_if(running.variance), Number(reduced_count(in.sizes, reduced)).to(dtype),
       Number(epsilon).to(dtype), Number(running.momentum).to(dtype));
 }
@@ -85,10 +101,11 @@ void normalize_backward(const char* name, const NormalizationGradients& gradient
   const auto run = [&](DimSet over, const OptionalView& grad_in, const Affine& affine,
                        const OptionalView& inner_weight, const OptionalView& row_weight) {
     if (!grad_in && !affine.weight && !affine.bias) return;
-    rows(name, over, kBackward, write_if(grad_in), write_if(affine.weight), write_if(affine.bias),
-         read(grad_out), read(in), read(statistics.mean), read(statistics.inverse_deviation),
-         read_or(inner_weight, 1), read_or(row_weight, 1),
-         Number(reduced_count(in.sizes, reduced)).to(compute_type(in.dtype)));
+    rows<Passes::Several>(name, over, kBackward, write_if(grad_in), write_if(affine.weight),
+                          write_if(affine.bias), read(grad_out), read(in),
+                          read_or(statistics.mean, 0), read(statistics.inverse_deviation),
+                          read_or(inner_weight, 1), read_or(row_weight, 1),
+                          Number(reduced_count(in.sizes, reduced)).to(compute_type(in.dtype)));
   };
   if (reduced == gradients.affine_reduced) {
     run(reduced, gradients.in, gradients.affine, std::nullopt, weight);

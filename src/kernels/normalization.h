@@ -4,14 +4,14 @@
 
 #include "kernels/loops/axis.h"
 
-// Layer, batch and group norm are one computation over different dimensions:
+// Layer, RMS, batch and group norm are one computation over different dimensions:
 // out = (in - mean) * inverse_deviation * weight + bias. Every View broadcasts against the input.
 namespace ocl::kernels {
 
 using OptionalView = std::optional<View>;
 
 struct Statistics {
-  View mean;
+  OptionalView mean;  // RMS norm has none, and measures from zero
   View inverse_deviation;
 };
 

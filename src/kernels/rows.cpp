@@ -1,7 +1,6 @@
 #include "kernels/rows.h"
 
-#include <bit>
-
+#include "kernels/loops/held_rows.h"
 #include "kernels/loops/row_tracer.h"
 
 namespace ocl::kernels {
@@ -16,17 +15,10 @@ constexpr int64_t kMaxUnitsPerItem = 1024;
 // A unit may be visited by several passes, each with a short loop for its tail.
 constexpr int64_t kLoopIterationsPerUnit = 32;
 
-constexpr int64_t kGpuItemsPerComputeUnit = 2048;
 constexpr int64_t kGpuElementsPerItem = 32;
-
 constexpr int64_t kGpuUnitsPerSplitItem = 8;
-constexpr int64_t kGpuCoalescedItems = 32;
 constexpr int64_t kCpuElementsPerItem = 16384;
 constexpr int64_t kCpuItemsPerCore = 4;
-
-int64_t power_of_two_above(int64_t n) {
-  return static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max<int64_t>(n, 1)));
-}
 
 // Whether the bulk of the memory is nearer together across rows than along them.
 bool runs_across_rows(const Operands& operands, const Axis& rows, const Axis& elements) {
@@ -97,7 +89,7 @@ void share_work(RowPlan& plan, const Target& target) {
 
 }  // namespace
 
-void run_rows(const char* name, DimSet reduced, const Operands& operands,
+void run_rows(const char* name, Passes passes, DimSet reduced, const Operands& operands,
               const launch::Closure<Row&>& program) {
   const Dims shape = operands.broadcast_shape();
   const int device = operands.device();
@@ -113,6 +105,11 @@ void run_rows(const char* name, DimSet reduced, const Operands& operands,
       across ? Walk::elementwise(target, elements)
              : Walk::vectorized(target, operands, elements, {&rows}),
       across};
+  if (passes == Passes::Several && !across) {
+    if (const auto held = HeldRows::choose(target, operands, plan.rows, plan.elements)) {
+      return held->run(name, operands, plan.rows, plan.elements, program);
+    }
+  }
   share_work(plan, target);
 
   const int64_t partial_count = plan.splits > 1 ? plan.partials_per_value() * kMaxStateValues : 0;

@@ -9,7 +9,8 @@ namespace ocl::kernels {
 
 // One row of a loop nest: all points that differ only in the reduced dimensions. Inside `reduce`
 // and `each` an Access means the current element. Outside, it means the row's one value, so it must
-// be an operand that is broadcast along the row.
+// be an operand that is broadcast along the row. If that one is written, only the work-item that
+// stores sees its value, so what is loaded from it is good for such stores alone.
 class Row {
  public:
   virtual Values reduce(const Reducer& reducer, const std::function<Values()>& element) = 0;
@@ -23,7 +24,12 @@ class Row {
   ~Row() = default;
 };
 
-void run_rows(const char* name, DimSet reduced, const Operands& operands,
+enum class Passes : uint8_t {
+  Any,
+  Several,  // worth holding a row in registers; no operand is out of bounds at any element
+};
+
+void run_rows(const char* name, Passes passes, DimSet reduced, const Operands& operands,
               const launch::Closure<Row&>& program);
 
 // Runs `program` for every row. This one family is sums, arg-maxima, softmax, norms, losses and
@@ -33,11 +39,11 @@ void run_rows(const char* name, DimSet reduced, const Operands& operands,
 //     const Value total = row.reduce(kSum, [&] { return x.load(); });
 //     row.each([&] { y.store(x.load() / total); });
 //   }, write(y), read(x));
-template <class Program, class... Args>
+template <Passes kPasses = Passes::Any, class Program, class... Args>
 void rows(const char* name, DimSet reduced, Program program, const Args&... values) {
   with_operands(
       [&](const Operands& operands, const launch::Closure<Row&>& bound) {
-        run_rows(name, reduced, operands, bound);
+        run_rows(name, kPasses, reduced, operands, bound);
       },
       program, values...);
 }

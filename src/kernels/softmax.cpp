@@ -7,7 +7,7 @@ namespace ocl::kernels {
 using namespace ir;
 
 void softmax(Softmax kind, const View& out, const View& in, size_t dim) {
-  rows(
+  rows<Passes::Several>(
       kind == Softmax::Log ? "log_softmax" : "softmax", DimSet().set(dim),
       [](Row& row, Access y, Access x, Softmax kind) {
         const Value largest = row.reduce(kMax, [&] { return x.load(); });
@@ -27,7 +27,7 @@ void softmax(Softmax kind, const View& out, const View& in, size_t dim) {
 
 void softmax_backward(Softmax kind, const View& grad_in, const View& grad_out, const View& out,
                       size_t dim) {
-  rows(
+  rows<Passes::Several>(
       kind == Softmax::Log ? "log_softmax_backward" : "softmax_backward", DimSet().set(dim),
       [](Row& row, Access dx, Access dy, Access y, bool is_log) {
         const Value total =

@@ -1,6 +1,7 @@
 #include "kernels/rows.h"
 
 #include "arrays.h"
+#include "kernels/loops/held_rows.h"
 
 namespace ocl::test {
 namespace {
@@ -8,12 +9,13 @@ namespace {
 using namespace kernels;
 
 // Two reductions, the second of which needs the first, with stores after each.
+template <Passes kPasses = Passes::Any>
 void check_program(int64_t height, int64_t width, size_t dim) {
   SCOPED_TRACE(text("{} x {} along {}", height, width, dim));
   const Array in({height, width});
   const Array out({height, width});
   const Array counter(dim == 0 ? Dims{1, width} : Dims{height, 1});
-  rows(
+  rows<kPasses>(
       "test", DimSet().set(dim),
       [](Row& row, Access y, Access counter, Access x) {
         const Value largest = row.reduce(kMax, [&] { return x.load(); });
@@ -43,6 +45,33 @@ TEST_F(GpuSchedules, RowProgramsAreRightForEveryTeamSize) {
     check_program(length, 333, 0);
   }
   check_program(77, 36, 0);
+}
+
+TEST_F(GpuSchedules, HeldRowsAreRightAtTheEdgesOfTheirSlots) {
+  // Both ends of the lengths that share a kernel, unaligned and aligned.
+  for (const int64_t length : {193, 197, 255, 516, 768}) {
+    check_program<Passes::Several>(701, length, 1);
+  }
+  check_program<Passes::Several>(20'483, 3, 1);
+}
+
+TEST_F(GpuSchedules, OnlyManyShortRowsAreHeld) {
+  const auto members = [](int64_t height, int64_t width) {
+    const Operand x = read({0, 0, ir::DType::F32, {height, width}, {width, 1}});
+    Operands operands;
+    operands.add(x);
+    const Axis rows(operands, x.sizes, {0});
+    const Axis elements(operands, x.sizes, {1});
+    const ir::Target& target = launch::launcher(0).target();
+    const auto held = HeldRows::choose(target, operands, Walk::exact(rows, 1, false),
+                                       Walk::vectorized(target, operands, elements, {&rows}));
+    return held ? held->members : 0;
+  };
+  EXPECT_EQ(members(701, 197), 32);
+  EXPECT_EQ(members(701, 516), 32);
+  EXPECT_EQ(members(20'483, 3), 1);
+  EXPECT_EQ(members(12, 197), 0);
+  EXPECT_EQ(members(701, 1536), 0);
 }
 
 TEST_F(GpuSchedules, SplitRowsStoreOnce) {

@@ -23,6 +23,14 @@ Value lane_offsets(const Position& at, int operand) {
   }
 }
 
+Value load_memory(const Position& at, int operand) {
+  const Value buffer = (*at.operands)[operand].value;
+  if (lane_stride(at, operand) == StagedStride::Kind::One) {
+    return load_run(buffer, at.offsets[operand], at.lanes, at.aligned);
+  }
+  return load(buffer, lane_offsets(at, operand));
+}
+
 }  // namespace
 
 Position::Scope::Scope(const Position* position)
@@ -47,10 +55,12 @@ Value Access::load_exact() const {
     case Kind::Absent: return constant(DType::F32, 0);
     default: break;
   }
-  if (lane_stride(at, index) == StagedStride::Kind::One) {
-    return load_run(operand.value, at.offsets[index], at.lanes, at.aligned);
-  }
-  return ir::load(operand.value, lane_offsets(at, index));
+  if (operand.kind == Kind::Read || !at.may_store) return load_memory(at, index);
+  // Whoever may not store here would race with the one that does.
+  const int lanes = lane_stride(at, index) == StagedStride::Kind::Zero ? 1 : at.lanes;
+  return branch(
+      *at.may_store, [&] { return Values{load_memory(at, index)}; },
+      [&] { return Values{splat(constant(operand.dtype, 0), lanes)}; })[0];
 }
 
 Value Access::load_or_zero(Value mask) const {

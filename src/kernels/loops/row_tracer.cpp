@@ -2,13 +2,13 @@
 
 #include <bit>
 
+#include "kernels/loops/team.h"
+
 namespace ocl::kernels {
 namespace {
 
 using namespace ir;
 
-// Members merge in two rounds: this many collect from the rest, and then everyone reads those.
-constexpr int kCollectors = 8;
 // Keeps several of a GPU work-item's loads in flight.
 constexpr int kGpuUnroll = 4;
 
@@ -16,29 +16,6 @@ Types with_lanes(Types types, int lanes) {
   for (Type& type : types) type.lanes = lanes;
   return types;
 }
-
-Values stretch(Values values, int lanes) {
-  for (Value& value : values) value = splat(value, lanes);
-  return values;
-}
-
-Values merge_lanes(const Reducer& reducer, const Values& state, int first, int count) {
-  if (count > 1) {
-    const Values low = merge_lanes(reducer, state, first, count / 2);
-    return reducer.combine(low, merge_lanes(reducer, state, first + count / 2, count / 2));
-  }
-  Values scalars;
-  for (const Value value : state) scalars.push_back(lane(value, first));
-  return scalars;
-}
-
-// The work-items that share a row. In local memory, neighbouring members are `spacing` apart.
-struct Team {
-  int group_size;
-  Value size;
-  Value member;
-  Value spacing;
-};
 
 class RowTracer final : public Row {
  public:
@@ -67,11 +44,11 @@ class RowTracer final : public Row {
     });
     Values state = reducer.empty_state(types);
     if (!plan_.is_split) {
-      state = merge_team(reducer, accumulate(reducer, types, element));
+      state = team_.merge(reducer, accumulate(reducer, types, element));
     } else if (reductions_ < plan_.phase) {
-      state = merge_team(reducer, merge_partials(reducer, types));
+      state = team_.merge(reducer, merge_partials(reducer, types));
     } else if (reductions_ == plan_.phase) {
-      store_partials(merge_team(reducer, accumulate(reducer, types, element)));
+      store_partials(team_.merge(reducer, accumulate(reducer, types, element)));
       next_ = NextPhase::RowsOnly;
     }
     note_visit();
@@ -85,14 +62,19 @@ class RowTracer final : public Row {
   void each(const std::function<void()>& element) override {
     note_visit();
     if (!has_turn()) return;
-    Position position = position_;
-    position.may_store.reset();
-    loop(own_units(), [&](Value unit) { plan_.elements.for_each(position, unit, element); });
+    loop(own_units(), [&](Value unit) { plan_.elements.for_each(unguarded(), unit, element); });
   }
 
  private:
   bool has_turn() const { return !plan_.is_split || reductions_ == plan_.phase; }
   Value leads() const { return is_real_ & eq(team_.member, 0); }
+
+  // An element belongs to one work-item, which may store to it.
+  Position unguarded() const {
+    Position position = position_;
+    position.may_store.reset();
+    return position;
+  }
 
   void note_visit() {
     if (plan_.is_split && reductions_ == plan_.phase + 1) next_ = NextPhase::VisitsElements;
@@ -118,45 +100,13 @@ class RowTracer final : public Row {
       return is_one_step ? values : reducer.combine(state, values);
     };
     const Step to_scalar = [&](const Values& state) {
-      return shape.lanes > 1 ? merge_lanes(reducer, state, 0, shape.lanes) : state;
+      return shape.lanes > 1 ? merge_lanes(reducer, state) : state;
     };
     // Each unit starts afresh, so that rounding errors grow in two short chains, not one long one.
     const Values fresh = reducer.empty_state(with_lanes(types, shape.lanes * position_.lanes));
     return loop(own_units(), reducer.empty_state(types), [&](Value unit, const Values& total) {
-      return reducer.combine(total, plan_.elements.fold(position_, unit, fresh, step, to_scalar));
+      return reducer.combine(total, plan_.elements.fold(unguarded(), unit, fresh, step, to_scalar));
     });
-  }
-
-  Values merge_team(const Reducer& reducer, const Values& own) const {
-    if (team_.group_size == 1) return own;
-    const int lanes = position_.lanes;
-    Values arrays;
-    for (const Value value : own) {
-      arrays.push_back(allocate_local(value.dtype(), int64_t{team_.group_size} * lanes));
-    }
-    const auto place = [&](Term member) {
-      return (local_id() + (member - team_.member) * team_.spacing) * lanes;
-    };
-    const auto publish = [&](const Values& state) {
-      for (size_t i = 0; i < own.size(); ++i) {
-        store_run(arrays[i], place(team_.member), state[i], true);
-      }
-    };
-    const auto read = [&](Term member) {
-      Values state;
-      for (const Value array : arrays) state.push_back(load_run(array, place(member), lanes, true));
-      return state;
-    };
-    const LoopBody merge = [&](Value member, const Values& state) {
-      return reducer.combine(state, read(member));
-    };
-
-    publish(own);
-    barrier();
-    when(team_.member < min(team_.size - kCollectors, kCollectors),
-         [&] { publish(loop({team_.member + kCollectors, team_.size, kCollectors}, own, merge)); });
-    barrier();
-    return loop({1, min(team_.size, kCollectors)}, read(0), merge);
   }
 
   // The buffer and index of one value of this row's state, as `split` left it.

@@ -1,10 +1,19 @@
 #pragma once
 
+#include <bit>
 #include <functional>
 
 #include "kernels/loops/access.h"
 
 namespace ocl::kernels {
+
+// The work-items that a GPU's compute unit runs at once, and those whose accesses it joins.
+constexpr int64_t kGpuItemsPerComputeUnit = 2048;
+constexpr int64_t kGpuCoalescedItems = 32;
+
+inline int64_t power_of_two_above(int64_t n) {
+  return static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max<int64_t>(n, 1)));
+}
 
 // The work-group size of generated kernels.
 int group_size_for(const ir::Target& target);

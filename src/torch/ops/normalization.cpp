@@ -1,6 +1,9 @@
 #include "kernels/normalization.h"
 
 #include <ATen/native/layer_norm.h>
+#include <ATen/ops/rms_norm_compositeimplicitautograd_dispatch.h>
+
+#include <cfloat>
 
 #include "ir/math.h"
 #include "kernels/elementwise.h"
@@ -64,18 +67,66 @@ Triple layer_norm(const Tensor& in, IntArrayRef shape, const OptionalTensor& wei
   return results;
 }
 
-Triple layer_norm_backward(const Tensor& grad_out, const Tensor& in, IntArrayRef shape,
-                           const Tensor& mean, const Tensor& inverse, const OptionalTensor& weight,
-                           const OptionalTensor& bias, Mask wanted) {
+// Of a norm over the last dimensions, which have the sizes `shape`.
+Triple trailing_norm_backward(const char* name, const Tensor& grad_out, const Tensor& in,
+                              IntArrayRef shape, const kernels::Statistics& statistics,
+                              const OptionalTensor& weight, const OptionalTensor& bias,
+                              Mask wanted) {
+  at::native::_check_layer_norm_inputs(in, shape, weight.value_or(Tensor()),
+                                       bias.value_or(Tensor()));
   Triple results = allocate_gradients(allocate(in.sizes(), in.options()), shape,
                                       is_present(weight) ? weight : bias, wanted);
   const auto& [grad_in, grad_weight, grad_bias] = results;
   const DimSet reduced = dims_from(in.dim() - std::ssize(shape));
   kernels::normalize_backward(
-      "layer_norm_backward",
+      name,
       {optional_view(grad_in), {optional_view(grad_weight), optional_view(grad_bias)}, ~reduced},
-      view(grad_out), view(in), reduced, {view(mean), view(inverse)}, optional_view(weight));
+      view(grad_out), view(in), reduced, statistics, optional_view(weight));
   return results;
+}
+
+Triple layer_norm_backward(const Tensor& grad_out, const Tensor& in, IntArrayRef shape,
+                           const Tensor& mean, const Tensor& inverse, const OptionalTensor& weight,
+                           const OptionalTensor& bias, Mask wanted) {
+  return trailing_norm_backward("layer_norm_backward", grad_out, in, shape,
+                                {view(mean), view(inverse)}, weight, bias, wanted);
+}
+
+std::tuple<Tensor, Tensor> fused_rms_norm(const Tensor& in, IntArrayRef shape,
+                                          const OptionalTensor& weight,
+                                          std::optional<double> epsilon) {
+  at::native::_check_layer_norm_inputs(in, shape, weight.value_or(Tensor()), Tensor());
+  const View input = view(in);
+  TORCH_CHECK_NOT_IMPLEMENTED(in.is_floating_point(), "\"rms_norm\" not implemented for '",
+                              in.scalar_type(), "'");
+  const Tensor out = allocate(in.sizes(), in.options());
+  const Tensor inverse = allocate_statistic(in, shape.size());
+  kernels::normalize("rms_norm", view(out), {std::nullopt, view(inverse)}, input,
+                     dims_from(in.dim() - std::ssize(shape)), {optional_view(weight), std::nullopt},
+                     epsilon.value_or(input.dtype == DType::F64 ? DBL_EPSILON : FLT_EPSILON));
+  return {out, inverse};
+}
+
+std::tuple<Tensor, Tensor> fused_rms_norm_backward(const Tensor& grad_out, const Tensor& in,
+                                                   IntArrayRef shape, const Tensor& inverse,
+                                                   const OptionalTensor& weight,
+                                                   std::array<bool, 2> wanted) {
+  const auto [grad_in, grad_weight, no_bias] = trailing_norm_backward(
+      "rms_norm_backward", grad_out, in, shape, {std::nullopt, view(inverse)}, weight, std::nullopt,
+      {wanted[0], wanted[1], false});
+  return {grad_in, grad_weight};
+}
+
+// PyTorch composes the norm when the weight is of another type than the input, as it is under
+// autocast in some releases. The kernel takes any types.
+Tensor rms_norm(const Tensor& in, c10::SymIntArrayRef shape, const OptionalTensor& weight,
+                std::optional<double> epsilon) {
+  const auto sizes = c10::asIntArrayRefSlowOpt(shape);
+  if (sizes && weight && weight->defined() && weight->scalar_type() == at::kFloat &&
+      at::isReducedFloatingType(in.scalar_type())) {
+    return std::get<0>(at::_fused_rms_norm(in, *sizes, weight, epsilon));
+  }
+  return at::compositeimplicitautograd::rms_norm_symint(in, shape, weight, epsilon);
 }
 
 Triple batch_norm(const Tensor& in, const OptionalTensor& weight, const OptionalTensor& bias,
@@ -186,10 +237,15 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   Table table(library);
   table.add("native_layer_norm", layer_norm);
   table.add("native_layer_norm_backward", layer_norm_backward);
+  table.add("_fused_rms_norm", fused_rms_norm);
+  table.add("_fused_rms_norm_backward", fused_rms_norm_backward);
+  library.impl("rms_norm", rms_norm);
   table.add("native_batch_norm", batch_norm);
   table.add("native_batch_norm_backward", batch_norm_backward);
   table.add("native_group_norm", group_norm);
   table.add("native_group_norm_backward", group_norm_backward);
 }
+
+TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) { library.impl("rms_norm", rms_norm); }
 
 }  // namespace ocl::aten

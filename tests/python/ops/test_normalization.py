@@ -14,6 +14,29 @@ def test_layer_norm_without_parameters():
     check_against_float64(lambda x: F.layer_norm(x, (37,)), sample(37, 5).t(), grad=True)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_rms_norm(dtype):
+    tensors = sample(301, 3, 37, dtype=dtype) + 1, sample(3, 37, dtype=dtype)
+    check_against_float64(lambda x, w: F.rms_norm(x, (3, 37), w, 0.1), *tensors, grad=True)
+
+
+def test_rms_norm_without_a_weight_of_zeros_and_of_nothing():
+    rows = torch.stack([sample(37), torch.zeros(37), sample(37) * 1e-4])
+    check(lambda x: F.rms_norm(x, (37,)), rows)
+    check(lambda x: F.rms_norm(x, (37,)), sample(0, 37), grad=True)
+
+
+@pytest.mark.parametrize("autocast", [False, True])
+def test_rms_norm_is_fused_with_a_float32_weight(autocast):
+    norm = torch.nn.RMSNorm(37, device="ocl")
+    x = sample(5, 37, dtype=torch.bfloat16)
+    on_device = x.to("ocl").requires_grad_()
+    with torch.autocast("ocl", enabled=autocast):
+        out = norm(on_device)
+    assert "FusedRmsNorm" in out.grad_fn.name()
+    torch.testing.assert_close(out.cpu().bfloat16(), F.rms_norm(x, (37,)))
+
+
 def test_group_norm():
     tensors = sample(3, 6, 5, 7), sample(6), sample(6)
     check_against_float64(lambda x, w, b: F.group_norm(x, 2, w, b), *tensors, grad=True)
