@@ -1,22 +1,20 @@
 #pragma once
 
-#include <span>
-
 #include "kernels/elementwise.h"
+#include "kernels/multi_tensor.h"
 
 namespace ocl::kernels {
 
-// One elementwise call among many. Its tensors are dense, and laid out alike.
-struct DenseCall {
-  int64_t count;
-  runtime::Address out;
-  SmallVector<runtime::Address, 3> tensors;
-  SmallVector<Number, 2> scalars;
-};
+// The first part becomes the function of the others, or of all parts if it is in place.
+void elementwise_each(const char* name, ScalarFunction function, bool is_in_place,
+                      const DenseCalls& calls);
 
-// out = function(tensors..., scalars...) for every call, a dozen or so to a launch. All tensors are
-// of `dtype`, and all calls have as many tensors and scalars as the first.
-void elementwise_each(const char* name, ScalarFunction function, int device, DType dtype,
-                      std::span<const DenseCall> calls);
+// The first part becomes the second. Within one type it moves bits.
+void copy_each(const char* name, DenseCalls calls);
+
+enum class Measure : uint8_t { SumOfSizes, Length, LargestSize, Largest };
+
+// Each call has elements, and two parts: WriteForChunk for its one result, and Read.
+void measure_each(const char* name, Measure measure, DenseCalls calls);
 
 }  // namespace ocl::kernels
