@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "kernels/map.h"
+#include "kernels/transpose.h"
 
 namespace ocl::kernels {
 
@@ -28,8 +29,9 @@ void elementwise(const char* name, ScalarFunction function, DType common, const 
 
 void copy(const View& destination, const View& source) {
   const bool converts = destination.dtype != source.dtype;
-  map("copy", kCopy, write(converts ? destination : destination.bits()),
-      read(converts ? source : source.bits()));
+  const Operand to = write(converts ? destination : destination.bits());
+  const Operand from = read(converts ? source : source.bits());
+  if (converts || !copy_in_tiles(to, from)) map("copy", kCopy, to, from);
 }
 
 Operand scalar_bits(Number value, DType dtype) {

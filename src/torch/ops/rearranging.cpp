@@ -1,3 +1,4 @@
+#include "kernels/concatenate.h"
 #include "kernels/elementwise.h"
 #include "torch/dispatch/table.h"
 
@@ -10,14 +11,11 @@ using kernels::Triangle;
 
 void cat(const Tensor& out, const at::ITensorListRef& tensors, int64_t dim) {
   if (out.numel() == 0) return;
-  const size_t along = wrap_dim(dim, out);
-  const View whole = view(out);
-  int64_t first = 0;
+  SmallVector<View, 4> pieces;
   for (const Tensor& tensor : tensors) {
-    if (tensor.numel() == 0) continue;
-    kernels::copy(whole.slice(along, first, tensor.size(dim)), view(tensor));
-    first += tensor.size(dim);
+    if (tensor.numel() > 0) pieces.push_back(view(tensor));
   }
+  kernels::concatenate(view(out), pieces, wrap_dim(dim, out));
 }
 
 Tensor flip(const Tensor& self, IntArrayRef dims) {
