@@ -41,7 +41,7 @@ struct Divisor {
 //   a type with stage()      whatever that returns
 class Arguments {
  public:
-  using KernelArguments = SmallVector<runtime::KernelArgument, 64>;
+  using KernelArguments = SmallVector<runtime::KernelArgument, 256>;
 
   explicit Arguments(bool tracing = false) : tracing_(tracing) {}
 
@@ -107,8 +107,8 @@ class Arguments {
     return {static_cast<int32_t>(slots_.size() - 1)};
   }
 
-  SmallVector<Slot, 128> slots_;
-  SmallVector<char, 512> key_;
+  SmallVector<Slot, 256> slots_;
+  SmallVector<char, 1024> key_;
   bool tracing_;
   bool wide_ = false;
 };

@@ -2,6 +2,7 @@
 
 #include "launch/build.h"
 #include "launch/counters.h"
+#include "launch/key_table.h"
 #include "launch/targets.h"
 #include "passes/pipeline.h"
 #include "runtime/per_device.h"
@@ -37,13 +38,14 @@ Launcher::Launcher(int device)
     : index_(device),
       target_(target_for(runtime::device_info(device))),
       reports_(runtime::device(device)),
-      logs_launches_(options::is_logged("launches")) {}
+      logs_launches_(options::is_logged("launches")),
+      cache_(std::make_unique<KeyTable<Compiled>>()) {}
 
 Launcher::~Launcher() = default;
 
 void Launcher::retarget(const ir::Target& target) {
   synchronize();
-  cache_.clear();
+  cache_ = std::make_unique<KeyTable<Compiled>>();
   target_ = target;
 }
 
@@ -53,7 +55,7 @@ int Launcher::run(const char* name, Grid grid, const Definition& definition) {
   arguments(Constant{name});
   arguments(Constant{grid.group_size});
   arguments(arguments.index_type());
-  Compiled* compiled = find(arguments.key());
+  const Compiled* compiled = cache_->find(arguments.key());
   if (compiled == nullptr) compiled = &compile(arguments.key(), name, grid, definition);
 
   Arguments::KernelArguments list;
@@ -71,29 +73,19 @@ int Launcher::run(const char* name, Grid grid, const Definition& definition) {
   return compiled->note;
 }
 
-Launcher::Compiled* Launcher::find(std::string_view key) {
-  const std::shared_lock lock(cache_mutex_);
-  const auto found = cache_.find(key);
-  return found == cache_.end() ? nullptr : found->second.get();
-}
-
-Launcher::Compiled& Launcher::compile(std::string_view key, const char* name, Grid grid,
-                                      const Definition& definition) {
+const Launcher::Compiled& Launcher::compile(std::string_view key, const char* name, Grid grid,
+                                            const Definition& definition) {
   const std::lock_guard compiling(compile_mutex_);
-  if (Compiled* by_another_thread = find(key)) return *by_another_thread;
+  if (const Compiled* by_another_thread = cache_->find(key)) return *by_another_thread;
 
   ir::Kernel kernel = trace(name, grid.group_size, definition);
   passes::lower(kernel, target_);
   const codegen::Program program = codegen::generate(kernel, target_);
-  auto compiled = std::make_unique<Compiled>();
-  compiled->kernel = build(name, program, device());
+  Compiled compiled = {build(name, program, device()), program.parameters, std::nullopt,
+                       kernel.note};
   ++counters.kernels;
-  compiled->parameters = program.parameters;
-  compiled->note = kernel.note;
-  if (program.reports) compiled->reporter = reports_.enrol(name);
-
-  const std::lock_guard lock(cache_mutex_);
-  return *cache_.emplace(key, std::move(compiled)).first->second;
+  if (program.reports) compiled.reporter = reports_.enrol(name);
+  return cache_->add(key, std::move(compiled));
 }
 
 void Launcher::synchronize() {
@@ -103,6 +95,12 @@ void Launcher::synchronize() {
 
 void Launcher::download(void* destination, runtime::Address source, size_t bytes) {
   device().queue().download(destination, source, bytes);
+  reports_.check();
+}
+
+void Launcher::read_in_place(runtime::Address source, size_t bytes,
+                             const std::function<void(void*)>& use) {
+  device().queue().visit(source, bytes, runtime::Queue::Purpose::Read, use);
   reports_.check();
 }
 

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <shared_mutex>
-#include <string>
-#include <unordered_map>
+#include <mutex>
+#include <string_view>
 
 #include "ir/target.h"
 #include "launch/closure.h"
@@ -18,6 +17,9 @@ struct Grid {
 
 // Builds the kernel's main function with the active builder. A tuned kernel also fills in the rest.
 using Definition = Closure<ir::Kernel&>;
+
+template <class T>
+class KeyTable;
 
 // Runs kernels on one device, compiling each the first time that it is needed.
 class Launcher {
@@ -34,27 +36,23 @@ class Launcher {
   // `name` is a literal that errors and profiles show. Returns the definition's ir::Kernel::note.
   int run(const char* name, Grid grid, const Definition& definition);
 
-  // Both wait for the queue, and then throw what its kernels reported.
+  // These wait for the queue, and then throw what its kernels reported.
   void synchronize();
   void download(void* destination, runtime::Address source, size_t bytes);
+  void read_in_place(runtime::Address source, size_t bytes, const std::function<void(void*)>& use);
 
  private:
   struct Compiled;
-  struct KeyHash : std::hash<std::string_view> {
-    using is_transparent = void;
-  };
 
-  Compiled* find(std::string_view key);
-  Compiled& compile(std::string_view key, const char* name, Grid grid,
-                    const Definition& definition);
+  const Compiled& compile(std::string_view key, const char* name, Grid grid,
+                          const Definition& definition);
 
   int index_;
   ir::Target target_;
   Reports reports_;
   bool logs_launches_;
-  std::shared_mutex cache_mutex_;
   std::mutex compile_mutex_;
-  std::unordered_map<std::string, std::unique_ptr<Compiled>, KeyHash, std::equal_to<>> cache_;
+  std::unique_ptr<KeyTable<Compiled>> cache_;
 };
 
 Launcher& launcher(int device);

@@ -34,6 +34,9 @@ struct DeviceInfo {
   bool has_timestamps = false;
   int nvidia_generation = 0;  // the major compute capability; 0 for other vendors
 
+  bool shares_host_memory() const {
+    return kind == DeviceKind::IntegratedGpu || kind == DeviceKind::Cpu;
+  }
   bool has_extension(std::string_view extension) const {
     return std::ranges::find(extensions, extension) != extensions.end();
   }

@@ -14,11 +14,16 @@ struct Event::State {
 Event::Event(const Connection& connection, bool timed) : state_(std::make_shared<State>()) {
   state_->connection = &connection;
   state_->timed = timed;
+  record_again();
+}
+
+void Event::record_again() {
+  const Connection& connection = *state_->connection;
   checked(connection.info, [&] {
     connection.queue.enqueueMarkerWithWaitList(nullptr, &state_->marker);
     connection.queue.flush();
   });
-  if (timed && !connection.info.has_timestamps) {
+  if (state_->timed && !connection.info.has_timestamps) {
     wait();
     state_->host_time = std::chrono::steady_clock::now().time_since_epoch();
   }

@@ -14,6 +14,8 @@ class Event {
   // the queue and reads the host's clock.
   Event(const Connection& connection, bool timed);
 
+  // Moves this event and its copies to the end of the queue.
+  void record_again();
   bool is_done() const;
   void wait() const;
   // Waits for both events.

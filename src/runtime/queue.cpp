@@ -1,7 +1,5 @@
 #include "runtime/queue.h"
 
-#include <utility>
-
 #include "runtime/segments.h"
 
 namespace ocl::runtime {
@@ -16,9 +14,17 @@ constexpr size_t kLargestStagedUpload = size_t{256} << 10;
 
 }  // namespace
 
+// A buffer holds many tensors, and OpenCL lets no command use it while a part of it is mapped.
+template <class Enqueue>
+void Queue::while_unmapped(const Enqueue& enqueue) {
+  std::shared_lock lock(mapping_mutex_, std::defer_lock);
+  if (connection_.info.shares_host_memory()) lock.lock();
+  checked(connection_.info, enqueue);
+}
+
 void Queue::launch(Kernel& kernel, std::span<const KernelArgument> arguments, int64_t groups,
                    int group_size) {
-  kernel.enqueue(arguments, groups, group_size);
+  while_unmapped([&] { kernel.enqueue(arguments, groups, group_size); });
   count_command();
 }
 
@@ -26,7 +32,7 @@ void Queue::upload(Address destination, const void* source, size_t bytes) {
   if (bytes == 0) return;
   const cl::Buffer& buffer = segment_at(destination, connection_).buffer;
   const auto write = [&](cl_bool blocking, const void* from) {
-    checked(connection_.info, [&] {
+    while_unmapped([&] {
       connection_.queue.enqueueWriteBuffer(buffer, blocking, offset_in_segment(destination), bytes,
                                            from);
     });
@@ -46,7 +52,7 @@ void Queue::upload(Address destination, const void* source, size_t bytes) {
 
 void Queue::download(void* destination, Address source, size_t bytes) {
   if (bytes == 0) return;
-  checked(connection_.info, [&] {
+  while_unmapped([&] {
     connection_.queue.enqueueReadBuffer(segment_at(source, connection_).buffer, CL_TRUE,
                                         offset_in_segment(source), bytes, destination);
   });
@@ -54,11 +60,38 @@ void Queue::download(void* destination, Address source, size_t bytes) {
 
 void Queue::copy(Address destination, Address source, size_t bytes) {
   if (bytes == 0) return;
-  checked(connection_.info, [&] {
+  while_unmapped([&] {
     connection_.queue.enqueueCopyBuffer(
         segment_at(source, connection_).buffer, segment_at(destination, connection_).buffer,
         offset_in_segment(source), offset_in_segment(destination), bytes);
   });
+  count_command();
+}
+
+bool Queue::prefers_visit(size_t bytes) const {
+  return connection_.info.shares_host_memory() && bytes > kLargestStagedUpload;
+}
+
+void Queue::visit(Address first, size_t bytes, Purpose purpose,
+                  const std::function<void(void*)>& use) {
+  require(connection_.info.shares_host_memory(), "{} does not share the host's memory",
+          connection_.info.name);
+  const cl::Buffer& buffer = segment_at(first, connection_).buffer;
+  const cl_map_flags flags =
+      purpose == Purpose::Read ? CL_MAP_READ : CL_MAP_WRITE_INVALIDATE_REGION;
+  std::unique_lock lock(mapping_mutex_);
+  checked(connection_.info, [&] {
+    void* mapped =
+        connection_.queue.enqueueMapBuffer(buffer, CL_TRUE, flags, offset_in_segment(first), bytes);
+    try {
+      use(mapped);
+    } catch (...) {
+      connection_.queue.enqueueUnmapMemObject(buffer, mapped);
+      throw;
+    }
+    connection_.queue.enqueueUnmapMemObject(buffer, mapped);
+  });
+  lock.unlock();
   count_command();
 }
 
@@ -83,10 +116,13 @@ void Queue::finish() {
 void Queue::count_command() {
   const uint64_t count = ++commands_;
   if (count % kCommandsPerCheckpoint == 0) {
-    std::unique_lock lock(mutex_);
-    const std::optional<Event> previous = std::exchange(checkpoint_, record());
-    lock.unlock();
-    if (previous) previous->wait();
+    const std::lock_guard lock(checkpoint_mutex_);
+    if (checkpoint_) {
+      checkpoint_->wait();
+      checkpoint_->record_again();
+    } else {
+      checkpoint_ = record();
+    }
   } else if (count % kCommandsPerFlush == 0) {
     checked(connection_.info, [&] { connection_.queue.flush(); });
   }

@@ -3,8 +3,10 @@
 #include <atomic>
 #include <cstddef>
 #include <deque>
+#include <functional>
 #include <mutex>
 #include <optional>
+#include <shared_mutex>
 #include <span>
 #include <vector>
 
@@ -14,7 +16,7 @@
 
 namespace ocl::runtime {
 
-// A device's in-order queue. Only `download` and `finish` wait for the device by design.
+// A device's in-order queue. Only `download`, `visit` and `finish` wait for the device by design.
 class Queue {
  public:
   explicit Queue(const Connection& connection) : connection_(connection) {}
@@ -28,6 +30,13 @@ class Queue {
   // The two ranges do not overlap.
   void copy(Address destination, Address source, size_t bytes);
 
+  // Whether `visit` is the better way to transfer so many bytes: the device shares the host's
+  // memory, and they are worth waiting for the queue.
+  bool prefers_visit(size_t bytes) const;
+  enum class Purpose : uint8_t { Read, Overwrite };
+  // Maps the device's memory for the length of `use`, which must not use the device.
+  void visit(Address first, size_t bytes, Purpose purpose, const std::function<void(void*)>& use);
+
   Event record(bool timed = false) { return {connection_, timed}; }
   // Whether everything queued so far has run.
   bool is_idle();
@@ -39,6 +48,8 @@ class Queue {
     std::optional<Event> done;
   };
 
+  template <class Enqueue>
+  void while_unmapped(const Enqueue& enqueue);
   void count_command();
   void drop_finished_uploads();
 
@@ -46,9 +57,11 @@ class Queue {
   std::atomic<uint64_t> commands_ = 0;
   std::mutex mutex_;
   std::deque<StagedUpload> uploads_;
-  std::optional<Event> checkpoint_;
   std::optional<Event> idle_probe_;
   uint64_t probed_commands_ = 0;
+  std::mutex checkpoint_mutex_;
+  std::optional<Event> checkpoint_;
+  std::shared_mutex mapping_mutex_;
 };
 
 }  // namespace ocl::runtime

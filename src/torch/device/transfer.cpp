@@ -6,7 +6,8 @@
 #include "torch/dispatch/table.h"
 
 // Bytes cross between host and device in one dense piece. Strides are dealt with on the side that
-// has them, and types on the host, where every type exists.
+// has them, and types on the host, where every type exists. Where the two share their memory, a
+// large piece is mapped, and converted in place of a staging copy.
 namespace ocl::aten {
 namespace {
 
@@ -33,6 +34,15 @@ Tensor dense_like(const Tensor& model, c10::Device device) {
   return dense;
 }
 
+// A dense tensor's mapped memory, as a tensor of the host.
+Tensor on_host(const Tensor& dense, void* mapped) {
+  Tensor host = at::from_blob(mapped, dense.sizes(), dense.strides(),
+                              at::TensorOptions().dtype(dense.dtype()));
+  host._set_conj(dense.is_conj());
+  host._set_neg(dense.is_neg());
+  return host;
+}
+
 void move_bits(const Tensor& destination, const Tensor& source) {
   kernels::copy(raw_view(destination), raw_view(source));
 }
@@ -52,12 +62,16 @@ void upload(const Tensor& destination, const Tensor& source) {
     upload(dense, source);
     return move_bits(destination, dense);
   }
+  runtime::Queue& queue = runtime::device(destination.get_device()).queue();
+  const runtime::Address address = address_of(destination.const_data_ptr());
+  if (queue.prefers_visit(destination.nbytes())) {
+    return queue.visit(address, destination.nbytes(), runtime::Queue::Purpose::Overwrite,
+                       [&](void* mapped) { on_host(destination, mapped).copy_(source); });
+  }
   const Tensor bytes = is_dense_twin(destination, source)
                            ? source
                            : dense_like(destination, c10::kCPU).copy_(source);
-  runtime::device(destination.get_device())
-      .queue()
-      .upload(address_of(destination.const_data_ptr()), bytes.const_data_ptr(), bytes.nbytes());
+  queue.upload(address, bytes.const_data_ptr(), bytes.nbytes());
 }
 
 void download(const Tensor& destination, const Tensor& source) {
@@ -66,10 +80,16 @@ void download(const Tensor& destination, const Tensor& source) {
     move_bits(dense, source);
     return download(destination, dense);
   }
+  launch::Launcher& launcher = launch::launcher(source.get_device());
+  const runtime::Address address = address_of(source.const_data_ptr());
+  if (launcher.device().queue().prefers_visit(source.nbytes())) {
+    return launcher.read_in_place(address, source.nbytes(), [&](void* mapped) {
+      destination.copy_(on_host(source, mapped));
+    });
+  }
   const bool is_direct = is_dense_twin(destination, source);
   const Tensor bytes = is_direct ? destination : dense_like(source, c10::kCPU);
-  launch::launcher(source.get_device())
-      .download(bytes.data_ptr(), address_of(source.const_data_ptr()), bytes.nbytes());
+  launcher.download(bytes.data_ptr(), address, bytes.nbytes());
   if (!is_direct) destination.copy_(bytes);
 }
 

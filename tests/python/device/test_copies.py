@@ -83,3 +83,21 @@ def test_overlapping_and_mismatched_copies_are_errors():
         x[1:].copy_(x[:-1])
     with pytest.raises(RuntimeError, match="must match"):
         x.copy_(torch.ones(4))
+
+
+def test_large_transfers_convert_broadcast_and_keep_to_their_part():
+    host = sample(301, 503)
+    device = torch.zeros(3, 503, 301, device="ocl")
+    device[1].copy_(host.t().double())
+    device[2].copy_(host[:, 0])
+    back = torch.zeros(3, 503, 602, dtype=torch.float64)
+    back[..., ::2].copy_(device)
+    expected = torch.stack([torch.zeros(503, 301), host.t(), host[:, 0].expand(503, 301)])
+    assert torch.equal(back[..., ::2], expected.double())
+    assert not back[..., 1::2].any()
+
+
+def test_large_transfers_of_lazy_conjugates():
+    host = torch.randn(50_000, dtype=torch.complex64)
+    assert torch.equal(host.conj().to("ocl").conj().cpu().resolve_conj(), host)
+    assert torch.equal(torch.empty_like(host).copy_(host.to("ocl").conj()), host.conj())
