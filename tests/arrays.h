@@ -41,14 +41,36 @@ class GpuSchedules : public testing::Test {
  protected:
   static ir::Target native() { return launch::target_for(runtime::device_info(0)); }
 
-  void SetUp() override {
+  virtual ir::Target target() const {
     ir::Target target = native();
     target.style = ir::Style::Gpu;
     target.vector_lanes = 4;
     target.compute_units = 20;
-    launch::launcher(0).retarget(target);
+    return target;
   }
+
+  void SetUp() override { launch::launcher(0).retarget(target()); }
   void TearDown() override { launch::launcher(0).retarget(native()); }
+};
+
+// The same with tensor cores: the device's own, or else an imitation.
+class TensorCoreSchedules : public GpuSchedules {
+ protected:
+  static bool is_emulated() { return !native().ptx_matrix; }
+
+  ir::Target target() const override {
+    ir::Target target = GpuSchedules::target();
+    target.inline_ptx = !is_emulated();
+    target.ptx_matrix = true;
+    return target;
+  }
+
+  void SetUp() override {
+    if (is_emulated() && native().local_memory_bytes < (64 << 10)) {
+      GTEST_SKIP() << "needs tensor cores, or 64 KiB of local memory to imitate them";
+    }
+    GpuSchedules::SetUp();
+  }
 };
 
 }  // namespace ocl::test

@@ -108,7 +108,7 @@ Program generate(const Kernel& kernel, const Target& target) {
 
   program.source = prelude(kernel);
   program.source +=
-      kernel.tuned_source != nullptr
+      !kernel.tuned_source.empty()
           ? write_tuned(kernel, signature, parameters)
           : text("{} {{\n {}\n{}}}\n", signature, parameters.pointers, write_body(kernel.main));
   return program;

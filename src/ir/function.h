@@ -75,7 +75,7 @@ struct Kernel {
   int group_size = 1;
   Function main;
 
-  const char* tuned_source = nullptr;
+  std::string tuned_source;
   std::vector<Function> plugs;
   std::vector<std::pair<std::string, int>> defines;
   std::vector<std::pair<std::string, Type>> type_names;

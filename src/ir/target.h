@@ -28,7 +28,7 @@ struct Target {
   bool int64_atomics = false;
   bool exact_divide_sqrt = false;
   bool inline_ptx = false;
-  bool ptx_matrix = false;  // mma.sync and ldmatrix, for float16 and bfloat16
+  bool ptx_matrix = false;  // mma.sync and ldmatrix, for float16, bfloat16 and TF32
 
   DriverFaults faults;
 

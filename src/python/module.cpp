@@ -4,6 +4,7 @@
 
 #include "launch/counters.h"
 #include "launch/targets.h"
+#include "python/tuning.h"
 #include "runtime/device.h"
 #include "torch/device/generator.h"
 #include "torch/device/guard.h"
@@ -53,4 +54,6 @@ PYBIND11_MODULE(_C, module) {
   module.def("launch_count", [] { return launch::counters.launches.load(); });
   module.def("kernel_count", [] { return launch::counters.kernels.load(); });
   module.def("compile_count", [] { return launch::counters.compiles.load(); });
+
+  bind_tuning(module);
 }

@@ -38,6 +38,15 @@ bool lists(const char* name, const Words& valid, std::string_view wanted) {
   return std::ranges::find(words, wanted) != words.end();
 }
 
+std::filesystem::path own_folder(const char* base_variable, const char* base_in_home) {
+  namespace fs = std::filesystem;
+  if (const fs::path base = variable(base_variable); !base.empty()) return base / "torch-ocl";
+  if (const fs::path home = variable("HOME"); !home.empty()) {
+    return home / base_in_home / "torch-ocl";
+  }
+  return fs::temp_directory_path() / text("torch-ocl-{}", getuid());
+}
+
 }  // namespace
 
 FallbackMode fallback_mode() {
@@ -68,11 +77,13 @@ bool is_disabled(std::string_view capability) {
 }
 
 std::filesystem::path cache_directory() {
-  namespace fs = std::filesystem;
   if (auto chosen = variable("TORCH_OCL_CACHE_DIR"); !chosen.empty()) return chosen;
-  if (const auto xdg = variable("XDG_CACHE_HOME"); !xdg.empty()) return fs::path(xdg) / "torch-ocl";
-  if (const auto home = variable("HOME"); !home.empty()) return fs::path(home) / ".cache/torch-ocl";
-  return fs::temp_directory_path() / text("torch-ocl-{}", getuid());
+  return own_folder("XDG_CACHE_HOME", ".cache");
+}
+
+std::filesystem::path tuning_directory() {
+  if (auto chosen = variable("TORCH_OCL_TUNING_DIR"); !chosen.empty()) return chosen;
+  return own_folder("XDG_DATA_HOME", ".local/share") / "tuning";
 }
 
 bool is_logged(std::string_view topic) {

@@ -20,6 +20,7 @@ DeviceOrder device_order();
 std::optional<std::vector<int>> visible_devices();
 bool is_disabled(std::string_view capability);
 std::filesystem::path cache_directory();
+std::filesystem::path tuning_directory();
 bool is_logged(std::string_view topic);
 
 }  // namespace options

@@ -27,6 +27,7 @@ void check_product(const Extents& size, bool transposed, const Tiling& tiling,
   const View right = factor(b, typed_b, depth, columns);
   Contraction product = matmul(out.view(), left, right);
   product.addend = read(addend.view());
+  product.allows_tf32 = tiling.tile.uses_tensor_cores();
   contract("test", product, tiling);
 
   std::vector<float> expected;
@@ -44,7 +45,7 @@ void check_product(const Extents& size, bool transposed, const Tiling& tiling,
 }
 
 TEST_F(GpuSchedules, EveryTileIsRightOnRaggedSizes) {
-  const std::vector<Tile> tiles = gpu_tiles(launch::launcher(0).target(), {DType::F32});
+  const std::vector<Tile> tiles = fitting_tiles(launch::launcher(0).target(), {DType::F32});
   ASSERT_FALSE(tiles.empty());
   for (const Tile& tile : tiles) {
     SCOPED_TRACE(text("tile {} x {} x {}", tile.rows, tile.columns, tile.depth));
@@ -53,22 +54,29 @@ TEST_F(GpuSchedules, EveryTileIsRightOnRaggedSizes) {
   }
 }
 
-TEST_F(GpuSchedules, EveryTensorCoreTileIsRightOnRaggedSizes) {
-  const ir::Target& target = launch::launcher(0).target();
-  if (!has_tensor_cores(target, DType::F16)) GTEST_SKIP() << "needs an NVIDIA GPU";
-  for (const Tile& tile : gpu_tiles(target, {DType::F16})) {
-    SCOPED_TRACE(
-        text("tile {} x {}, {} sums", tile.rows, tile.columns, tile.item_rows * tile.item_columns));
-    for (const bool transposed : {false, true}) {
-      check_product({2, 131, 139, 173}, transposed, {tile}, DType::F16);
-      check_product({2, 136, 152, 168}, transposed, {tile, 2}, DType::BF16);
-      check_product({1, 136, 139, 8}, transposed, {tile}, DType::F16);
+// Each kernel that is compiled takes another combination of type, layout and alignment.
+TEST_F(TensorCoreSchedules, EveryTileIsRightOnRaggedSizes) {
+  int turn = 0;
+  for (const DType dtype : {DType::F16, DType::F32}) {
+    const std::vector<Tile> tiles = fitting_tiles(target(), {dtype, true, true});
+    ASSERT_FALSE(tiles.empty());
+    for (const Tile& tile : tiles) {
+      SCOPED_TRACE(
+          text("{}, tile {} x {} x {}", name_of(dtype), tile.rows, tile.columns, tile.depth));
+      const DType stored = dtype == DType::F16 && turn % 3 == 0 ? DType::BF16 : dtype;
+      const int64_t batches = is_emulated() ? 1 : 5;
+      const int64_t depth = int64_t{tile.stages} * tile.depth;  // uses each stage, then one again
+      for (int variant = 0; variant < (is_emulated() ? 1 : 4); ++variant, ++turn) {
+        const Extents size = turn / 2 % 2 == 0 ? Extents{batches, 72, 88, depth + 8}
+                                               : Extents{batches, 67, 75, depth + 3};
+        check_product(size, turn % 2 == 1, {tile, 1 + turn % 5 / 4}, stored);
+      }
     }
   }
 }
 
 TEST_F(GpuSchedules, SplitsMayOutnumberTheSteps) {
-  const Tile tile = gpu_tiles(launch::launcher(0).target(), {DType::F32}).back();
+  const Tile tile = fitting_tiles(launch::launcher(0).target(), {DType::F32}).back();
   check_product({2, 20, 36, 100}, false, {tile, 3});
   check_product({2, 20, 36, 100}, false, {tile, 50});
 }

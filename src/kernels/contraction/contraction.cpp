@@ -2,6 +2,7 @@
 
 #include "kernels/contraction/tiled.h"
 #include "kernels/rows.h"
+#include "kernels/tuning/tuning.h"
 
 namespace ocl::kernels {
 namespace {
@@ -97,12 +98,15 @@ void contract_by_tiles(const char* name, const Contraction& it, const Epilogue& 
   const Matrix a(a_operands, left.extents, {orders.shape, orders.batch, orders.rows, orders.depth});
   const Matrix b(b_operands, right.extents,
                  {orders.shape, orders.batch, orders.columns, orders.depth}, right.decode);
-  const auto has_long_runs = [](const Matrix& factor) {
-    return factor.has_aligned_runs(factor.is_closer_along_inner(), kTensorCoreRun);
+  const DType stored = left.data.buffer.dtype;
+  const auto has_long_runs = [&](const Matrix& factor) {
+    return factor.has_aligned_runs(factor.is_closer_along_inner(),
+                                   kTensorCoreRunBytes / byte_size(stored));
   };
-  const Factors factors = {left.data.buffer.dtype, has_long_runs(a) && has_long_runs(b)};
-  const Tiling tiling =
-      given ? *given : choose_tiling(launcher.target(), orders.extents(), factors);
+  const Factors factors = {stored, has_long_runs(a) && has_long_runs(b), it.allows_tf32};
+  const Tiling tiling = given ? *given
+                              : choose_tiling(launcher.target(), orders.extents(), factors,
+                                              tuning_of(it.out.device).products);
 
   const auto multiply = [&](const Operand& out, const Operand& addend, const Epilogue& finish,
                             int64_t split_stride) {
@@ -111,7 +115,7 @@ void contract_by_tiles(const char* name, const Contraction& it, const Epilogue& 
     const Matrix result(operands, unbounded,
                         {orders.shape, orders.batch, orders.rows, orders.columns});
 
-    run_tiled(name, launcher, {a, b, result, finish, tiling, split_stride});
+    run_tiled(name, launcher, {a, b, result, finish, tiling, stored, split_stride});
   };
   if (tiling.splits == 1) return multiply(write(it.out), it.addend, epilogue, 0);
 
@@ -130,7 +134,7 @@ void contract(const char* name, const Contraction& contraction,
               const std::optional<Tiling>& tiling) {
   const Contraction& it = contraction;
   const DType dtype = sum_type(it.a.data.buffer.dtype);
-  const Epilogue epilogue = {it.alpha.to(dtype), it.beta.to(dtype)};
+  const Epilogue epilogue = {it.alpha.to(dtype), it.beta.to(dtype), it.activation};
   const Operand out = write(it.out);
   Operands all;
   for (const Operand* operand : {&out, &it.b.data, &it.a.data, &it.addend}) all.add(*operand);

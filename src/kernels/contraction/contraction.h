@@ -31,6 +31,8 @@ struct Contraction {
   Number alpha = 1;
   Operand addend = {};  // may be `out`
   Number beta = 1;
+  Value (*activation)(Value) = nullptr;  // applied last
+  bool allows_tf32 = false;
 };
 
 // Picks a tiling unless it is given one.

@@ -3,31 +3,13 @@
 #include "kernels/contraction/cpu.cl.h"
 #include "kernels/contraction/gpu.cl.h"
 #include "kernels/contraction/mma.cl.h"
+#include "kernels/tuned/plugs.h"
+#include "kernels/tuned/tensor_cores.h"
 
 namespace ocl::kernels {
 namespace {
 
 using namespace ir;
-
-// One of the three directions in which the work is cut.
-struct Cut {
-  struct Staged {
-    Value length;
-    Value piece;
-    Value pieces;
-
-    Value begin(Value number) const { return number * piece; }
-    Value end(Value number) const { return min(begin(number) + piece, length); }
-  };
-
-  int64_t length;
-  int64_t piece;
-  int64_t pieces = ceil_div(length, piece);
-
-  Staged stage(launch::Arguments& arguments) const {
-    return {arguments(length), arguments(piece), arguments(pieces)};
-  }
-};
 
 struct GroupPlace {
   Value batch;
@@ -73,16 +55,6 @@ struct Groups {
   }
 };
 
-void add_plug(Kernel& kernel, const std::string& name, const Types& own, const BlockBody& body) {
-  const Builder& main = Builder::active();
-  Types types = types_of(main.arguments());
-  const size_t shared = types.size();
-  types.insert(types.end(), own.begin(), own.end());
-  Builder builder(name, types, main.index_type());
-  const Values& all = builder.arguments();
-  kernel.plugs.push_back(builder.finish(body(Values(all.begin() + shared, all.end()))));
-}
-
 void add_range_plugs(Kernel& kernel, const std::string& name, const Groups::Staged& groups,
                      const Cut::Staged& cut, Value GroupPlace::* number) {
   add_plug(kernel, name + "_begin", {},
@@ -92,12 +64,15 @@ void add_range_plugs(Kernel& kernel, const std::string& name, const Groups::Stag
 }
 
 void add_factor_plugs(Kernel& kernel, const std::string& name, const Matrix::Staged& factor,
-                      const Groups::Staged& groups, DType loaded) {
+                      const Groups::Staged& groups, DType sum, const Tile& tile) {
   const Type index = {Builder::active().index_type()};
   const auto place = [&](const Values& at) { return factor.at(groups.own().batch, at[0], at[1]); };
-  add_plug(kernel, "load_" + name, {index, index},
-           [&](const Values& at) { return Values{cast(place(at).read_padded(), loaded)}; });
-  if (!is_narrow_float(loaded)) return;
+  add_plug(kernel, "load_" + name, {index, index}, [&](const Values& at) {
+    const Value run = place(at).read_padded();
+    return Values{tile.uses_tensor_cores() ? bitcast(run, unsigned_of_size(byte_size(run.dtype())))
+                                           : cast(run, sum)};
+  });
+  if (!tile.uses_tensor_cores()) return;
   add_plug(kernel, "memory_" + name, {},
            [&](const Values&) { return Values{factor.operands[0].value}; });
   add_plug(kernel, "locate_" + name, {index, index},
@@ -109,7 +84,7 @@ void plan_runs(TiledProduct& product, const Target& target) {
   int factor_lanes = target.is_cpu() ? tile.item_columns : 4;
   int result_lanes = factor_lanes;
   if (tile.uses_tensor_cores()) {
-    factor_lanes = kTensorCoreRun;
+    factor_lanes = kTensorCoreRunBytes / byte_size(product.dtype);
     result_lanes = 2;
   }
   product.a.plan_runs(target, product.a.is_closer_along_inner(), factor_lanes);
@@ -120,18 +95,15 @@ void plan_runs(TiledProduct& product, const Target& target) {
 constexpr auto kDefinition = [](Kernel& kernel, const Matrix::Staged& a, const Matrix::Staged& b,
                                 const Matrix::Staged& result, const Epilogue::Staged& epilogue,
                                 const Groups::Staged& groups, Value split_stride, Tile tile,
-                                Style style) {
+                                Style style, TensorCores tensor_cores) {
   const DType sum = epilogue.alpha.dtype();
   const Type index = {Builder::active().index_type()};
-  const char* gpu_source = tile.uses_tensor_cores() ? kContractionMmaSource : kContractionGpuSource;
-  kernel.tuned_source = style == Style::Cpu ? kContractionCpuSource : gpu_source;
   kernel.defines = {{"TILE_ROWS", tile.rows},
                     {"TILE_COLUMNS", tile.columns},
                     {"TILE_DEPTH", tile.depth},
                     {"ITEM_ROWS", tile.item_rows},
                     {"ITEM_COLUMNS", tile.item_columns},
                     {"STAGES", tile.stages},
-                    {"IS_BFLOAT16", a.operands[0].dtype == DType::BF16},
                     {"A_LANES", a.lanes},
                     {"A_ALONG_DEPTH", a.runs_along_inner},
                     {"B_LANES", b.lanes},
@@ -142,13 +114,17 @@ constexpr auto kDefinition = [](Kernel& kernel, const Matrix::Staged& a, const M
                        {"Vector", {sum, style == Style::Cpu ? tile.item_columns : 4}},
                        {"RunOfA", {sum, a.lanes}},
                        {"RunOfB", {sum, b.lanes}}};
+  if (tile.uses_tensor_cores()) {
+    use_tensor_cores(kernel, kContractionMmaSource, a.operands[0].dtype, tensor_cores);
+  } else {
+    kernel.tuned_source = style == Style::Cpu ? kContractionCpuSource : kContractionGpuSource;
+  }
 
   add_range_plugs(kernel, "row", groups, groups.rows, &GroupPlace::row_tile);
   add_range_plugs(kernel, "column", groups, groups.columns, &GroupPlace::column_tile);
   add_range_plugs(kernel, "depth", groups, groups.depth, &GroupPlace::split);
-  const DType loaded = tile.uses_tensor_cores() ? a.operands[0].dtype : sum;
-  add_factor_plugs(kernel, "a", a, groups, loaded);
-  add_factor_plugs(kernel, "b", b, groups, loaded);
+  add_factor_plugs(kernel, "a", a, groups, sum, tile);
+  add_factor_plugs(kernel, "b", b, groups, sum, tile);
   add_plug(kernel, "store_result", {index, index, {sum, result.lanes}}, [&](const Values& at) {
     const GroupPlace own = groups.own();
     Matrix::Staged shifted = result;
@@ -175,7 +151,8 @@ void run_tiled(const char* name, launch::Launcher& launcher, TiledProduct produc
   const Target& target = launcher.target();
   launcher.run(name, {groups.count(), target.is_cpu() ? 1 : tile.gpu_group_size()},
                launch::with(kDefinition, product.a, product.b, product.result, product.epilogue,
-                            groups, product.split_stride, launch::Constant{tile}, target.style));
+                            groups, product.split_stride, launch::Constant{tile}, target.style,
+                            tensor_cores_of(target)));
 }
 
 }  // namespace ocl::kernels

@@ -5,21 +5,27 @@
 
 namespace ocl::kernels {
 
-// alpha * sum + beta * addend. The two factors have the type that the sum is taken in.
+// activation(alpha * sum + beta * addend). The two factors have the type that the sum is taken in.
 struct Epilogue {
   struct Staged {
     Value alpha;
     Value beta;
+    Value (*activation)(Value);
 
     Value apply(Value sum, const std::optional<Value>& addend) const {
-      return addend ? mul_add(alpha, sum, beta * cast_like(*addend, sum)) : alpha * sum;
+      const Value linear =
+          addend ? mul_add(alpha, sum, beta * cast_like(*addend, sum)) : alpha * sum;
+      return activation == nullptr ? linear : activation(linear);
     }
   };
 
   Number alpha;
   Number beta;
+  Value (*activation)(Value) = nullptr;
 
-  Staged stage(launch::Arguments& arguments) const { return {arguments(alpha), arguments(beta)}; }
+  Staged stage(launch::Arguments& arguments) const {
+    return {arguments(alpha), arguments(beta), arguments(activation)};
+  }
 };
 
 // Launches the tile's kernel with plugs for these matrices. The result's second operand is the
@@ -30,6 +36,7 @@ struct TiledProduct {
   Matrix result;
   Epilogue epilogue;
   Tiling tiling;
+  DType dtype;  // of the factors
   int64_t split_stride = 0;
 };
 

@@ -1,42 +1,63 @@
 #include "kernels/matmul.h"
 
+#include "ir/activations.h"
 #include "torch/device/memory.h"
 #include "torch/dispatch/table.h"
+#include "torch/precision.h"
 
 namespace ocl::aten {
 namespace {
 
 using namespace at::meta;
 
-// out = beta * addend + alpha * a @ b. With a beta of 0 the addend is not read, NaN or not.
-void multiply_add(const char* name, const View& out, const View& a, const View& b, View addend,
-                  const Scalar& beta, const Scalar& alpha) {
+kernels::Contraction product_of(const View& out, const View& a, const View& b) {
   kernels::Contraction product = kernels::matmul(out, a, b);
+  product.allows_tf32 = matmul_allows_tf32();
+  return product;
+}
+
+// beta * addend + alpha * product. With a beta of 0 the addend is not read, NaN or not.
+kernels::Contraction with_addend(kernels::Contraction product, View addend, const Scalar& beta,
+                                 const Scalar& alpha) {
   product.alpha = number(alpha);
   product.beta = number(beta);
   if (addend.rank() == 3) addend = addend.unsqueeze(1);
   if (product.beta.as_double() != 0) product.addend = kernels::read(addend);
-  kernels::contract(name, product);
+  return product;
 }
 
 void matmul(const Tensor& out, const Tensor& a, const Tensor& b) {
   check_same_dtype("matmul", a, b);
-  kernels::contract("matmul", kernels::matmul(view(out), view(a), view(b)));
+  kernels::contract("matmul", product_of(view(out), view(a), view(b)));
+}
+
+kernels::Contraction added_product(const Tensor& out, const Tensor& self, const Tensor& a,
+                                   const Tensor& b, const Scalar& beta, const Scalar& alpha) {
+  check_same_dtype("addmm", a, b);
+  TORCH_CHECK(at::is_expandable_to(self.sizes(), out.sizes()), "addmm: an addend of size ",
+              self.sizes(), " does not broadcast to ", out.sizes());
+  return with_addend(product_of(view(out), view(a), view(b)), view(self), beta, alpha);
 }
 
 void add_matmul(const Tensor& out, const Tensor& self, const Tensor& a, const Tensor& b,
                 const Scalar& beta, const Scalar& alpha) {
-  check_same_dtype("addmm", a, b);
-  TORCH_CHECK(at::is_expandable_to(self.sizes(), out.sizes()), "addmm: an addend of size ",
-              self.sizes(), " does not broadcast to ", out.sizes());
-  multiply_add("addmm", view(out), view(a), view(b), view(self), beta, alpha);
+  kernels::contract("addmm", added_product(out, self, a, b, beta, alpha));
+}
+
+void add_matmul_activate(const Tensor& out, const Tensor& self, const Tensor& a, const Tensor& b,
+                         const Scalar& beta, const Scalar& alpha, bool use_gelu) {
+  require<Unsupported>(out.is_floating_point(), "an activation is fused only for floats");
+  kernels::Contraction product = added_product(out, self, a, b, beta, alpha);
+  product.activation = use_gelu ? ir::math::gelu : ir::math::relu;
+  kernels::contract("addmm_activation", product);
 }
 
 void add_matrix_vector(const Tensor& out, const Tensor& self, const Tensor& matrix,
                        const Tensor& vector, const Scalar& beta, const Scalar& alpha) {
   check_same_dtype("addmv", matrix, vector);
-  multiply_add("addmv", view(out).unsqueeze(1), view(matrix), view(vector).unsqueeze(1),
-               view_with_dims(self).unsqueeze(1), beta, alpha);
+  const kernels::Contraction product =
+      kernels::matmul(view(out).unsqueeze(1), view(matrix), view(vector).unsqueeze(1));
+  kernels::contract("addmv", with_addend(product, view_with_dims(self).unsqueeze(1), beta, alpha));
 }
 
 Tensor dot(const Tensor& a, const Tensor& b) {
@@ -59,6 +80,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   table.structured<structured_bmm>("bmm", matmul);
   table.structured<structured_addmm>("addmm", add_matmul);
   table.structured<structured_baddbmm>("baddbmm", add_matmul);
+  table.structured<structured__addmm_activation>("_addmm_activation", add_matmul_activate);
   table.structured<structured_addmv>("addmv", add_matrix_vector);
   table.add("dot", dot);
 }

@@ -52,3 +52,24 @@ def test_mismatches_are_errors():
         x @ x[:3]
     with pytest.raises(RuntimeError, match="same device"):
         x @ x.cpu()
+
+
+@pytest.mark.parametrize("use_gelu", [False, True])
+@pytest.mark.parametrize(("rows", "depth"), [(1, 40), (37, 40), (9, 5000)])
+def test_fused_activation(rows, depth, use_gelu):
+    def activate(bias, a, b):
+        return torch._addmm_activation(bias, a, b, alpha=0.5, use_gelu=use_gelu)
+
+    check_against_float64(activate, sample(21), sample(rows, depth), sample(depth, 21))
+
+
+def test_tf32_is_used_only_on_request():
+    # Eleven bits cannot hold these.
+    a, identity = 1 + sample(64, 64).abs(), torch.eye(64)
+    assert torch.equal((a.ocl() @ identity.ocl()).cpu(), a)
+    torch.set_float32_matmul_precision("high")
+    try:
+        rounded = (a.ocl() @ identity.ocl()).cpu()
+    finally:
+        torch.set_float32_matmul_precision("highest")
+    torch.testing.assert_close(rounded, a, rtol=2**-11, atol=0)

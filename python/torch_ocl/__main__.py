@@ -1,0 +1,3 @@
+from torch_ocl.cli import main
+
+main()

@@ -1,0 +1,100 @@
+#include "kernels/contraction/tiles.h"
+
+#include <algorithm>
+
+namespace ocl::kernels {
+namespace {
+
+using ir::Target;
+
+// Rated on an H200.
+constexpr RatedTile kGpuTiles[] = {
+    // Portable.
+    {{128, 128, 8, 16, 8}, 103, 4},
+    {{128, 128, 16, 8, 8}, 100, 2},
+    {{128, 128, 8, 8, 8}, 92, 2},
+    {{64, 128, 8, 8, 8}, 90, 4},
+    {{128, 64, 8, 8, 8}, 90, 4},
+    {{64, 64, 16, 4, 4}, 65, 2},
+    {{32, 32, 16, 4, 4}, 40, 8},
+    // For GPUs with fewer registers, or whose subgroup is a whole group of 64.
+    {{128, 64, 16, 8, 4}},
+    {{64, 64, 8, 8, 4}},
+    {{64, 64, 8, 8, 8}},
+    {{32, 64, 16, 4, 4}},
+    // On tensor cores.
+    {{128, 128, 32, 8, 16, 3}, 860, 2},
+    {{64, 128, 64, 8, 8, 2}, 760, 4},
+    {{128, 128, 32, 8, 8, 3}, 750, 2},
+    {{64, 128, 32, 4, 8, 3}, 640, 4},
+    {{128, 64, 32, 4, 8, 3}, 640, 4},
+    {{64, 64, 32, 4, 8, 4}, 600, 8},
+};
+
+// A row of sums is a cache line. Six of them nearly fill AVX2's registers.
+constexpr RatedTile kCpuTiles[] = {
+    {{192, 256, 256, 6, 16}, 100}, {{192, 256, 256, 2, 16}}, {{192, 256, 256, 4, 16}},
+    {{96, 256, 128, 6, 16}},       {{384, 256, 256, 6, 16}},
+};
+
+// With AVX-512 a row takes one register.
+constexpr RatedTile kWideCpuTiles[] = {
+    {{192, 256, 256, 12, 16}, 100}, {{192, 256, 256, 8, 16}},  {{192, 256, 256, 16, 16}},
+    {{96, 256, 128, 12, 16}},       {{384, 256, 256, 12, 16}},
+};
+
+int sum_bytes(Factors factors) { return std::max(byte_size(factors.dtype), 4); }
+
+}  // namespace
+
+bool has_tensor_cores(const Target& target, Factors factors) {
+  return target.ptx_matrix && (is_narrow_float(factors.dtype) ||
+                               (factors.dtype == ir::DType::F32 && factors.allows_tf32));
+}
+
+std::span<const RatedTile> known_tiles(const Target& target) {
+  if (!target.is_cpu()) return kGpuTiles;
+  return target.vector_lanes >= 16 ? kWideCpuTiles : kCpuTiles;
+}
+
+RatedTile adapt(RatedTile rated, const Target& target, Factors factors) {
+  if (target.is_cpu() && sum_bytes(factors) == 8) {
+    rated.tile.depth /= 2;
+    rated.tile.item_columns /= 2;
+  } else if (rated.tile.uses_tensor_cores() && factors.dtype == ir::DType::F32) {
+    rated.tile.depth /= 2;
+    rated.speed /= 2;
+  }
+  return rated;
+}
+
+bool fits(const Tile& tile, const Target& target, Factors factors) {
+  if (target.is_cpu()) return true;
+  if (tile.gpu_group_size() > target.max_group_size) return false;
+  if (tile.uses_tensor_cores() != has_tensor_cores(target, factors)) return false;
+  const int sums = tile.item_rows * tile.item_columns;
+  const int64_t slabs = int64_t{tile.depth} * (tile.rows + tile.columns);
+  if (tile.uses_tensor_cores()) {
+    // Elements that are loaded one by one wait in registers, beside the sums.
+    return tile.stages * slabs * byte_size(factors.dtype) <= target.local_memory_bytes &&
+           (factors.has_long_runs || sums + slabs / tile.gpu_group_size() <= 96);
+  }
+  constexpr int64_t kPadding = 8;
+  // Only NVIDIA's GPUs are known to have the registers for 128 sums. Even 64 are too many if they
+  // have 8 bytes each, or where the driver limits loops.
+  const int most_sums =
+      sum_bytes(factors) > 4 || target.faults.loop_limit > 0 ? 16 : (target.inline_ptx ? 128 : 64);
+  return sums <= most_sums &&
+         2 * (slabs + tile.depth * kPadding) * sum_bytes(factors) <= target.local_memory_bytes;
+}
+
+std::vector<Tile> fitting_tiles(const Target& target, Factors factors) {
+  std::vector<Tile> tiles;
+  for (const RatedTile& rated : known_tiles(target)) {
+    const Tile tile = adapt(rated, target, factors).tile;
+    if (fits(tile, target, factors)) tiles.push_back(tile);
+  }
+  return tiles;
+}
+
+}  // namespace ocl::kernels

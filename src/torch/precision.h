@@ -1,0 +1,17 @@
+#pragma once
+
+#include "torch/aten.h"
+
+// PyTorch's settings for TF32, which it keeps under CUDA's name.
+namespace ocl::aten {
+
+inline bool is_set_to_tf32(at::Float32Op op) {
+  return at::globalContext().float32Precision(at::Float32Backend::CUDA, op) ==
+         at::Float32Precision::TF32;
+}
+
+inline bool matmul_allows_tf32() {
+  return is_set_to_tf32(at::Float32Op::MATMUL) && !at::NoTF32Guard::should_disable_tf32();
+}
+
+}  // namespace ocl::aten
