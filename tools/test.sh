@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the C++ and the Python tests on PoCL and on rusticl, side by side. If OCL_ICD_FILENAMES or
 # OCL_ICD_VENDORS chooses a driver, or neither of the two is installed, it tests the default device.
-# Arguments go to pytest.
+# Arguments go to pytest. Oclgrind then runs attention on imitated tensor cores, and watches for races.
 set -uo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,6 +9,19 @@ run_tests() {
   local status=0
   build/core_tests --gtest_brief=1 || status=1
   .venv/bin/python -m pytest -p no:cacheprovider "$@" || status=1
+  return $status
+}
+
+# Its exit code does not tell of what it finds, so any output of its own is a failure.
+run_on_oclgrind() {
+  local log=build/test-oclgrind.log status=0
+  rm -f $log
+  oclgrind --local-mem-size 65536 --data-races --log $log \
+    build/core_tests --gtest_brief=1 --gtest_filter='TensorCoreSchedules.Attention*' || status=1
+  if [[ -s $log ]]; then
+    head -n 100 $log
+    status=1
+  fi
   return $status
 }
 
@@ -43,4 +56,8 @@ for i in "${!drivers[@]}"; do
   printf '\n##### %s\n' "${drivers[i]}"
   cat "build/test-${drivers[i]}.log"
 done
+if command -v oclgrind >/dev/null || [[ -n ${CI:-} ]]; then
+  printf '\n##### oclgrind\n'
+  run_on_oclgrind || status=1
+fi
 exit $status

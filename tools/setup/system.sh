@@ -35,6 +35,7 @@ case ${1:-} in
   test)
     want pocl-opencl-icd has_driver pocl
     want mesa-opencl-icd has_driver rusticl
+    want oclgrind command -v oclgrind
     ;;
   lint)
     need clang-format-19 command -v clang-format-19

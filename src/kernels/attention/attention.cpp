@@ -1,0 +1,212 @@
+#include "kernels/attention/attention.h"
+
+#include "kernels/attention/decoding.h"
+#include "kernels/attention/tiled.h"
+#include "kernels/elementwise.h"
+#include "kernels/reductions.h"
+#include "kernels/rows.h"
+
+namespace ocl::kernels {
+namespace {
+
+using namespace ir;
+
+constexpr size_t kFeatures = 3;
+
+bool has_aligned_lines(const View& view) {
+  const int run = line_alignment(view.dtype);
+  for (size_t dim = 0; dim < kFeatures; ++dim) {
+    if (view.sizes[dim] > 1 && view.strides[dim] % run != 0) return false;
+  }
+  return view.strides[kFeatures] == 1 && view.sizes[kFeatures] % run == 0 &&
+         view.address % (uint64_t{1} * run * byte_size(view.dtype)) == 0;
+}
+
+Dims padded_sizes(const View& view) {
+  Dims sizes = view.sizes;
+  sizes[kFeatures] = round_up(sizes[kFeatures], line_alignment(view.dtype));
+  return sizes;
+}
+
+// An input, or a copy of it with aligned lines that are padded with zeros.
+class AlignedInput {
+ public:
+  explicit AlignedInput(const View& input) : input_(input) {
+    if (has_aligned_lines(input)) return;
+    const View& padded = copy_.emplace(input.device, input.dtype, padded_sizes(input)).view();
+    if (padded.count() > input.count()) fill(padded, 0);
+    copy(padded.slice(kFeatures, 0, input.sizes[kFeatures]), input);
+  }
+
+  const View& view() const { return copy_ ? copy_->view() : input_; }
+
+ private:
+  const View& input_;
+  std::optional<Scratch> copy_;
+};
+
+// Where a sweep's sums go: straight to the result if they can, and otherwise to a part for each
+// split, to be merged.
+class Sums {
+ public:
+  Sums(const View& result, int64_t splits) : result_(result) {
+    if (splits == 1 && has_aligned_lines(result)) return;
+    Dims sizes = padded_sizes(result);
+    sizes.insert(0, splits);
+    parts_.emplace(result.device, compute_type(result.dtype), sizes);
+  }
+
+  Lines lines() const { return {parts_ ? parts_->view() : result_}; }
+
+  std::optional<View> parts() const {
+    if (!parts_) return std::nullopt;
+    return parts_->view().slice(kFeatures + 1, 0, result_.sizes[kFeatures]);
+  }
+
+  void add_parts() const {
+    if (const std::optional<View> all = parts()) {
+      reduce("attention_merge", kSum, all->dtype, result_.unsqueeze(0), *all, DimSet().set(0));
+    }
+  }
+
+ private:
+  const View& result_;
+  std::optional<Scratch> parts_;
+};
+
+// What all sweeps of one call share.
+class Sweeper {
+ public:
+  explicit Sweeper(const Attention& given)
+      : query_(given.query),
+        key_(given.key),
+        value_(given.value),
+        words_(given.dropout, given.query.device, given.query.sizes),
+        attention_(given) {
+    attention_.query = query_.view();
+    attention_.key = key_.view();
+    attention_.value = value_.view();
+  }
+
+  Sweep plan(Pass pass) const {
+    return {pass,
+            attention_,
+            choose_schedule(attention_.key.target(), shape_of(pass, attention_)),
+            {words_.view()}};
+  }
+
+ private:
+  AlignedInput query_;
+  AlignedInput key_;
+  AlignedInput value_;
+  QueryWords words_;
+  Attention attention_;
+};
+
+// Each split has normalized its sums by its own statistics.
+void merge_outputs(const View& out, const View& statistics, const View& parts,
+                   const View& part_statistics) {
+  const auto entry = [](const View& pairs, int64_t which) {
+    return pairs.slice(pairs.rank() - 1, which, 1);
+  };
+  const Operand part_largest = read(entry(part_statistics, 0));
+  const Operand part_total = read(entry(part_statistics, 1));
+  rows(
+      "attention_statistics", DimSet().set(0),
+      [](Row& row, Access largest, Access total, Access part_largest, Access part_total) {
+        const Value top = row.reduce(kMax, [&] { return part_largest.load(); });
+        const Value sum = row.reduce(
+            kSum, [&] { return part_total.load() * exp(part_largest.load() - shift_for(top)); });
+        largest.store(top);
+        total.store(sum);
+      },
+      write(entry(statistics, 0)), write(entry(statistics, 1)), part_largest, part_total);
+  rows(
+      "attention_merge", DimSet().set(0),
+      [](Row& row, Access out, Access part, Access largest, Access total, Access part_largest,
+         Access part_total) {
+        const Value sum = row.reduce(kSum, [&] {
+          return part.load() * (part_total.load() * exp(part_largest.load() - shift_for(largest)));
+        });
+        out.store(sum * normalizer_for(total));
+      },
+      write(out), read(parts), read(entry(statistics, 0)), read(entry(statistics, 1)), part_largest,
+      part_total);
+}
+
+// See Sweep::statistics.
+void summarize(const View& summaries, const View& statistics, const View& out,
+               const View& grad_out) {
+  const auto entry = [](const View& view, int64_t which) {
+    return view.slice(kFeatures, which, 1);
+  };
+  rows(
+      "attention_summary", DimSet().set(kFeatures),
+      [](Row& row, Access shift, Access log_total, Access product, Access largest, Access total,
+         Access out, Access grad_out) {
+        product.store(row.reduce(kSum, [&] { return out.load() * grad_out.load(); }));
+        shift.store(shift_for(largest));
+        log_total.store(select(eq(total.load(), 0), 0, log(total)));
+      },
+      write(entry(summaries, 0)), write(entry(summaries, 1)), write(entry(summaries, 2)),
+      read(entry(statistics, 0)), read(entry(statistics, 1)), read(out), read(grad_out));
+}
+
+}  // namespace
+
+bool can_attend(const Target& target, DType dtype, int64_t width) {
+  constexpr int kSmallestGroup = 64;
+  constexpr int64_t kLocalMemory = 32 << 10;
+  const bool fits = target.is_cpu() || (target.max_group_size >= kSmallestGroup &&
+                                        target.local_memory_bytes >= kLocalMemory);
+  return fits && is_float(dtype) && (dtype != DType::F64 || target.fp64) && width <= kWidestHead;
+}
+
+void attend(const Attention& attention, const View& out, const View& statistics) {
+  const Sweeper sweeper(attention);
+  Sweep sweep = sweeper.plan(Pass::Output);
+  const auto run =
+      sweep.schedule.tile.kind == SweepTile::Kind::Decoding ? run_decoding_sweep : run_tiled_sweep;
+  const Sums sums(out, sweep.schedule.splits);
+  sweep.ov_sums = sums.lines();
+  const std::optional<View> parts = sums.parts();
+  if (!parts || sweep.schedule.splits == 1) {
+    sweep.statistics = {statistics};
+    run("attention", sweep);
+    return sums.add_parts();
+  }
+  Dims sizes = statistics.sizes;
+  sizes.insert(0, sweep.schedule.splits);
+  const Scratch part_statistics(out.device, statistics.dtype, sizes);
+  sweep.statistics = {part_statistics.view()};
+  run("attention", sweep);
+  merge_outputs(out, statistics, *parts, part_statistics.view());
+}
+
+void attend_backward(const Attention& attention, const View& out, const View& statistics,
+                     const View& grad_out, const AttentionGradients& gradients) {
+  const Sweeper sweeper(attention);
+  const AlignedInput aligned_grad_out(grad_out);
+  const Scratch summaries(out.device, statistics.dtype,
+                          {out.sizes[0], out.sizes[1], out.sizes[2], 4});
+  summarize(summaries.view(), statistics, out, grad_out);
+
+  const auto run = [&](const char* name, Pass pass, const View& qk, const std::optional<View>& ov) {
+    Sweep sweep = sweeper.plan(pass);
+    sweep.statistics = {summaries.view()};
+    sweep.grad_out = {aligned_grad_out.view()};
+    const Sums qk_sums(qk, sweep.schedule.splits);
+    std::optional<Sums> ov_sums;
+    sweep.qk_sums = qk_sums.lines();
+    if (ov) sweep.ov_sums = ov_sums.emplace(*ov, sweep.schedule.splits).lines();
+    run_tiled_sweep(name, sweep);
+    qk_sums.add_parts();
+    if (ov_sums) ov_sums->add_parts();
+  };
+  if (gradients.query) run("attention_query_gradient", Pass::QueryGradient, *gradients.query, {});
+  if (const auto& both = gradients.key_and_value) {
+    run("attention_key_gradient", Pass::KeyGradient, both->first, both->second);
+  }
+}
+
+}  // namespace ocl::kernels

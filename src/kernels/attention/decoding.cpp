@@ -1,0 +1,186 @@
+#include "kernels/attention/decoding.h"
+
+#include "ir/statements.h"
+
+namespace ocl::kernels {
+namespace {
+
+using namespace ir;
+using Pair = Sweep::Staged::Pair;
+using Side = Sweep::Staged::Side;
+
+Value fold_lanes(Value vector, Value (*merge)(Term, Term)) {
+  while (vector.lanes() > 1) {
+    const int half = vector.lanes() / 2;
+    Values low;
+    Values high;
+    for (int i = 0; i < half; ++i) {
+      low.push_back(lane(vector, i));
+      high.push_back(lane(vector, half + i));
+    }
+    vector = merge(pack(low), pack(high));
+  }
+  return vector;
+}
+
+// A team of work-items shares the features of its keys, a run at a time. Each team has a running
+// softmax of its own, and they meet only at the end. On a CPU the group is one team of one.
+class Decoder {
+ public:
+  explicit Decoder(const Sweep::Staged& sweep)
+      : sweep_(sweep),
+        tile_(sweep.tile),
+        teams_(tile_.other / tile_.item_other),
+        team_size_(tile_.group_size / teams_),
+        runs_(tile_.width / (team_size_ * tile_.run)),
+        team_(local_id() / team_size_),
+        member_(local_id() % team_size_) {
+    if (tile_.group_size == 1) return;
+    const int most_shared = std::max(tile_.own * tile_.item_other, tile_.run);
+    shared_ = allocate_local(sweep.scale.dtype(), int64_t{tile_.group_size} * most_shared);
+  }
+
+  void run() const {
+    std::vector<Values> queries;
+    Values state;
+    const Value zero = like(sweep_.scale, 0);
+    for (int row = 0; row < tile_.own; ++row) {
+      queries.push_back(load(Side::Own, Pair::Qk, sweep_.own_begin() + row));
+      state.push_back(like(zero, Number::lowest(zero.dtype())));
+      state.push_back(zero);
+      for (int run = 0; run < runs_; ++run) state.push_back(splat(zero, tile_.run));
+    }
+    state = loop({sweep_.other_begin(), sweep_.other_end(), tile_.other}, state,
+                 [&](Value first, const Values& so_far) {
+                   return step(queries, first + team_ * tile_.item_other, so_far);
+                 });
+    for (int row = 0; row < tile_.own; ++row)
+      finish(sweep_.own_begin() + row, state_of(state, row));
+  }
+
+ private:
+  // A row's state is its largest logit, the sum of its weights, then its runs of sums.
+  static constexpr int kFirstSum = 2;
+
+  Values state_of(const Values& state, int row) const {
+    const Value* first = state.begin() + int64_t{row} * (kFirstSum + runs_);
+    return {first, first + kFirstSum + runs_};
+  }
+
+  Value column(int run) const { return (member_ + run * team_size_) * tile_.run; }
+
+  Values load(Side side, Pair pair, Value row) const {
+    Values runs;
+    for (int run = 0; run < runs_; ++run) {
+      runs.push_back(widen(sweep_.load(side, pair, row, column(run), tile_.run)));
+    }
+    return runs;
+  }
+
+  std::vector<Values> load_keys(Pair pair, Value first_key) const {
+    std::vector<Values> rows(tile_.item_other);
+    for (int key = 0; key < tile_.item_other; ++key)
+      rows[key] = load(Side::Other, pair, first_key + key);
+    return rows;
+  }
+
+  // Merges each of `values` over the `count` work-items from `first` on, `stride` apart.
+  Values merge(Values values, Value first, int count, int stride,
+               Value (*merge_two)(Term, Term)) const {
+    if (count == 1) return values;
+    const int lanes = values[0].lanes();
+    const auto slot = [&](size_t i, Value item) {
+      return (item + static_cast<int>(i) * tile_.group_size) * lanes;
+    };
+    barrier();
+    for (size_t i = 0; i < values.size(); ++i)
+      store_run(shared_, slot(i, local_id()), values[i], true);
+    barrier();
+    for (size_t i = 0; i < values.size(); ++i) {
+      values[i] = load_run(shared_, slot(i, first), lanes, true);
+      for (int n = 1; n < count; ++n) {
+        values[i] =
+            merge_two(values[i], load_run(shared_, slot(i, first + n * stride), lanes, true));
+      }
+    }
+    return values;
+  }
+
+  Value merge_teams(Value value, Value (*merge_two)(Term, Term)) const {
+    return merge({value}, member_, teams_, team_size_, merge_two)[0];
+  }
+
+  // For each query, a vector of its products with the keys.
+  Values multiply(const std::vector<Values>& queries, const std::vector<Values>& keys) const {
+    Values products;
+    for (const Values& query : queries) {
+      Values of_query;
+      for (const Values& key : keys) {
+        Value sum = query[0] * key[0];
+        for (int run = 1; run < runs_; ++run) sum = mul_add(query[run], key[run], sum);
+        of_query.push_back(fold_lanes(sum, operator+));
+      }
+      products.push_back(pack(of_query));
+    }
+    return merge(products, team_ * team_size_, team_size_, 1, operator+);
+  }
+
+  Values step(const std::vector<Values>& queries, Value first_key, const Values& state) const {
+    const std::vector<Values> keys = load_keys(Pair::Qk, first_key);
+    const std::vector<Values> values = load_keys(Pair::Ov, first_key);
+    const Values products = multiply(queries, keys);
+    const Value others = ramp(first_key, tile_.item_other);
+    Values next;
+    for (int row = 0; row < tile_.own; ++row) {
+      const Values before = state_of(state, row);
+      const Value own = sweep_.own_begin() + row;
+      const Value logits = sweep_.hide(own, others, sweep_.logit(own, others, products[row]));
+      const Value largest = max(before[0], fold_lanes(logits, max));
+      const Value kept = exp(before[0] - shift_for(largest));
+      const Value weights = exp(logits - shift_for(largest));
+      const Value dropped = sweep_.drop(own, others, weights);
+      next.push_back(largest);
+      next.push_back(mul_add(before[1], kept, fold_lanes(weights, operator+)));
+      for (int run = 0; run < runs_; ++run) {
+        Value sum = before[kFirstSum + run] * kept;
+        for (int key = 0; key < tile_.item_other; ++key)
+          sum = mul_add(lane(dropped, key), values[key][run], sum);
+        next.push_back(sum);
+      }
+    }
+    return next;
+  }
+
+  void finish(Value own, const Values& state) const {
+    const Value largest = merge_teams(state[0], max);
+    const Value kept = exp(state[0] - shift_for(largest));
+    const Value total = merge_teams(state[1] * kept, operator+);
+    when(eq(local_id(), 0), [&] { sweep_.store_statistics(own, largest, total); });
+    for (int run = 0; run < runs_; ++run) {
+      const Value sum = merge_teams(state[kFirstSum + run] * kept, operator+);
+      when(eq(team_, 0),
+           [&] { sweep_.store_sums(Pair::Ov, own, column(run), sum * normalizer_for(total)); });
+    }
+  }
+
+  const Sweep::Staged& sweep_;
+  const SweepTile& tile_;
+  int teams_;
+  int team_size_;
+  int runs_;
+  Value team_;
+  Value member_;
+  Value shared_;
+};
+
+}  // namespace
+
+void run_decoding_sweep(const char* name, const Sweep& sweep) {
+  launch::launcher(sweep.attention.key.device)
+      .run(name, sweep.grid(),
+           launch::with(
+               [](Kernel& /*kernel*/, const Sweep::Staged& staged) { Decoder(staged).run(); },
+               sweep));
+}
+
+}  // namespace ocl::kernels

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+
+#include "kernels/random.h"
+
+namespace ocl::kernels {
+
+// Each pass of attention draws the whole mask again, and Philox would cost more than the products.
+// So Philox gives every query two words, and a hash of those and the key decides a weight's fate.
+class AttentionDropout {
+ public:
+  struct Staged {
+    Value threshold;
+    Value scale;
+
+    // 0 for a dropped weight, and otherwise 1 / (1 - probability).
+    Value factor(Value first_word, Value second_word, Value key) const;
+  };
+
+  AttentionDropout() = default;
+  AttentionDropout(double probability, RandomStream stream, DType dtype);
+
+  bool is_active() const { return is_active_; }
+  RandomStream stream() const { return stream_; }
+  Staged stage(launch::Arguments& arguments) const {
+    return {arguments(threshold_), arguments(scale_)};
+  }
+
+ private:
+  RandomStream stream_ = {};
+  bool is_active_ = false;
+  Number threshold_;
+  Number scale_;
+};
+
+// The words of each query, (batch, head, query, 2); none if nothing is dropped.
+class QueryWords {
+ public:
+  // The first three sizes count.
+  QueryWords(const AttentionDropout& dropout, int device, const Dims& sizes);
+
+  std::optional<View> view() const;
+
+ private:
+  std::optional<Scratch> memory_;
+};
+
+// The factor of every weight, (batch, head, query, key).
+void dropout_factors(const View& out, const AttentionDropout& dropout);
+
+}  // namespace ocl::kernels

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+
+#include "ir/target.h"
+#include "ir/types.h"
+
+namespace ocl::kernels {
+
+// What a sweep sums, and so whose rows a work-group owns.
+enum class Pass : uint8_t { Output, QueryGradient, KeyGradient };
+
+// A work-group owns some rows, and goes through the other side's a few at a time.
+struct SweepTile {
+  enum class Kind : int32_t { Decoding, Cpu, Gpu, TensorCores };
+
+  Kind kind;
+  int32_t own;
+  int32_t other;
+  int32_t width;  // the features that it sums; wider heads are sliced
+  int32_t group_size;
+  // What a work-item, or on tensor cores a warp, holds in registers.
+  int32_t item_own;
+  int32_t item_other;
+  int32_t run;  // the features in one load
+};
+
+struct SweepShape {
+  Pass pass;
+  ir::DType dtype;
+  int64_t heads;  // of keys, in all batches
+  int64_t own;
+  int64_t other;
+  int64_t qk_width;
+  int64_t ov_width;
+};
+
+struct SweepSchedule {
+  SweepTile tile;
+  int64_t slices;
+  // Above 1, that many groups each take a share of the other side, and a second kernel merges.
+  int64_t splits;
+};
+
+constexpr int64_t kWidestHead = 512;
+
+// Every line's start and length must be a multiple of this many elements.
+constexpr int line_alignment(ir::DType dtype) { return is_narrow_float(dtype) ? 8 : 4; }
+
+SweepSchedule choose_schedule(const ir::Target& target, const SweepShape& shape);
+
+}  // namespace ocl::kernels

@@ -1,0 +1,210 @@
+#include "kernels/attention/sweep.h"
+
+#include "ir/statements.h"
+
+namespace ocl::kernels {
+namespace {
+
+using namespace ir;
+
+Value minus_infinity(Value model) { return like(model, Number::lowest(model.dtype())); }
+
+}  // namespace
+
+Lines::Staged Lines::stage(launch::Arguments& arguments) const {
+  arguments(view.has_value());
+  if (!view) return {};
+  Dims strides = view->strides;
+  if (strides.size() == 4) strides.insert(0, 0);
+  return {true, arguments(view->buffer()), arguments(strides), arguments(view->sizes.back())};
+}
+
+SweepShape shape_of(Pass pass, const Attention& attention) {
+  const Dims& keys = attention.key.sizes;
+  int64_t own = attention.query.sizes[1] / keys[1] * attention.query.sizes[2];
+  int64_t other = keys[2];
+  if (pass == Pass::KeyGradient) std::swap(own, other);
+  return {pass,    attention.key.dtype,     keys[0] * keys[1], own, other,
+          keys[3], attention.value.sizes[3]};
+}
+
+launch::Grid Sweep::grid() const {
+  const SweepShape shape = shape_of(pass, attention);
+  return {shape.heads * ceil_div(shape.own, schedule.tile.own) * schedule.slices * schedule.splits,
+          schedule.tile.group_size};
+}
+
+Sweep::Staged Sweep::stage(launch::Arguments& arguments) const {
+  const SweepShape shape = shape_of(pass, attention);
+  const SweepTile& tile = schedule.tile;
+  const int64_t key_heads = attention.key.sizes[1];
+  const int64_t sharing_heads = attention.query.sizes[1] / key_heads;
+  const Cut own = {shape.own, tile.own};
+  const Cut other = {shape.other, round_up(ceil_div(shape.other, schedule.splits), tile.other)};
+  arguments.note_magnitude(grid().groups);
+  const int64_t everything = attention.key.sizes[2] * sharing_heads;
+  arguments.note_magnitude(everything + shape.own + shape.other);
+  // Only on tensor cores is a division worth a kernel of its own.
+  const bool may_share_heads = sharing_heads > 1 || tile.kind != SweepTile::Kind::TensorCores;
+  return {arguments(pass),
+          arguments(launch::Constant{tile}),
+          arguments(may_share_heads),
+          arguments(attention.is_causal ? int64_t{0} : everything),
+          arguments(Lines{attention.query}),
+          arguments(Lines{attention.key}),
+          arguments(Lines{attention.value}),
+          arguments(Lines{attention.bias}),
+          arguments(words),
+          arguments(statistics),
+          arguments(grad_out),
+          arguments(qk_sums),
+          arguments(ov_sums),
+          arguments(Number(attention.scale).to(compute_type(shape.dtype))),
+          arguments(attention.dropout),
+          arguments(own),
+          arguments(other),
+          arguments(launch::Divisor{own.pieces}),
+          arguments(launch::Divisor{schedule.slices}),
+          arguments(launch::Divisor{schedule.splits}),
+          arguments(launch::Divisor{key_heads}),
+          arguments(launch::Divisor{sharing_heads})};
+}
+
+struct Sweep::Staged::Group {
+  Value batch;
+  Value key_head;
+  Value split;
+  Value slice;
+  Value tile;
+};
+
+// Neighbouring groups read the same other rows. Under a causal mask the longest sweeps start first.
+Sweep::Staged::Group Sweep::Staged::group() const {
+  const auto [after_tile, number] = divmod(group_id(), own_tiles);
+  const auto [after_slice, slice] = divmod(after_tile, slices);
+  const auto [after_split, split] = divmod(after_slice, splits);
+  const auto [batch, key_head] = divmod(after_split, key_heads);
+  return {batch, key_head, split, slice,
+          has_queries(Side::Own) ? own_tiles.value - 1 - number : number};
+}
+
+Value Sweep::Staged::own_begin() const { return own_rows.begin(group().tile); }
+Value Sweep::Staged::own_end() const { return own_rows.end(group().tile); }
+Value Sweep::Staged::first_column() const { return group().slice * tile.width; }
+
+Value Sweep::Staged::other_begin() const {
+  const Value begin = other_rows.begin(group().split);
+  if (has_queries(Side::Own)) return begin;
+  return max(begin, own_begin() * sharing_heads.value - lookahead);
+}
+
+Value Sweep::Staged::other_end() const {
+  const Value end = other_rows.end(group().split);
+  if (has_queries(Side::Other)) return end;
+  return min(end, divmod(own_end() - 1 + lookahead, sharing_heads).quotient + 1);
+}
+
+std::pair<Value, Value> Sweep::Staged::query_and_key(Value own, Value other) const {
+  return has_queries(Side::Own) ? std::pair(own, other) : std::pair(other, own);
+}
+
+// Past the end this is the last row.
+Value Sweep::Staged::start(const Lines::Staged& lines, Side side, Value row) const {
+  const Group at = group();
+  const Values& strides = lines.strides;
+  const Value base = at.split * strides[0] + at.batch * strides[1];
+  row = min(row, row_count(side) - 1);
+  if (!may_share_heads || !has_queries(side))
+    return base + at.key_head * strides[2] + row * strides[3];
+  const auto [position, head] = divmod(row, sharing_heads);
+  return base + (at.key_head * sharing_heads.value + head) * strides[2] + position * strides[3];
+}
+
+const Lines::Staged& Sweep::Staged::input(Side side, Pair pair) const {
+  if (has_queries(side)) return pair == Pair::Qk ? query : grad_out;
+  return pair == Pair::Qk ? key : value;
+}
+
+Value Sweep::Staged::locate(Side side, Pair pair, Value row, Value column) const {
+  const Lines::Staged& lines = input(side, pair);
+  const Value end = side == Side::Own ? own_end() : other_end();
+  return select((row < end) & (column < lines.width), start(lines, side, row) + column, -1);
+}
+
+Value Sweep::Staged::load(Side side, Pair pair, Value row, Value column, int lanes) const {
+  const Value offset = locate(side, pair, row, column);
+  const bool is_aligned = lanes <= line_alignment(key.buffer.dtype());
+  return select(offset >= 0, load_run(input(side, pair).buffer, max(offset, 0), lanes, is_aligned),
+                0);
+}
+
+Value Sweep::Staged::logit(Value own, Value other, Value product) const {
+  if (!bias.is_present) return product * scale;
+  const auto [row, column] = query_and_key(own, other);
+  const Value offset =
+      start(bias, query_side(), row) + min(column, bias.width - 1) * bias.strides[4];
+  const Value entry = ir::load(bias.buffer, offset);
+  if (entry.dtype() == DType::Bool) return select(entry, product * scale, minus_infinity(scale));
+  return mul_add(product, scale, cast_like(entry, scale));
+}
+
+Value Sweep::Staged::hide(Value own, Value other, Value logit) const {
+  const auto [row, column] = query_and_key(own, other);
+  const Value is_visible =
+      (other < other_end()) & (column * sharing_heads.value <= row + lookahead);
+  return select(is_visible, logit, minus_infinity(logit));
+}
+
+Value Sweep::Staged::may_hide(Value first_other, int count) const {
+  const Value is_ragged = first_other + count > other_end();
+  const Value first_query = query_and_key(own_begin(), first_other).first;
+  const Value last_key = query_and_key(own_end(), first_other + count).second - 1;
+  return is_ragged | (last_key * sharing_heads.value > first_query + lookahead);
+}
+
+Value Sweep::Staged::query_entry(const Lines::Staged& lines, Value row, int width,
+                                 int which) const {
+  const Value first = start(lines, query_side(), row);
+  // The driver makes one load of those for a query's several entries.
+  if (first.lanes() == 1) return lane(load_run(lines.buffer, first, width, true), which);
+  return ir::load(lines.buffer, first + which);
+}
+
+Value Sweep::Staged::drop(Value own, Value other, Value weight) const {
+  if (!words.is_present) return weight;
+  const auto [row, column] = query_and_key(own, other);
+  return weight *
+         dropout.factor(query_entry(words, row, 2, 0), query_entry(words, row, 2, 1), column);
+}
+
+Value Sweep::Staged::log_weight(Value own, Value other, Value logit) const {
+  const Value row = query_and_key(own, other).first;
+  return (logit - query_entry(statistics, row, 4, 0)) - query_entry(statistics, row, 4, 1);
+}
+
+Value Sweep::Staged::logit_gradient(Value own, Value other, Value weight,
+                                    Value weight_gradient) const {
+  const Value row = query_and_key(own, other).first;
+  return weight * (drop(own, other, weight_gradient) - query_entry(statistics, row, 4, 2));
+}
+
+void Sweep::Staged::store_sums(Pair pair, Value own, Value column, Value run) const {
+  const Lines::Staged& lines = sums(pair);
+  when((own < own_end()) & (column < lines.width), [&] {
+    store_run(lines.buffer, start(lines, Side::Own, own) + column,
+              cast_like(pair == Pair::Qk ? run * scale : run, lines.buffer),
+              run.lanes() <= line_alignment(key.buffer.dtype()));
+  });
+}
+
+void Sweep::Staged::store_statistics(Value own, Value largest, Value total) const {
+  when((own < own_end()) & eq(group().slice, 0), [&] {
+    store_run(statistics.buffer, start(statistics, Side::Own, own), pack({largest, total}));
+  });
+}
+
+Value shift_for(Value largest) { return select(eq(largest, minus_infinity(largest)), 0, largest); }
+
+Value normalizer_for(Value total) { return select(eq(total, 0), 0, 1 / total); }
+
+}  // namespace ocl::kernels

@@ -1,0 +1,112 @@
+#pragma once
+
+#include "kernels/attention/attention.h"
+#include "kernels/attention/schedule.h"
+#include "kernels/tuned/plugs.h"
+
+// All three passes of attention have one form. A work-group owns rows of one side, queries or keys,
+// and sweeps over the other's. It multiplies own by other rows to get logits, turns those into
+// weights, and sums weighted other rows:
+//
+//   pass            own rows   sums "qk"        sums "ov"
+//   Output          queries                     output
+//   QueryGradient   queries    query gradient
+//   KeyGradient     keys       key gradient     value gradient
+//
+// "qk" are queries and keys; "ov" are the output's gradient and values. The queries of all heads
+// that share a key head count as one sequence, position by position.
+namespace ocl::kernels {
+
+// A tensor of shape ([split,] batch, head, row, column), if there is one.
+struct Lines {
+  struct Staged {
+    bool is_present = false;
+    Value buffer = {};
+    Values strides = {};  // with the split's
+    Value width = {};
+  };
+
+  std::optional<View> view = {};
+
+  Staged stage(launch::Arguments& arguments) const;
+};
+
+struct Sweep {
+  struct Staged;
+
+  Pass pass;
+  const Attention& attention;
+  SweepSchedule schedule;
+  Lines words;
+  // The Output pass writes (largest logit, sum of weights) for each query. The others read
+  // (largest logit, logarithm of that sum, the output's product with its gradient, unused).
+  Lines statistics = {};
+  Lines grad_out = {};
+  Lines qk_sums = {};
+  Lines ov_sums = {};
+
+  launch::Grid grid() const;
+  Staged stage(launch::Arguments& arguments) const;
+};
+
+SweepShape shape_of(Pass pass, const Attention& attention);
+
+// Row numbers may be vectors, and may lie past the end.
+struct Sweep::Staged {
+  enum class Side : uint8_t { Own, Other };
+  enum class Pair : uint8_t { Qk, Ov };
+
+  Pass pass;
+  SweepTile tile;
+  bool may_share_heads;
+  Value lookahead;  // how many rows past its own a query sees: none, or all
+  Lines::Staged query, key, value, bias, words, statistics, grad_out, qk_sums, ov_sums;
+  Value scale;
+  AttentionDropout::Staged dropout;
+  Cut::Staged own_rows, other_rows;
+  ir::Divisor own_tiles, slices, splits, key_heads, sharing_heads;
+
+  Value own_begin() const;
+  Value own_end() const;
+  Value other_begin() const;
+  Value other_end() const;
+  Value first_column() const;
+
+  const Lines::Staged& input(Side side, Pair pair) const;
+  const Lines::Staged& sums(Pair pair) const { return pair == Pair::Qk ? qk_sums : ov_sums; }
+  // Where a run starts, or -1 past the edge.
+  Value locate(Side side, Pair pair, Value row, Value column) const;
+  // In the stored type; zeros past the edge.
+  Value load(Side side, Pair pair, Value row, Value column, int lanes) const;
+
+  Value logit(Value own, Value other, Value product) const;
+  // -infinity where the key is in the query's future, or `other` is past its end.
+  Value hide(Value own, Value other, Value logit) const;
+  // Whether `hide` changes anything in `count` other rows.
+  Value may_hide(Value first_other, int count) const;
+  Value drop(Value own, Value other, Value weight) const;
+  // In the backward passes.
+  Value log_weight(Value own, Value other, Value logit) const;
+  Value logit_gradient(Value own, Value other, Value weight, Value weight_gradient) const;
+
+  // For one row. These store nothing past the edge.
+  void store_sums(Pair pair, Value own, Value column, Value run) const;
+  void store_statistics(Value own, Value largest, Value total) const;
+
+ private:
+  struct Group;
+  Group group() const;
+  bool has_queries(Side side) const { return (side == Side::Own) == (pass != Pass::KeyGradient); }
+  Side query_side() const { return has_queries(Side::Own) ? Side::Own : Side::Other; }
+  std::pair<Value, Value> query_and_key(Value own, Value other) const;
+  Value row_count(Side side) const { return (side == Side::Own ? own_rows : other_rows).length; }
+  Value start(const Lines::Staged& lines, Side side, Value row) const;
+  Value query_entry(const Lines::Staged& lines, Value row, int width, int which) const;
+};
+
+// What to subtract from logits before exp: a query that has seen nothing yet must not get NaN.
+Value shift_for(Value largest);
+// What to multiply sums by at the end.
+Value normalizer_for(Value total);
+
+}  // namespace ocl::kernels

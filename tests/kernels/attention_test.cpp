@@ -1,0 +1,182 @@
+#include "kernels/attention/attention.h"
+
+#include <cmath>
+
+#include "arrays.h"
+#include "kernels/attention/sweep.h"
+#include "kernels/elementwise.h"
+
+namespace ocl::test {
+namespace {
+
+using namespace kernels;
+using Numbers = std::vector<double>;
+
+constexpr int64_t kSharingHeads = 2;
+
+struct Problem {
+  int64_t queries;
+  int64_t keys;
+  int64_t width;
+  bool is_causal = false;
+  bool has_bias_and_dropout = false;
+
+  Dims query_sizes() const { return {1, kSharingHeads, queries, width}; }
+  Dims key_sizes() const { return {1, 1, keys, width}; }
+  Dims score_sizes() const { return {1, kSharingHeads, queries, keys}; }
+  double scale() const { return 0.5 / std::sqrt(static_cast<double>(width)); }
+};
+
+// An Array's numbers as another type.
+class Typed {
+ public:
+  Typed(const Dims& sizes, DType dtype) : array_(sizes), memory_(0, dtype, sizes) {
+    copy(view(), array_.view());
+  }
+
+  const View& view() const { return memory_.view(); }
+  double operator[](int64_t i) const { return array_[i]; }
+
+  std::vector<float> download() const {
+    copy(array_.view(), view());
+    return array_.download();
+  }
+
+  // To two steps of the type, at the size of the largest element.
+  void expect_near(const Numbers& expected, const char* name) const {
+    const std::vector<float> actual = download();
+    double largest = 0;
+    for (const double value : expected) largest = std::max(largest, std::abs(value));
+    const double step =
+        view().dtype == DType::BF16 ? 0x1p-7 : (view().dtype == DType::F16 ? 0x1p-10 : 0x1p-19);
+    for (size_t i = 0; i < expected.size(); ++i) {
+      ASSERT_NEAR(actual[i], expected[i], 2 * step * largest) << name << ", element " << i;
+    }
+  }
+
+ private:
+  Array array_;
+  Scratch memory_;
+};
+
+struct Inputs {
+  Typed query, key, value, grad_out, bias;
+};
+
+struct Expected {
+  Numbers out, grad_query, grad_key, grad_value;
+};
+
+Expected by_definition(const Problem& problem, const Inputs& in,
+                       const std::vector<float>& factors) {
+  const int64_t width = problem.width;
+  const Numbers of_queries(product(problem.query_sizes()));
+  const Numbers of_keys(product(problem.key_sizes()));
+  Expected expected = {of_queries, of_queries, of_keys, of_keys};
+  for (int64_t row = 0; row < kSharingHeads * problem.queries; ++row) {
+    const int64_t seen =
+        problem.is_causal ? std::min(row % problem.queries + 1, problem.keys) : problem.keys;
+    Numbers weights(seen);
+    Numbers pulls(seen);
+    double total = 0;
+    double mean_pull = 0;
+    for (int64_t key = 0; key < seen; ++key) {
+      double logit = problem.has_bias_and_dropout ? in.bias[row * problem.keys + key] : 0;
+      for (int64_t c = 0; c < width; ++c) {
+        logit += problem.scale() * in.query[row * width + c] * in.key[key * width + c];
+        pulls[key] += factors[row * problem.keys + key] * in.grad_out[row * width + c] *
+                      in.value[key * width + c];
+      }
+      total += weights[key] = std::exp(logit);
+      mean_pull += weights[key] * pulls[key];
+    }
+    for (int64_t key = 0; key < seen; ++key) {
+      const double kept = weights[key] / total * factors[row * problem.keys + key];
+      const double pull = problem.scale() * weights[key] / total * (pulls[key] - mean_pull / total);
+      for (int64_t c = 0; c < width; ++c) {
+        expected.out[row * width + c] += kept * in.value[key * width + c];
+        expected.grad_query[row * width + c] += pull * in.key[key * width + c];
+        expected.grad_key[key * width + c] += pull * in.query[row * width + c];
+        expected.grad_value[key * width + c] += kept * in.grad_out[row * width + c];
+      }
+    }
+  }
+  return expected;
+}
+
+void check_attention(const Problem& problem, DType dtype, SweepTile::Kind kind) {
+  SCOPED_TRACE(text("{} queries, {} keys of {}", problem.queries, problem.keys, problem.width));
+  const Dims queries = problem.query_sizes();
+  const Dims keys = problem.key_sizes();
+  const Inputs in = {{queries, dtype},
+                     {keys, dtype},
+                     {keys, dtype},
+                     {queries, dtype},
+                     {problem.score_sizes(), dtype}};
+  Attention attention = {in.query.view(), in.key.view(),    in.value.view(), {},
+                         problem.scale(), problem.is_causal};
+  if (problem.has_bias_and_dropout) {
+    attention.bias = in.bias.view();
+    attention.dropout = {0.25, {1, 2}, dtype};
+  }
+  const Array factors(problem.score_sizes());
+  dropout_factors(factors.view(), attention.dropout);
+  const Expected expected = by_definition(problem, in, factors.download());
+  ASSERT_EQ(choose_schedule(in.key.view().target(), shape_of(Pass::Output, attention)).tile.kind,
+            kind);
+
+  const Typed out(queries, dtype);
+  const Array statistics({1, kSharingHeads, problem.queries, 2});
+  attend(attention, out.view(), statistics.view());
+  out.expect_near(expected.out, "output");
+  if (kind == SweepTile::Kind::Decoding) return;
+
+  const Typed grad_query(queries, dtype);
+  const Typed grad_key(keys, dtype);
+  const Typed grad_value(keys, dtype);
+  attend_backward(attention, out.view(), statistics.view(), in.grad_out.view(),
+                  {grad_query.view(), std::pair(grad_key.view(), grad_value.view())});
+  grad_query.expect_near(expected.grad_query, "query gradient");
+  grad_key.expect_near(expected.grad_key, "key gradient");
+  grad_value.expect_near(expected.grad_value, "value gradient");
+}
+
+TEST_F(TensorCoreSchedules, AttentionIsRightOnRaggedSizes) {
+  if (is_emulated() && runtime::device_info(0).platform != "Oclgrind") {
+    GTEST_SKIP() << "needs tensor cores or Oclgrind: a compiler takes minutes for the imitation";
+  }
+  constexpr auto kKind = SweepTile::Kind::TensorCores;
+  check_attention({37, 75, 24}, DType::BF16, kKind);
+  check_attention({70, 35, 24, true}, DType::BF16, kKind);
+  check_attention({5, 35, 72, false, true}, DType::F16, kKind);
+}
+
+// Where the target has inline PTX, work-items take twice the rows. Nothing here uses it.
+class NvidiaSchedules : public GpuSchedules {
+  ir::Target target() const override {
+    ir::Target target = GpuSchedules::target();
+    target.inline_ptx = native().faults.loop_limit == 0;
+    return target;
+  }
+};
+
+TEST_F(NvidiaSchedules, PortableAttentionIsRightOnRaggedSizes) {
+  check_attention({75, 141, 56, true}, DType::F32, SweepTile::Kind::Gpu);
+  check_attention({9, 1100, 56}, DType::F32, SweepTile::Kind::Gpu);
+  check_attention({2, 1100, 56, false, true}, DType::F32, SweepTile::Kind::Decoding);
+}
+
+class SmallGroupSchedules : public GpuSchedules {
+  ir::Target target() const override {
+    ir::Target target = GpuSchedules::target();
+    target.max_group_size = 64;
+    return target;
+  }
+};
+
+TEST_F(SmallGroupSchedules, AttentionIsRightOnRaggedSizes) {
+  check_attention({37, 45, 56, true}, DType::F32, SweepTile::Kind::Gpu);
+}
+
+}  // namespace
+}  // namespace ocl::test
