@@ -76,7 +76,7 @@ TEST(CacheHit, AllocatesNothing) {
     elementwise_each("foreach_sqrt", ir::sqrt, true, calls);
     const Scratch temporary(0, DType::F32, {100});
   };
-  EXPECT_GT(count_allocations(launch_all), 0);
+  launch_all();  // uncounted, as a driver's compiler allocates millions of times
   EXPECT_EQ(count_allocations(launch_all), 0);
   launch::launcher(0).synchronize();
 }
