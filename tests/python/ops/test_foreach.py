@@ -1,6 +1,6 @@
 import pytest
 import torch
-from checks import check, check_against_float64, sample
+from checks import SPECIAL, check, check_against_float64, sample
 
 SHAPES = [(), (0,), (3,), (5, 7), (8193,), (20_000,)] * 7
 
@@ -79,6 +79,11 @@ def test_clipping_gradients():
     before = torch.ocl.launch_count()
     torch._foreach_norm(gradients)
     assert torch.ocl.launch_count() - before == 4
+
+
+def test_powers_of_special_values():
+    exponents = [0.5, -0.5, 2, 3, 0]
+    check(lambda x: torch._foreach_pow([x] * len(exponents), exponents), torch.tensor(SPECIAL))
 
 
 def test_largest_elements():
