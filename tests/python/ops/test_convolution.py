@@ -2,6 +2,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from checks import check_against_float64, sample
+from torch.nn.grad import conv2d_weight
 
 CASES = {
     "same": (F.conv2d, (3, 6, 9, 11), (10, 6, 3, 3), {"padding": 1}),
@@ -16,6 +17,10 @@ CASES = {
     ),
     "grouped": (F.conv2d, (2, 12, 8, 8), (10, 6, 3, 3), {"groups": 2, "padding": 1}),
     "depthwise": (F.conv2d, (2, 6, 8, 16), (6, 1, 3, 3), {"groups": 6, "padding": 1}),
+    "depthwise_strided": (F.conv2d, (3, 5, 69, 37), (10, 1, 3, 3), {"groups": 5, "stride": 2}),
+    "few_outputs": (F.conv2d, (2, 9, 53, 41), (3, 9, 3, 3), {"padding": 1}),
+    "winograd": (F.conv2d, (3, 256, 16, 16), (256, 256, 3, 3), {"padding": 1}),
+    "depthwise_1d": (F.conv1d, (9, 4, 70), (4, 1, 4), {"groups": 4, "padding": 5, "dilation": 3}),
     "1d": (F.conv1d, (2, 6, 31), (9, 6, 3), {"stride": 2, "padding": 1}),
     "3d": (F.conv3d, (2, 5, 4, 5, 6), (6, 5, 2, 3, 3), {"padding": 1}),
 }
@@ -35,11 +40,15 @@ def test_bfloat16(layout):
     check_against_float64(lambda x, w: F.conv2d(x, w, padding=1), *tensors, grad=True)
 
 
-def test_transposed():
-    def convolve(*tensors):
-        return F.conv_transpose2d(*tensors, stride=2, padding=1, output_padding=1, groups=2)
+@pytest.mark.parametrize("stride", [(2,), (2, 2), (2, 1, 1)])
+def test_transposed(stride):
+    spatial, extra = len(stride), [step - 1 for step in stride]
 
-    tensors = sample(2, 12, 5, 6), sample(12, 5, 3, 3), sample(10)
+    def convolve(*tensors):
+        transposed = getattr(F, f"conv_transpose{spatial}d")
+        return transposed(*tensors, stride=stride, padding=1, output_padding=extra, groups=2)
+
+    tensors = sample(2, 12, *(5, 6, 3)[:spatial]), sample(12, 5, *[3] * spatial), sample(10)
     check_against_float64(convolve, *tensors, grad=True)
 
 
@@ -50,6 +59,33 @@ def test_channels_last():
     )
     check_against_float64(lambda x, w: F.conv2d(x, w, padding=1), x, weight, grad=True)
     assert F.conv2d(x.to("ocl"), weight.to("ocl")).is_contiguous(memory_format=torch.channels_last)
+
+
+def test_depthwise_channels_last():
+    x = sample(9, 8, 13, 7).contiguous(memory_format=torch.channels_last)
+    weight = sample(8, 1, 3, 3)
+    check_against_float64(lambda x, w: F.conv2d(x, w, padding=1, groups=8), x, weight, grad=True)
+
+
+def test_a_nan_spoils_only_its_own_windows():
+    convolve, shape, weight_shape, options = CASES["winograd"]
+    x, weight, bias = sample(*shape), sample(*weight_shape), sample(weight_shape[0])
+    x[0, 3, 4, 7] = torch.nan
+    out = convolve(x.to("ocl"), weight.to("ocl"), bias.to("ocl"), **options).cpu()
+    spoiled = torch.zeros_like(out, dtype=torch.bool)
+    spoiled[0, :, 3:6, 6:9] = True
+    assert torch.equal(out.isnan(), spoiled)
+
+
+def test_an_infinity_reaches_only_the_gradients_of_taps_that_see_it():
+    _, shape, weight_shape, options = CASES["few_outputs"]
+    x, grad_out = sample(*shape), torch.ones(shape[0], weight_shape[0], *shape[2:])
+    x[1, 2, -1, -1] = torch.inf
+    actual = conv2d_weight(x.to("ocl"), weight_shape, grad_out.to("ocl"), **options).cpu()
+    infinite = torch.zeros(weight_shape, dtype=torch.bool)
+    infinite[:, 2, 1:, 1:] = True
+    assert torch.equal(actual.isinf(), infinite)
+    assert not actual.isnan().any()
 
 
 def test_padding_is_zero_even_beside_nan():
