@@ -8,53 +8,27 @@ import torch.nn.functional as F
 from attention_cases import attention_cases
 from convolution_cases import convolution_cases
 from quantized_cases import quantized_cases
-from workload import TF32, Case, Workload, dtype_of, kernel, random_tensor, tolerance_for
+from workload import TF32, Case, Product, Workload, kernel, random_tensor
 
-# name, batch, rows, depth, columns, and which factors are stored transposed.
-MODEL_PRODUCTS = [
-    ("BERT-base projection", 1, 4096, 768, 768, "b"),
-    ("BERT-base feed-forward up", 1, 4096, 768, 3072, "b"),
-    ("BERT-base feed-forward down", 1, 4096, 3072, 768, "b"),
-    ("BERT-base weight gradient", 1, 3072, 4096, 768, "a"),
-    ("ViT-B/16 input gradient", 1, 12608, 2304, 768, ""),
-    ("ViT-B/16 attention scores", 768, 197, 64, 197, "b"),
-    ("GPT-2 attention values", 96, 1024, 1024, 64, ""),
-    ("GPT-2 logits", 1, 2048, 768, 50257, "b"),
-    ("Llama-7B feed-forward", 1, 2048, 4096, 11008, "b"),
-    ("Llama-7B decoding, batch 16", 1, 16, 4096, 4096, "b"),
-    ("Llama-7B decoding, batch 1", 1, 1, 4096, 11008, "b"),
-    ("ResNet-50 classifier", 1, 64, 2048, 1000, "b"),
-]
-SMALL_PRODUCTS = [
-    ("BERT-base projection", 1, 256, 768, 768, "b"),
-    ("GPT-2 decoding", 1, 1, 768, 3072, ""),
-    ("T5-small logits", 1, 1, 512, 32128, "b"),
-]
-
-
-def product(
-    group: str, precision: str, name: str, batch: int, m: int, k: int, n: int, transposed: str
-) -> Case:
-    dtype = dtype_of(precision)
-    lead = (batch,) if batch > 1 else ()
-    shapes = (
-        lead + ((k, m) if "a" in transposed else (m, k)),
-        lead + ((n, k) if "b" in transposed else (k, n)),
-    )
-
-    def multiply(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
-        return (a.mT if "a" in transposed else a) @ (b.mT if "b" in transposed else b)
-
-    size = batch * (m * k + k * n + m * n) * dtype.itemsize
-    return Case(
-        group,
-        name,
-        kernel(multiply, *shapes, dtype=dtype),
-        tolerance_for(precision),
-        2 * batch * m * k * n,
-        size,
-        precision,
-    )
+MODEL_PRODUCTS = {
+    "BERT-base projection": Product(1, 4096, 768, 768, "b"),
+    "BERT-base feed-forward up": Product(1, 4096, 768, 3072, "b"),
+    "BERT-base feed-forward down": Product(1, 4096, 3072, 768, "b"),
+    "BERT-base weight gradient": Product(1, 3072, 4096, 768, "a"),
+    "ViT-B/16 input gradient": Product(1, 12608, 2304, 768),
+    "ViT-B/16 attention scores": Product(768, 197, 64, 197, "b"),
+    "GPT-2 attention values": Product(96, 1024, 1024, 64),
+    "GPT-2 logits": Product(1, 2048, 768, 50257, "b"),
+    "Llama-7B feed-forward": Product(1, 2048, 4096, 11008, "b"),
+    "Llama-7B decoding, batch 16": Product(1, 16, 4096, 4096, "b"),
+    "Llama-7B decoding, batch 1": Product(1, 1, 4096, 11008, "b"),
+    "ResNet-50 classifier": Product(1, 64, 2048, 1000, "b"),
+}
+SMALL_PRODUCTS = {
+    "BERT-base projection": Product(1, 256, 768, 768, "b"),
+    "GPT-2 decoding": Product(1, 1, 768, 3072),
+    "T5-small logits": Product(1, 1, 512, 32128, "b"),
+}
 
 
 def memory_bound(rows: int, width: int) -> Iterator[Case]:
@@ -114,10 +88,10 @@ def adamw(rows: int, width: int, tensors: int = 64) -> Callable[[str], Workload]
 
 def kernel_cases(on_gpu: bool) -> Iterator[Case]:
     side = 4096 if on_gpu else 1024
-    yield product("float32 square matmul", "float32", f"{side}^3", 1, side, side, side, "")
+    yield Product(1, side, side, side).case("float32 square matmul", f"{side}^3", "float32")
     for precision in ("float32", TF32, "float16", "bfloat16") if on_gpu else ("float32",):
-        for shape in MODEL_PRODUCTS if on_gpu else SMALL_PRODUCTS:
-            yield product(f"{precision} matmul", precision, *shape)
+        for name, product in (MODEL_PRODUCTS if on_gpu else SMALL_PRODUCTS).items():
+            yield product.case(f"{precision} matmul", name, precision)
     yield from quantized_cases(on_gpu)
     yield from memory_bound(65536 if on_gpu else 4096, 1536)
     yield from convolution_cases(on_gpu)

@@ -1,7 +1,6 @@
 """Times the ocl device against PyTorch's native device on the same hardware, and checks results."""
 
 import argparse
-import json
 import math
 import multiprocessing
 import os
@@ -10,11 +9,13 @@ import statistics
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import clblast
+import roofline
 import side
 import torch
+from figures import Figures, Row, format_share
 from workload import Case
 
 ROUNDS = 5
@@ -23,76 +24,78 @@ SECONDS_A_ROUND = 0.1
 PAUSE = 0.02
 
 
-@dataclass(frozen=True)
-class Row:
-    group: str
-    name: str
-    seconds: float
-    rival_seconds: float
-    peak_memory: int
-    rival_peak_memory: int
-    error: float
-    is_right: bool
-    flops: int
-    bytes: int
-
-    @property
-    def share(self) -> float:
-        return self.rival_seconds / self.seconds
-
-    def __str__(self) -> str:
-        rate = ""
-        if self.flops > 10 * self.bytes:
-            rate = f"{self.flops / self.seconds / 1e9:,.0f} GFLOP/s"
-        elif self.bytes:
-            rate = f"{self.bytes / self.seconds / 1e9:,.0f} GB/s"
-        elif "training" in self.group and self.rival_peak_memory:
-            rate = f"{self.peak_memory / self.rival_peak_memory:.2f} x memory"
-        times = f"{self.seconds * 1e3:10.4f} {self.rival_seconds * 1e3:10.4f}"
-        verdict = "" if self.is_right else " WRONG"
-        return f"  {self.name:36} {times} {self.share:6.2f} {self.error:8.0e} {rate:>16}{verdict}"
-
-
 def relative_error(ours: list[float], theirs: list[float]) -> float:
     error = math.dist(ours, theirs) / math.hypot(*theirs)
     return math.inf if math.isnan(error) else error
 
 
-def measure(case: Case, sides: list[ProcessPoolExecutor]) -> Row:
-    prepared = [process.submit(side.call, "prepare", case.label) for process in sides]
-    ours, theirs = (future.result() for future in prepared)
-    error = max(relative_error(*pair) for pair in zip(ours, theirs, strict=True))
+def timed(process: ProcessPoolExecutor, repeats: int) -> float:
+    time.sleep(PAUSE)
+    return float(process.submit(side.call, "time", repeats).result())
 
-    def timed(process: ProcessPoolExecutor, repeats: int) -> float:
-        time.sleep(PAUSE)
-        return float(process.submit(side.call, "time", repeats).result())
+
+def measure(case: Case, sides: list[ProcessPoolExecutor]) -> Row:
+    """The sides are ours, the rival, and perhaps CLBlast."""
+    if case.product is None or case.precision != "float32" or case.group == roofline.GROUP:
+        sides = sides[:2]
+    prepared = [process.submit(side.call, "prepare", case.label) for process in sides]
+    ours, *others = (future.result() for future in prepared)
+    error = max(relative_error(*pair) for other in others for pair in zip(ours, other, strict=True))
 
     repeats = [math.ceil(SECONDS_A_ROUND / timed(process, 1)) for process in sides]
     rounds = [[timed(*turn) for turn in zip(sides, repeats, strict=True)] for _ in range(ROUNDS)]
-    seconds, rival_seconds = (statistics.median(times) for times in zip(*rounds, strict=True))
-    peak, rival_peak = (process.submit(side.call, "peak_memory").result() for process in sides)
-    is_right = error <= case.tolerance
+    seconds = [statistics.median(times) for times in zip(*rounds, strict=True)]
+    peaks = [process.submit(side.call, "ask", "max_memory_allocated").result() for process in sides]
     return Row(
         case.group,
         case.name,
-        seconds,
-        rival_seconds,
-        peak,
-        rival_peak,
+        seconds[0],
+        seconds[1],
+        seconds[2] if len(sides) > 2 else None,
+        peaks[0],
+        peaks[1] or 0,
         error,
-        is_right,
+        error <= case.tolerance,
         case.flops,
         case.bytes,
+        case.precision,
     )
 
 
-def choose_rival() -> tuple[str, bool]:
-    """The native device, and whether the ocl device is a GPU."""
-    native = torch.accelerator.current_accelerator(check_available=True)
-    from torch_ocl import ocl  # only now: it becomes the accelerator
+def print_line(name: str, *columns: str) -> None:
+    widths = (10, 10, 6, 8, 7, 6, 16)
+    cells = (f"{column:>{width}}" for column, width in zip(columns, widths, strict=False))
+    print(f"  {name:40}", *cells, flush=True)
 
-    on_gpu = ocl.get_device_properties().kind != "CPU"
-    return native.type if native and on_gpu else "cpu", on_gpu
+
+def measure_group(
+    cases: list[Case], sides: list[ProcessPoolExecutor], figures: Figures
+) -> list[Row]:
+    """A case that raises an error is recorded, and the others still run."""
+    print(cases[0].group)
+    rows = []
+    for case in cases:
+        try:
+            row = measure(case, sides)
+        except RuntimeError as error:
+            figures.failures[case.label] = str(error)
+            print(f"  {case.name}: FAILED: {error}")
+            continue
+        rows.append(row)
+        times = (f"{seconds * 1e3:.4f}" for seconds in (row.seconds, row.rival_seconds))
+        shares = map(format_share, figures.means([row]))
+        print_line(
+            row.name, *times, *shares, f"{row.error:.0e}", row.rate if row.is_right else "WRONG"
+        )
+    if len(rows) > 1:
+        print_line("geometric mean", "", "", *map(format_share, figures.means(rows)))
+    return rows
+
+
+def start(make: type[side.Side], *arguments: object) -> ProcessPoolExecutor:
+    process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    process.submit(side.start, make, *arguments).result()
+    return process
 
 
 def main() -> None:
@@ -102,38 +105,41 @@ def main() -> None:
     arguments = parser.parse_args()
     os.environ["TORCH_OCL_FALLBACK"] = "error"
 
-    rival, on_gpu = choose_rival()
-    is_large = on_gpu and rival != "cpu"
-    cases = [
-        case
-        for label, case in side.all_cases(is_large).items()
-        if re.search(arguments.pattern, label)
-    ]
+    native = torch.accelerator.current_accelerator(check_available=True)
+    from torch_ocl import ocl  # only now: it becomes the accelerator
+
+    device = ocl.get_device_properties()
+    rival = native.type if native and device.kind != "CPU" else "cpu"
+    on_gpu = rival != "cpu"
+    cases = [case for case in side.all_cases(on_gpu) if re.search(arguments.pattern, case.label)]
     if not cases:
         sys.exit(f"No case matches {arguments.pattern!r}.")
-    spawn = multiprocessing.get_context("spawn")
-    sides = [
-        ProcessPoolExecutor(1, spawn, side.start, (device, is_large)) for device in ("ocl", rival)
-    ]
-    names = [future.result() for future in [process.submit(side.call, "name") for process in sides]]
-    print(f"ocl: {names[0]}\nrival ({rival}, torch {torch.__version__}, TF32 off): {names[1]}")
-    print(f"  {'':36} {'ocl, ms':>10} {'rival, ms':>10} {'share':>6} {'error':>8}")
 
-    rows: list[Row] = []
+    sides = [start(side.TorchSide, on_gpu, name) for name in ("ocl", rival)]
+    ours, theirs = (process.submit(side.call, "name").result() for process in sides)
+    figures = Figures(
+        f"{ours}, {device.platform} {device.driver_version}",
+        f"{theirs}, {rival}, torch {torch.__version__}",
+    )
+    print(f"ocl: {figures.ocl}\nrival: {figures.rival}")
+    if clblast.is_installed() and any(case.product for case in cases):
+        try:
+            sides.append(start(side.ClblastSide, on_gpu, device.platform, device.name))
+        except (OSError, RuntimeError) as error:
+            print(f"CLBlast is left out: {error}")
+    print_line("", "ocl, ms", "rival, ms", "share", "roofline", "CLBlast", "error")
+
+    if probes := roofline.probes_for(cases, on_gpu):
+        figures.peaks = roofline.peaks_of(measure_group(probes, sides, figures))
+        print(f"  {figures.peaks}")
     for group in dict.fromkeys(case.group for case in cases):
-        print(group)
-        for case in (case for case in cases if case.group == group):
-            rows.append(measure(case, sides))
-            print(rows[-1], flush=True)
-        shares = [row.share for row in rows if row.group == group]
-        if len(shares) > 1:
-            print(f"  {'geometric mean':58} {statistics.geometric_mean(shares):6.2f}")
-
-    if arguments.json:
-        report = {"ocl": names[0], "rival": names[1], "rows": [asdict(row) for row in rows]}
-        arguments.json.write_text(json.dumps(report, indent=2) + "\n")
-    if not all(row.is_right for row in rows):
-        sys.exit("Some results differ from the rival's.")
+        figures.rows += measure_group([c for c in cases if c.group == group], sides, figures)
+        if arguments.json:
+            figures.save(arguments.json)
+    print(f"all {len(figures.rows)} cases")
+    print_line("geometric mean", "", "", *map(format_share, figures.means(figures.rows)))
+    if figures.failures or not all(row.is_right for row in figures.rows):
+        sys.exit("Some cases failed, or differ from the rival's results.")
 
 
 if __name__ == "__main__":

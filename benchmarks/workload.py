@@ -17,6 +17,43 @@ class Workload:
 
 
 @dataclass(frozen=True)
+class Product:
+    """A batch of matrix products."""
+
+    batch: int
+    rows: int
+    depth: int
+    columns: int
+    # Which of the factors "a" and "b" are stored transposed.
+    transposed: str = ""
+
+    def shapes(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        lead = (self.batch,) if self.batch > 1 else ()
+        a, b = (self.rows, self.depth), (self.depth, self.columns)
+        return (
+            lead + (a[::-1] if "a" in self.transposed else a),
+            lead + (b[::-1] if "b" in self.transposed else b),
+        )
+
+    def multiply(self, a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+        return (a.mT if "a" in self.transposed else a) @ (b.mT if "b" in self.transposed else b)
+
+    def case(self, group: str, name: str, precision: str) -> "Case":
+        dtype = dtype_of(precision)
+        elements = self.depth * (self.rows + self.columns) + self.rows * self.columns
+        return Case(
+            group,
+            name,
+            kernel(self.multiply, *self.shapes(), dtype=dtype),
+            tolerance_for(precision),
+            2 * self.batch * self.rows * self.depth * self.columns,
+            self.batch * elements * dtype.itemsize,
+            precision,
+            self,
+        )
+
+
+@dataclass(frozen=True)
 class Case:
     group: str
     name: str
@@ -28,6 +65,8 @@ class Case:
     bytes: int = 0
     # What the flops are done in: the name of a type, or TF32, which both sides are then allowed.
     precision: str = "float32"
+    # If it is no more than this, a BLAS library can run it too.
+    product: Product | None = None
 
     @property
     def label(self) -> str:
