@@ -1,6 +1,7 @@
 #include "kernels/map.h"
 #include "kernels/matmul.h"
 #include "torch/ops/linalg/common.h"
+#include "torch/precision.h"
 
 // The products that are not plain matrix products.
 namespace ocl::aten {
@@ -60,6 +61,7 @@ Tensor add_batch_products(const Tensor& self, const Tensor& a, const Tensor& b, 
   check_addend("addbmm", self, out.sizes());
   kernels::Contraction product = kernels::matmul(view(out).unsqueeze(0), view(a), view(b));
   product.depth.set(0);
+  product.allows_tf32 = matmul_allows_tf32();
   product.alpha = number(alpha);
   product.beta = number(beta);
   if (product.beta.as_double() != 0) product.addend = read(view(self));
@@ -90,12 +92,6 @@ Tensor multiply_bytes(const Tensor& a, const Tensor& b) {
   Tensor out = at::empty({a.size(0), b.size(1)}, a.options().dtype(at::kInt));
   kernels::contract("int_mm", kernels::matmul(view(out), view(a), view(b)));
   return out;
-}
-
-Tensor addmm_activation(const Tensor& self, const Tensor& a, const Tensor& b, const Scalar& beta,
-                        const Scalar& alpha, bool use_gelu) {
-  Tensor out = at::addmm(self, a, b, beta, alpha);
-  return use_gelu ? at::gelu_(out) : out.relu_();
 }
 
 void cross(const Tensor& out, const Tensor& a, const Tensor& b, int64_t dim) {
@@ -130,7 +126,6 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   table.add("addbmm_", add_batch_products_);
   table.add("vdot", vdot);
   add_with_out<multiply_bytes>(table, "_int_mm");
-  add_with_out<addmm_activation>(table, "_addmm_activation");
   table.structured<structured_linalg_cross>("linalg_cross", cross);
 }
 
