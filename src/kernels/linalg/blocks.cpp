@@ -29,8 +29,9 @@ void add_product(const View& out, const View& a, const View& b, Number factor) {
 
 void set_identity(const View& out) {
   map(
-      "identity", [](Access out, Value depth) { out.store(eq(depth, 0)); }, write(out),
-      depth_below_diagonal(out));
+      "identity",
+      [](Access out, Value depth) { out.store(select(eq(depth, 0), like(depth, 1), 0)); },
+      write(out), depth_below_diagonal(out));
 }
 
 void copy_lower(const View& out, const View& in, Diagonal diagonal) {

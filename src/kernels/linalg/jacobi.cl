@@ -31,6 +31,11 @@ INLINE Real4 measure(global const Real* p, global const Real* q, Index size, boo
   return (Real4)(pp, qq, pq, squares);
 }
 
+// The most that is lost if the pair is left alone.
+INLINE Real at_stake(Real4 pair, bool is_symmetric) {
+  return is_symmetric ? fabs(pair.z) : sqrt(fmin(pair.x, pair.y));
+}
+
 // The other element in units of its own rounding error; 0 if the squares have lost their digits.
 INLINE Real significance(Real4 pair, bool is_symmetric) {
   if ((is_symmetric ? pair.w : fmin(pair.x, pair.y)) < SMALLEST / EPSILON) return 0;
@@ -62,10 +67,12 @@ KERNEL {
   const int2 starts = match(team_number() % teams, round_number(), blocks()) * width;
   const Squad squad = squad_for(width);
   const Real settled_below = fmax(sqrt((Real)a.columns), 4);
+  const Real lost = is_patient() ? 0 : ldexp(EPSILON / settled_below, (int)largest_exponent());
 
   // A sweep's first round also has the pairs within each block.
   const bool meets_all = round_number() == 0;
-  const bool is_done = *VECTOR(sweeps_needed, batch) < sweep();
+  global int* needed = VECTOR(sweeps_needed, batch);
+  const bool is_done = needed[sweep() % 2] < sweep();
   const int steps = is_done ? 0 : (meets_all ? 2 * width - 1 : width);
   bool is_settled = true;
   for (int step = 0; step < steps; ++step) {
@@ -81,13 +88,13 @@ KERNEL {
       pair = squad_sum(squad, pair, sums);
       const Real excess = significance(pair, symmetric());
       if (excess > 1) rotate_pair(COLUMN(a, p), COLUMN(a, q), a.rows, pair, squad);
-      if (excess > settled_below) is_settled = false;
+      if (excess > settled_below && at_stake(pair, symmetric()) > lost) is_settled = false;
     }
     sync();
   }
-  if (!is_settled && squad.lane == 0) {
-    atomic_max(VECTOR(sweeps_needed, batch), (int)sweep() + 1);
-    if (*most_sweeps_needed() <= sweep()) atomic_max(most_sweeps_needed(), (int)sweep() + 1);
+  const int next = sweep() + 1;
+  if (!is_settled && squad.lane == 0 && atomic_max(needed + next % 2, next) < next) {
+    atomic_max(most_sweeps_needed(), next);
   }
   end_kernel();
 }

@@ -9,6 +9,9 @@ namespace ocl::kernels::linalg {
 namespace {
 
 constexpr int kMostSweeps = 100;
+// Columns that are only rounding errors can be so nearly parallel that they take a sweep each.
+// After this many, those that are lost beside the largest element no longer ask for another.
+constexpr int kPatientSweeps = 12;
 constexpr int64_t kLargestForOneTeam = 64;
 constexpr int64_t kNarrowestBlock = 4;
 constexpr int64_t kWidestBlock = 16;
@@ -30,8 +33,8 @@ void rotate_until_settled(Spectrum spectrum, const View& stack) {
   const int64_t batch = batch_count(stack);
   const int64_t width = block_width(stack);
   const int64_t blocks = round_up(ceil_div(column_count(stack), width), 2);
-  // The last sweep that each matrix is known to need, and then the greatest of those.
-  const Scratch needed(stack.device, DType::I32, {batch + 1, 1, 1});
+  // The last even and the last odd sweep that each matrix needs, and then the greatest of all.
+  const Scratch needed(stack.device, DType::I32, {batch + 1, 2, 1});
   const View most_needed = needed.view().slice(0, batch, 1);
   fill(needed.view(), 0);
   for (int32_t sweep = 0, last = 0; sweep <= last; ++sweep) {
@@ -45,6 +48,8 @@ void rotate_until_settled(Spectrum spectrum, const View& stack) {
                  {"block_width", width},
                  {"blocks", blocks},
                  {"sweep", sweep},
+                 {"is_patient", sweep < kPatientSweeps},
+                 {"largest_exponent", kWorkingExponent},
                  {"round_number", round}});
     }
     launch::launcher(stack.device).download(&last, most_needed.address, sizeof(last));

@@ -4,6 +4,10 @@
 
 namespace ocl::kernels::linalg {
 
+// A matrix's largest element is first brought to this power of two. Sums of squares then fit in
+// float32, and as many small elements as possible keep theirs.
+constexpr int kWorkingExponent = 40;
+
 enum class Spectrum : uint8_t { Eigenvalues, SingularValues };
 
 // Jacobi's method. `stack` is a square matrix above the identity, which singular values can do

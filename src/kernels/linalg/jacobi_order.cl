@@ -9,10 +9,7 @@ KERNEL {
   global const Real* all = VECTOR(values, batch);
 
   Real earlier = 0;
-  SHARE(i, 0, size) {
-    const bool differs = all[i] < all[j] || all[i] > all[j];
-    if (differs ? (all[i] < all[j]) == (ascending() != 0) : i < j) earlier += 1;
-  }
+  SHARE(i, 0, size) earlier += precedes(all[i], i, all[j], j, ascending());
   const Index place = (Index)team_sum(earlier, sums);
 
   const Matrix from = MATRIX(stack, batch);

@@ -1,5 +1,5 @@
+#include "kernels/linalg/indexed.h"
 #include "kernels/linalg/ldl.cl.h"
-#include "kernels/linalg/pivots.h"
 #include "kernels/linalg/team.h"
 #include "kernels/map.h"
 

@@ -1,24 +1,5 @@
 // Householder's QR of a panel. A squad reflects each of the columns that are left.
 
-// Turns x[j + 1:] into the reflector that clears it, and returns the reflector's coefficient. The
-// column is measured in units of its largest element, so that no square overflows or vanishes.
-INLINE Real make_reflector(global Real* x, Index j, Index end, local Peaks* peaks,
-                           local Real4* sums) {
-  const Real top = x[j];
-  const Real largest_below = find_peak(x, j + 1, end, peaks).magnitude;
-  const Real unit = fmax(largest_below, fabs(top));
-  Real squares = 0;
-  LONG_LOOP SHARE(i, j + 1, end) squares += (x[i] / unit) * (x[i] / unit);
-  squares = team_sum(squares, sums);
-  if (largest_below == 0) return 0;
-
-  const Real head = top / unit;
-  const Real image = -copysign(sqrt(head * head + squares), head);
-  SHARE(i, j + 1, end) x[i] = x[i] / unit / (head - image);
-  if (MEMBER == 0) x[j] = image * unit;
-  return (image - head) / image;
-}
-
 // x -= tau * v * dot(v, x), where v[j] stands for 1.
 INLINE void reflect(global Real* restrict x, global const Real* restrict v, Real tau, Index j,
                     Index end, Squad squad, local Real4* sums) {

@@ -1,11 +1,9 @@
 #include "kernels/linalg/team.h"
 
-#include <map>
-#include <mutex>
-
 #include "ir/statements.h"
 #include "kernels/linalg/team.cl.h"
 #include "kernels/loops/walk.h"
+#include "kernels/tuned/plugs.h"
 
 namespace ocl::kernels::linalg {
 namespace {
@@ -15,19 +13,6 @@ using namespace ir;
 constexpr int kSmallTeam = 32;
 // With more than this for each member to do, products that use the whole device are faster.
 constexpr int64_t kMostIterations = 400'000;
-
-const char* with_prelude(const char* source) {
-  static std::mutex mutex;
-  static std::map<const char*, std::string> joined;
-  const std::lock_guard lock(mutex);
-  return joined.try_emplace(source, std::string(kLinalgTeamSource) + source).first->second.c_str();
-}
-
-void add_getter(Kernel& kernel, const std::string& name, const std::function<Value()>& value) {
-  const Builder& main = Builder::active();
-  Builder getter(name, types_of(main.arguments()), main.index_type());
-  kernel.plugs.push_back(getter.finish({value()}));
-}
 
 struct NamedList {
   std::initializer_list<Named> list;
@@ -46,17 +31,17 @@ constexpr auto kDefinition = [](Kernel& kernel, const char* source,
                                 const std::vector<Named::Staged>& arguments) {
   constexpr const char* kSuffixes[] = {"", "_next", "_down", "_across", "_rows", "_columns"};
   const DType real = arguments[0].values[0].dtype();
-  kernel.tuned_source = with_prelude(source);
+  kernel.tuned_source = std::string(kLinalgTeamSource) + source;
   kernel.defines = {{"TEAM", kernel.group_size},
                     {"BLOCK", static_cast<int>(kBlock)},
                     {"IS_FLOAT64", real == DType::F64}};
   kernel.type_names = {
       {"Index", {Builder::active().index_type()}}, {"Real", {real}}, {"Real4", {real, 4}}};
-  add_getter(kernel, "team_number", group_id);
+  add_plug(kernel, "team_number", {}, [](const Values&) { return Values{group_id()}; });
   for (const Named::Staged& argument : arguments) {
     for (size_t i = 0; i < argument.values.size(); ++i) {
-      add_getter(kernel, std::string(argument.name) + kSuffixes[i],
-                 [&] { return argument.values[i]; });
+      add_plug(kernel, std::string(argument.name) + kSuffixes[i], {},
+               [&](const Values&) { return Values{argument.values[i]}; });
     }
   }
 };
@@ -64,9 +49,10 @@ constexpr auto kDefinition = [](Kernel& kernel, const char* source,
 }  // namespace
 
 int team_size(const View& a) {
-  const int largest = group_size_for(a.target());
-  return row_count(a) <= 2 * kBlock ? std::min(kSmallTeam, largest) : largest;
+  return row_count(a) <= 2 * kBlock ? small_team_size(a) : group_size_for(a.target());
 }
+
+int small_team_size(const View& a) { return std::min(kSmallTeam, group_size_for(a.target())); }
 
 int64_t panel_width(const View& a) {
   if (a.target().is_cpu()) return kBlock;

@@ -10,6 +10,9 @@ namespace ocl::kernels::linalg {
 // One work-item on a CPU. On a GPU, a small or a large group.
 int team_size(const View& a);
 
+// For work that is cut into many more pieces than a device has compute units.
+int small_team_size(const View& a);
+
 // How many columns of `a` a team factors in one launch: a block, or fewer if they are very long.
 int64_t panel_width(const View& a);
 

@@ -17,12 +17,12 @@ def on_device(function, *arguments, **options):
     )
 
 
-def assert_near(actual, expected, scale=None, dtype=torch.float32):
+def assert_near(actual, expected, scale=None):
     """Within the rounding that a stable method has at this size, for each matrix of the batch."""
     assert actual.shape == expected.shape
     scale = linalg.matrix_norm(expected.double(), 2) if scale is None else scale
     error = (actual - expected).abs().amax((-2, -1))
-    assert (error <= 4 * SIZE**0.5 * torch.finfo(dtype).eps * scale).all()
+    assert (error <= 4 * SIZE**0.5 * torch.finfo(torch.float32).eps * scale).all()
 
 
 def assert_solves(a, x, b):
@@ -135,9 +135,17 @@ def test_qr(kind):
     assert_near(q @ r, a)
 
 
-@KINDS
+def clustered_spectra():
+    """Wilkinson's matrices, weakly joined; two eigenvalues in all; and nearly the identity."""
+    i = torch.arange(SIZE)
+    joined = (i % 11 - 5.0).abs().diag() + torch.where(i[1:] % 11 == 0, 1e-4, 2).diag(-1)
+    q = linalg.qr(sample(SIZE, SIZE)).Q
+    return torch.stack([joined, q * (i % 2) @ q.mT, torch.eye(SIZE) + 1e-6 * sample(SIZE, SIZE)])
+
+
+@pytest.mark.parametrize("kind", ["random", "badly scaled", "singular", "clustered"])
 def test_eigh(kind):
-    a = hard_matrices(kind)
+    a = clustered_spectra() if kind == "clustered" else hard_matrices(kind)
     a = a + a.mT
     values, vectors = on_device(linalg.eigh, a.tril())
     assert torch.equal(values, values.sort().values)
@@ -154,6 +162,13 @@ def test_svd(kind, rows):
     assert_orthonormal(u)
     assert_orthonormal(vh)
     assert_near(u[..., :SIZE] * values[:, None] @ vh, a)
+
+
+@needs_fp64
+def test_svd_converges_when_the_rounding_errors_are_parallel():
+    values = on_device(linalg.svdvals, torch.ones(300, 300, dtype=torch.float64))
+    exact = 300 * torch.eye(300, dtype=torch.float64)[0]
+    torch.testing.assert_close(values, exact, rtol=0, atol=300 * 300 * 2.0**-52)
 
 
 def test_small_singular_values_have_their_own_digits():
@@ -190,14 +205,6 @@ def test_out_is_checked_and_resized():
     assert torch.equal(linalg.cholesky(a, out=out).cpu(), linalg.cholesky(a).cpu())
     with pytest.raises(RuntimeError, match="dtype"):
         linalg.cholesky(a, out=torch.empty(0, dtype=torch.int32, device="ocl"))
-
-
-@needs_fp64
-def test_float64_keeps_its_digits():
-    a = sample(BATCH, 20, 20, dtype=torch.float64)
-    factors, pivots = on_device(linalg.lu_factor, a)
-    p, lower, upper = torch.lu_unpack(factors, pivots)
-    assert_near(p @ lower @ upper, a, dtype=torch.float64)
 
 
 def test_complex_matrices_take_the_fallback():

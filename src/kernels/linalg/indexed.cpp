@@ -1,4 +1,4 @@
-#include "kernels/linalg/pivots.h"
+#include "kernels/linalg/indexed.h"
 
 #include "kernels/map.h"
 
