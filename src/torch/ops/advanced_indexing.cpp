@@ -2,7 +2,7 @@
 
 #include "kernels/indexing.h"
 #include "torch/device/memory.h"
-#include "torch/dispatch/table.h"
+#include "torch/ops/composed.h"
 #include "torch/ops/scatter_order.h"
 
 // tensor[indices], with index tensors and masks.
@@ -65,7 +65,7 @@ class AdvancedIndex {
   }
 
   std::vector<Tensor> tensors_;
-  Indexing indexing_ = {.wraps = true};
+  Indexing indexing_ = ordered_if_asked({.wraps = true});
 };
 
 void check_on_ocl(const Tensor& self) {
@@ -101,7 +101,9 @@ Tensor& index_put(Tensor& self, const IndexList& indices, const Tensor& values, 
   check_same_dtype("index_put", self, values);
   at::assert_no_overlap(self, values);
   if (!accumulates && fills_under_mask(self, indices, values)) return self;
-  require_any_order();
+  for (const OptionalTensor index : indices) {
+    if (index && index->defined()) at::assert_no_overlap(self, *index);
+  }
   const AdvancedIndex advanced(self, indices);
   TORCH_CHECK(at::is_expandable_to(values.sizes(), advanced.shape()),
               "shape mismatch: value tensor of shape ", values.sizes(),
@@ -115,14 +117,46 @@ Tensor& index_put(Tensor& self, const IndexList& indices, const Tensor& values, 
   return self;
 }
 
+// How many elements are true up to each, in row-major order.
+Tensor running_count(const Tensor& mask) {
+  return mask.flatten().cumsum(0, mask.numel() < INT32_MAX ? at::kInt : at::kLong);
+}
+
+void list_coordinates(const Tensor& out, const Tensor& mask, const Tensor& counts) {
+  if (out.numel() == 0) return;
+  kernels::list_coordinates(view(out), view(mask), view(counts.view(mask.sizes())));
+}
+
 Tensor nonzero(const Tensor& self) {
   const Tensor mask = self.to(at::kBool);
-  const Tensor running_count = mask.flatten().cumsum(0);
-  const int64_t count = mask.numel() == 0 ? 0 : running_count[-1].item<int64_t>();
-  Tensor out = allocate({self.dim(), count}, running_count.options()).t();
-  if (out.numel() > 0)
-    kernels::list_coordinates(view(out), view(mask), view(running_count.view(self.sizes())));
+  const Tensor counts = running_count(mask);
+  const int64_t count = mask.numel() == 0 ? 0 : counts[-1].item<int64_t>();
+  Tensor out = allocate({self.dim(), count}, self.options().dtype(at::kLong)).t();
+  list_coordinates(out, mask, counts);
   return out;
+}
+
+Tensor nonzero_static(const Tensor& self, int64_t size, int64_t fill) {
+  TORCH_CHECK(size >= 0, "nonzero_static: 'size' must be an non-negative integer");
+  const Tensor mask = self.to(at::kBool);
+  Tensor out = at::full({size, self.dim()}, fill, self.options().dtype(at::kLong));
+  list_coordinates(out, mask, running_count(mask));
+  return out;
+}
+
+Tensor& masked_scatter(Tensor& self, const Tensor& mask, const Tensor& source) {
+  at::assert_no_internal_overlap(self);
+  TORCH_CHECK(self.scalar_type() == source.scalar_type(),
+              "masked_scatter: expected self and source to have same dtypes but got ",
+              self.scalar_type(), " and ", source.scalar_type());
+  TORCH_CHECK(mask.scalar_type() == at::kBool,
+              "masked_scatter_ only supports boolean masks, but got mask with dtype ",
+              mask.scalar_type());
+  const Tensor chosen = mask.expand_as(self);
+  const Tensor values = (source.is_alias_of(self) ? source.clone() : source).reshape(-1);
+  kernels::masked_scatter(view(self), view(chosen), view(running_count(chosen).view(self.sizes())),
+                          view(values));
+  return self;
 }
 
 Tensor masked_select(const Tensor& self, const Tensor& mask) {
@@ -135,10 +169,12 @@ Tensor masked_select(const Tensor& self, const Tensor& mask) {
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   Table table(library);
-  table.add("index.Tensor", index);
+  add_with_out_form<index>(table, "index.Tensor");
   table.add("_index_put_impl_", index_put);
-  table.add("nonzero", nonzero);
-  table.add("masked_select", masked_select);
+  add_with_out_form<nonzero>(table, "nonzero");
+  add_with_out_form<nonzero_static>(table, "nonzero_static");
+  table.add("masked_scatter_", masked_scatter);
+  add_with_out_form<masked_select>(table, "masked_select");
 }
 
 }  // namespace ocl::aten

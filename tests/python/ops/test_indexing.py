@@ -1,3 +1,5 @@
+import contextlib
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -51,9 +53,81 @@ def test_contended_additions_are_all_counted(dtype):
     )
 
 
+@pytest.mark.parametrize("reduction", ["amax", "prod", "mean"])
+@pytest.mark.parametrize("include_self", [True, False])
+def test_reducing_scatters(reduction, include_self):
+    def reduce(x, index, source):
+        return x.scatter_reduce(0, index, source, reduction, include_self=include_self)
+
+    source = sample(40)
+    source[3] = torch.nan
+    check(reduce, sample(30), torch.randint(30, (40,)), source)
+
+
+@contextlib.contextmanager
+def deterministic():
+    torch.use_deterministic_algorithms(True)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(False)
+
+
+def test_deterministic_scatters_keep_the_order():
+    # Runs of every length up to one that spans three levels of merging.
+    index = (torch.rand(150_000) ** 12 * 500).long()
+    whole_numbers = sample(150_000, 2, dtype=torch.int8).float()
+    with deterministic():
+        check(lambda x, i, s: x.index_add(0, i, s), sample(501, 2).round(), index, whole_numbers)
+        check(lambda x, i, s: x.index_copy(0, i, s), sample(501, 2), index, sample(150_000, 2))
+        check(lambda x, i, s: x.index_put((i,), s), sample(5), torch.randint(5, (40,)), sample(40))
+        x, i, s = torch.zeros(501, 2, device="ocl"), index.to("ocl"), sample(150_000, 2).to("ocl")
+        assert torch.equal(x.index_add(0, i, s), x.index_add(0, i, s))
+        with pytest.raises(IndexError, match="index 501 is out of bounds"):
+            x.index_add_(0, torch.tensor([501, 501], device="ocl"), s[:2]).cpu()
+    assert not x.cpu().any()
+
+
+def test_flat_positions():
+    def use(x, index):
+        return x.t().take(index), x.t().put_(index, x[0, :3].clone(), accumulate=True)
+
+    check(use, sample(4, 6), torch.tensor([-1, 7, 7]))
+
+
+def test_segments():
+    lengths = torch.tensor([2, 0, 5, 1, 0])
+    check(lambda n: (n.repeat_interleave(n), torch.repeat_interleave(n, output_size=8)), lengths)
+    check(lambda x, n: torch.segment_reduce(x, "max", lengths=n), sample(8), lengths)
+    for indices in torch.tril_indices, torch.triu_indices:
+        for arguments in (5, 3, -1), (3, 6, 2), (4, 4, 9), (4, 4, -9):
+            assert torch.equal(indices(*arguments, device="ocl").cpu(), indices(*arguments))
+    with pytest.raises(RuntimeError, match="repeat_interleave"):
+        torch.repeat_interleave(lengths.to("ocl"), output_size=9).cpu()
+
+
+@pytest.mark.parametrize("mode", ["mean", "max"])
+def test_embedding_bags(mode):
+    def bags(table, indices, offsets):
+        return F.embedding_bag(indices, table, offsets, mode=mode, padding_idx=2)
+
+    indices = torch.tensor([1, 2, 4, 4, 2, 0, 3])
+    check(bags, sample(5, 19), indices, torch.tensor([0, 4, 4, 5]), grad=True)
+    with pytest.raises(RuntimeError, match="embedding_bag"):
+        bags(sample(5, 19).to("ocl"), indices.to("ocl"), torch.tensor([0, 9]).to("ocl")).cpu()
+
+
+def test_a_sparse_embedding_gets_a_dense_gradient():
+    table, index = sample(5, 19).to("ocl").requires_grad_(), torch.tensor([3, 0, 2, 3])
+    F.embedding(index.to("ocl"), table, sparse=True).backward(torch.ones(4, 19, device="ocl"))
+    assert table.grad.cpu()[:, 0].tolist() == [1, 0, 1, 2, 0]
+
+
 def test_masks():
     x = sample(5, 300) > 1
     check(lambda x: (x.nonzero(), x[:0].nonzero(), x[0, 0].nonzero(), x.masked_select(x[0])), x)
+    check(lambda x: (x.nonzero_static(size=7), x.nonzero_static(size=900, fill_value=-3)), x)
+    check(lambda y, x, source: y.masked_scatter(x, source), sample(5, 300), x, sample(900))
 
 
 @pytest.mark.parametrize(
@@ -64,6 +138,8 @@ def test_masks():
         ("gather", lambda x, i: x.gather(0, i)),
         ("scatter", lambda x, i: x.scatter_(0, i, 1.0)),
         ("index_add", lambda x, i: x.index_add_(0, i, x[:1] + 1)),
+        ("index_fill", lambda x, i: x.index_fill_(0, i, 1.0)),
+        ("take", lambda x, i: x.take(i)),
     ],
 )
 def test_a_bad_index_raises_and_touches_nothing(name, use):

@@ -1,0 +1,61 @@
+#include "kernels/embedding.h"
+
+#include "kernels/map.h"
+#include "kernels/strided.h"
+
+namespace ocl::kernels {
+namespace {
+
+using namespace ir;
+
+Range members(const Strided::Staged& offsets, Value bag, Value count) {
+  const Value total = cast(count, DType::I64);
+  const Value last = offsets.sizes[0] - 1;
+  const Value begin = cast(offsets.at({bag}), DType::I64);
+  const Value end = select(bag < last, cast(offsets.at({min(bag + 1, last)}), DType::I64), total);
+  const Value is_valid =
+      (begin >= 0) & (begin <= end) & (end <= total) & ((bag > 0) | eq(begin, 0));
+  report_if(~is_valid, Problem::InvalidValue);
+  return {to_index(select(is_valid, begin, 0)), to_index(select(is_valid, end, 0))};
+}
+
+constexpr auto kReduceBag = [](Access out, Access winner, Value bag, Value column, Value sizes,
+                               const Strided::Staged& table, const Strided::Staged& indices,
+                               const Strided::Staged& offsets, const Strided::Staged& scales,
+                               bool is_scaled, Value ignored, BagMode mode) {
+  // The value, how many rows it covers, and the row that it came from.
+  const Values empty = {table.zero(), index_constant(0), index_constant(0)};
+  const Values result =
+      loop(members(offsets, bag, indices.sizes[0]), empty, [&](Value i, const Values& state) {
+        const Value given = cast(indices.at({i}), DType::I64);
+        const Value exists = (given >= 0) & (given < cast(table.sizes[0], DType::I64));
+        report_if(~exists, Problem::IndexOutOfRange, given, table.sizes[0]);
+        const auto merge = [&] {
+          const Value x = table.at({to_index(given), column});
+          if (mode != BagMode::Max) {
+            return Values{state[0] + (is_scaled ? x * scales.at({i}) : x), state[1] + 1, state[2]};
+          }
+          const Value wins = eq(state[1], 0) | (x > state[0]);
+          return Values{select(wins, x, state[0]), state[1] + 1,
+                        select(wins, to_index(given), state[2])};
+        };
+        return branch(exists & ne(given, ignored), merge, [&] { return state; });
+      });
+  const Value count = result[1];
+  out.store(mode == BagMode::Mean ? result[0] / cast_like(max(count, 1), result[0]) : result[0]);
+  winner.store(result[2]);
+  when(eq(column, 0), [&] { store(sizes, bag, cast_like(count, sizes)); });
+};
+
+}  // namespace
+
+void embedding_bag(const Bags& bags, BagMode mode, const View& out, const View& sizes,
+                   const std::optional<View>& winners, const View& table) {
+  map<Lanes::Scalar>("embedding_bag", kReduceBag, write(out), write_if(winners),
+                     coordinate(out.sizes, 0), coordinate(out.sizes, 1), sizes.buffer(),
+                     Strided{table}, Strided{bags.indices}, Strided{bags.offsets},
+                     Strided{bags.scales.value_or(table)}, bags.scales.has_value(),
+                     Number(bags.ignored), mode);
+}
+
+}  // namespace ocl::kernels

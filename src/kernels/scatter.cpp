@@ -1,0 +1,88 @@
+#include "kernels/elementwise.h"
+#include "kernels/indexed.h"
+#include "kernels/map.h"
+#include "kernels/ordered_scatter.h"
+
+namespace ocl::kernels {
+namespace {
+
+using namespace ir;
+
+// Only an ordered scatter can use it, and that never asks for an identity.
+constexpr Reducer kLast = {nullptr,
+                           [](const Values& /*earlier*/, const Values& later) { return later; }};
+
+void scatter_bits(const char* name, const View& tensor, const Indexing& indexing,
+                  const Operand& source) {
+  const Indexed indexed(name, tensor.bits(), indexing);
+  map<Lanes::Scalar>(
+      name,
+      [](Access source, Accesses place, const Indexed::Staged& tensor) {
+        const Element to = tensor.locate(place);
+        when(to.exists,
+             [&] { store(to.buffer, to.offset, bitcast(source.load_exact(), to.buffer.dtype())); });
+      },
+      source, indexed.place(), indexed);
+}
+
+void merge_atomically(const Reducer& reducer, const Element& to, Value value) {
+  if (&reducer == &kSum) return atomic_add(to.buffer, to.offset, value);
+  const Value words = bitcast(to.buffer, unsigned_of_size(byte_size(value.dtype())));
+  do_while({load(words, to.offset)}, [&](const Values& seen) {
+    const Value merged = reducer.combine({bitcast(seen[0], value.dtype())}, {value})[0];
+    const Value wanted = bitcast(merged, words.dtype());
+    // Most candidates for a maximum lose, and need no atomic.
+    const Value found = branch(
+        eq(wanted, seen[0]), [&] { return seen; },
+        [&] { return Values{atomic_swap_if(words, to.offset, seen[0], wanted)}; })[0];
+    return Values{ne(found, seen[0]), found};
+  });
+}
+
+void scatter_atomically(const char* name, const Reducer& reducer, const View& tensor,
+                        const Indexing& indexing, const View& source) {
+  const Indexed indexed(name, tensor, indexing);
+  map<Lanes::Scalar>(
+      name,
+      [](Value source, Accesses place, const Indexed::Staged& tensor, const Reducer* reducer) {
+        const Element to = tensor.locate(place);
+        when(to.exists, [&] { merge_atomically(*reducer, to, cast_like(source, to.buffer)); });
+      },
+      read(source), indexed.place(), indexed, launch::Constant{&reducer});
+}
+
+bool has_atomics(const Reducer& reducer, const View& tensor) {
+  if (byte_size(tensor.dtype) < 8 || tensor.target().int64_atomics) return true;
+  return &reducer == &kSum && is_integer(tensor.dtype);
+}
+
+}  // namespace
+
+void scatter(const char* name, const View& tensor, const Indexing& indexing, const View& source) {
+  if (indexing.is_ordered) {
+    return scatter_in_order(name, kLast, tensor.bits(), indexing, source.bits());
+  }
+  scatter_bits(name, tensor, indexing, read(source.bits()));
+}
+
+void scatter(const char* name, const View& tensor, const Indexing& indexing, Number value) {
+  scatter_bits(name, tensor, indexing, scalar_bits(value, tensor.dtype));
+}
+
+void scatter_reduce(const char* name, const Reducer& reducer, const View& tensor,
+                    const Indexing& indexing, const View& source) {
+  // Integers give the same result in any order.
+  if ((indexing.is_ordered && is_float(tensor.dtype)) || !has_atomics(reducer, tensor)) {
+    return scatter_in_order(name, reducer, tensor, indexing, source);
+  }
+  if (byte_size(tensor.dtype) >= 4) {
+    return scatter_atomically(name, reducer, tensor, indexing, source);
+  }
+  // Atomics need 32 bits; narrow floats also gain by being rounded only once.
+  const Scratch wide(tensor.device, is_float(tensor.dtype) ? DType::F32 : DType::I32, tensor.sizes);
+  copy(wide.view(), tensor);
+  scatter_atomically(name, reducer, wide.view(), indexing, source);
+  copy(tensor, wide.view());
+}
+
+}  // namespace ocl::kernels
