@@ -27,3 +27,23 @@ def test_max_pool_on_nan_and_minus_infinity():
     x = sample(2, 3, 9, 10)
     x[0, 0], x[1, 1, 4, 4] = -torch.inf, torch.nan
     check(lambda x: F.max_pool2d(x, 3, 2, 1, return_indices=True), x)
+
+
+def test_max_pool_in_three_dimensions():
+    check(lambda x: F.max_pool3d(x, 3, 2, 1, return_indices=True), sample(2, 5, 9, 10), grad=True)
+
+
+def test_fractional_pooling_and_unpooling():
+    def pool(x, samples):
+        pooled, indices = F.fractional_max_pool2d(
+            x, 2, (4, 3), return_indices=True, _random_samples=samples
+        )
+        return pooled, torch._C._nn.max_unpool2d(pooled, indices, (9, 10))
+
+    check(pool, sample(2, 3, 9, 10), torch.rand(2, 3, 2))
+
+
+def test_unfolding_and_folding():
+    window = {"kernel_size": (3, 2), "dilation": (1, 2), "padding": (1, 2), "stride": (2, 1)}
+    check(lambda x: F.unfold(x, **window), sample(2, 3, 9, 10), grad=True)
+    check(lambda x: x.unfold(0, 3, 2) * 2, sample(10, 4), grad=True)
