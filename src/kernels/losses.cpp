@@ -1,6 +1,5 @@
 #include "kernels/losses.h"
 
-#include "kernels/elementwise.h"
 #include "kernels/map.h"
 #include "kernels/rows.h"
 
@@ -50,6 +49,21 @@ struct Classes {
 };
 
 }  // namespace
+
+void sum_terms(const char* name, ScalarFunction term, const View& out, const OperandList& inputs,
+               DimSet reduced, int64_t divisor) {
+  rows(
+      name, reduced,
+      [](Row& row, Access out, Accesses inputs, ScalarFunction term, Value divisor) {
+        const Value total = row.reduce(kSum, [&] {
+          Values values = inputs.load();
+          for (Value& value : values) value = cast_like(value, divisor);
+          return term(values);
+        });
+        out.store(total / divisor);
+      },
+      write(out), inputs, term, Number(divisor).to(compute_type(out.dtype)));
+}
 
 void nll_loss(const NllLoss& nll, const View& loss, const View& total_weight, const View& scores) {
   const bool reduces = nll.reduction != LossReduction::None || nll.target.rank() == 1;

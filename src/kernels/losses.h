@@ -2,12 +2,17 @@
 
 #include <optional>
 
-#include "kernels/view.h"
+#include "kernels/elementwise.h"
 
 namespace ocl::kernels {
 
 // In PyTorch's order.
 enum class LossReduction : uint8_t { None, Mean, Sum };
+
+// out = the sum of term(inputs...) over the `reduced` dimensions, divided by `divisor`. The inputs
+// are converted to the output's compute type.
+void sum_terms(const char* name, ScalarFunction term, const View& out, const OperandList& inputs,
+               DimSet reduced, int64_t divisor);
 
 // The negative log likelihood of `target`. It has the scores' shape, but size 1 in `class_dim`.
 struct NllLoss {
