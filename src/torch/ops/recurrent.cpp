@@ -1,0 +1,218 @@
+#include "ir/activations.h"
+#include "kernels/map.h"
+#include "torch/device/memory.h"
+#include "torch/ops/layers.h"
+
+// What an LSTM or GRU cell does after its matrix products, in one launch.
+namespace ocl::aten {
+namespace {
+
+using ir::Values;
+using ir::math::sigmoid;
+using Tensors = std::vector<Tensor>;
+
+// The CPU lacks these operators, so there is no fallback. Each formula takes Values in a kernel,
+// and whole Tensors for a type that has none.
+struct Cell {
+  template <class Formula>
+  constexpr Cell(const char* name, Formula /*formula*/)
+      : name(name),
+        of_values([](const Values& in) { return Formula()(in); }),
+        of_tensors([](const Tensors& in) { return Formula()(in); }) {}
+
+  const char* name;
+  Values (*of_values)(const Values&);
+  Tensors (*of_tensors)(const Tensors&);
+};
+
+// The inputs of a forward formula start with four terms for each gate: the products of the input
+// and of the state, and their biases.
+template <class List>
+auto gate_sum(const List& in, size_t gates, size_t gate) {
+  return in[gate] + in[gates + gate] + in[2 * gates + gate] + in[3 * gates + gate];
+}
+
+constexpr Cell kLstm("lstm_cell", []<class List>(const List& in) -> List {
+  const auto enter = sigmoid(gate_sum(in, 4, 0));
+  const auto keep = sigmoid(gate_sum(in, 4, 1));
+  const auto candidate = tanh(gate_sum(in, 4, 2));
+  const auto show = sigmoid(gate_sum(in, 4, 3));
+  const auto memory = keep * in[16] + enter * candidate;
+  return {show * tanh(memory), memory, enter, keep, candidate, show};
+});
+
+constexpr Cell kLstmBackward("lstm_cell_backward", []<class List>(const List& in) -> List {
+  const auto& [grad_state, grad_out_memory, old_memory, memory] =
+      std::tie(in[0], in[1], in[2], in[3]);
+  const auto& [enter, keep, candidate, show] = std::tie(in[4], in[5], in[6], in[7]);
+  const auto shown = tanh(memory);
+  const auto grad = grad_state * show * (1 - shown * shown) + grad_out_memory;
+  return {grad * candidate * (1 - enter) * enter, grad * old_memory * (1 - keep) * keep,
+          grad * enter * (1 - candidate * candidate), grad_state * shown * (1 - show) * show,
+          grad * keep};
+});
+
+constexpr Cell kGru("gru_cell", []<class List>(const List& in) -> List {
+  const auto reset = sigmoid(gate_sum(in, 3, 0));
+  const auto keep = sigmoid(gate_sum(in, 3, 1));
+  const auto recalled = in[5] + in[11];
+  const auto candidate = tanh(in[2] + in[8] + reset * recalled);
+  const auto& state = in[12];
+  return {candidate + keep * (state - candidate), reset, keep, candidate, state, recalled};
+});
+
+constexpr Cell kGruBackward("gru_cell_backward", []<class List>(const List& in) -> List {
+  const auto& [grad, reset, keep, candidate, state, recalled] =
+      std::tie(in[0], in[1], in[2], in[3], in[4], in[5]);
+  const auto of_candidate = grad * (1 - keep) * (1 - candidate * candidate);
+  const auto of_reset = of_candidate * recalled * (1 - reset) * reset;
+  const auto of_keep = grad * (state - candidate) * (1 - keep) * keep;
+  return {of_reset, of_keep, of_candidate, of_reset, of_keep, of_candidate * reset, grad * keep};
+});
+
+// A tensor whose last dimension holds `count` equal parts. An undefined one is zeros.
+struct Parts {
+  const Tensor& tensor;
+  int64_t count = 1;
+};
+using PartsList = std::initializer_list<Parts>;
+
+kernels::OperandList operands(PartsList list, kernels::Operand (*access)(const View&),
+                              DType dtype) {
+  kernels::OperandList all;
+  for (const auto& [tensor, count] : list) {
+    for (int64_t i = 0; i < count; ++i) {
+      if (!tensor.defined()) {
+        all.push_back(operand(0, dtype));
+        continue;
+      }
+      const int64_t width = tensor.size(-1) / count;
+      all.push_back(access(view(tensor).slice(tensor.dim() - 1, i * width, width)));
+    }
+  }
+  return all;
+}
+
+Tensors tensors(PartsList list, const Tensor& model) {
+  Tensors all;
+  for (const auto& [tensor, count] : list) {
+    const Tensors parts =
+        tensor.defined() ? tensor.tensor_split(count, -1) : Tensors(count, model.new_zeros({}));
+    all.insert(all.end(), parts.begin(), parts.end());
+  }
+  return all;
+}
+
+void check_sizes(PartsList list, int64_t items, int64_t width) {
+  for (const auto& [tensor, count] : list) {
+    if (!tensor.defined()) continue;
+    const std::array<int64_t, 2> wanted = {items, count * width};
+    TORCH_CHECK(tensor.sizes() == IntArrayRef(wanted).slice(tensor.dim() == 1 ? 1 : 0),
+                "Expected a tensor of size ", IntArrayRef(wanted),
+                " beside the hidden state, but got ", tensor.sizes());
+  }
+}
+
+void run(const Cell& cell, PartsList outs, PartsList ins) {
+  const Tensor& model = outs.begin()->tensor;
+  check_sizes(ins, model.size(0), model.size(1) / outs.begin()->count);
+  try {
+    require_floats(model);
+    const DType dtype = compute_type(dtype_of(model.scalar_type()));
+    kernels::map(
+        cell.name,
+        [](kernels::Accesses outs, kernels::Accesses ins, Values (*formula)(const Values&),
+           DType dtype) {
+          Values values = ins.load();
+          for (Value& value : values) value = cast(value, dtype);
+          values = formula(values);
+          for (int i = 0; i < outs.count; ++i) outs[i].store(values[i]);
+        },
+        operands(outs, kernels::write, dtype), operands(ins, kernels::read, dtype), cell.of_values,
+        dtype);
+  } catch (const Unsupported&) {
+    TORCH_CHECK_NOT_IMPLEMENTED(model.is_floating_point(), cell.name, " is not implemented for ",
+                                model.scalar_type());
+    const Tensors results = cell.of_tensors(tensors(ins, model));
+    const Tensors destinations = tensors(outs, model);
+    for (size_t i = 0; i < results.size(); ++i) destinations[i].copy_(results[i]);
+  }
+}
+
+Tensor allocate_parts(const Tensor& state, int64_t count) {
+  return allocate({state.size(0), count * state.size(1)}, state.options());
+}
+
+Tensor bias_gradient(const Tensor& grad_gates, bool has_bias) {
+  return has_bias ? grad_gates.sum(0) : Tensor();
+}
+
+std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& from_input, const Tensor& from_state,
+                                        const Tensor& old_memory, const OptionalTensor& input_bias,
+                                        const OptionalTensor& state_bias) {
+  const Tensor state = allocate_parts(old_memory, 1);
+  const Tensor memory = allocate_parts(old_memory, 1);
+  const Tensor gates = allocate_parts(old_memory, 4);
+  run(kLstm, {{state}, {memory}, {gates, 4}},
+      {{from_input, 4},
+       {from_state, 4},
+       {input_bias.value_or(Tensor()), 4},
+       {state_bias.value_or(Tensor()), 4},
+       {old_memory}});
+  return {state, memory, gates};
+}
+
+std::tuple<Tensor, Tensor, Tensor> lstm_backward(const OptionalTensor& grad_state,
+                                                 const OptionalTensor& grad_memory,
+                                                 const Tensor& old_memory, const Tensor& memory,
+                                                 const Tensor& gates, bool has_bias) {
+  if (!is_present(grad_state) && !is_present(grad_memory)) return {};
+  const Tensor grad_gates = allocate_parts(memory, 4);
+  const Tensor grad_old_memory = allocate_parts(memory, 1);
+  run(kLstmBackward, {{grad_gates, 4}, {grad_old_memory}},
+      {{grad_state.value_or(Tensor())},
+       {grad_memory.value_or(Tensor())},
+       {old_memory},
+       {memory},
+       {gates, 4}});
+  return {grad_gates, grad_old_memory, bias_gradient(grad_gates, has_bias)};
+}
+
+constexpr int64_t kGruSaved = 5;
+
+std::tuple<Tensor, Tensor> gru(const Tensor& from_input, const Tensor& from_state,
+                               const Tensor& old_state, const OptionalTensor& input_bias,
+                               const OptionalTensor& state_bias) {
+  const Tensor state = allocate_parts(old_state, 1);
+  const Tensor saved = allocate_parts(old_state, kGruSaved);
+  run(kGru, {{state}, {saved, kGruSaved}},
+      {{from_input, 3},
+       {from_state, 3},
+       {input_bias.value_or(Tensor()), 3},
+       {state_bias.value_or(Tensor()), 3},
+       {old_state}});
+  return {state, saved};
+}
+
+std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor> gru_backward(const Tensor& grad,
+                                                                const Tensor& saved,
+                                                                bool has_bias) {
+  const Tensor by_input = allocate_parts(grad, 3);
+  const Tensor by_state = allocate_parts(grad, 3);
+  const Tensor grad_old_state = allocate_parts(grad, 1);
+  run(kGruBackward, {{by_input, 3}, {by_state, 3}, {grad_old_state}}, {{grad}, {saved, kGruSaved}});
+  return {by_input, by_state, grad_old_state, bias_gradient(by_input, has_bias),
+          bias_gradient(by_state, has_bias)};
+}
+
+}  // namespace
+
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
+  Table table(library);
+  table.add("_thnn_fused_lstm_cell", lstm);
+  table.add("_thnn_fused_lstm_cell_backward_impl", lstm_backward);
+  table.add("_thnn_fused_gru_cell", gru);
+  table.add("_thnn_fused_gru_cell_backward", gru_backward);
+}
+
+}  // namespace ocl::aten
