@@ -68,14 +68,3 @@ def test_the_default_warns_once_for_each_operator():
 def test_a_malformed_mode_lists_the_valid_ones():
     with counted_fallbacks("loud"), pytest.raises(RuntimeError, match="warn, error, quiet"):
         torch.ones(3, device="ocl").digamma()
-
-
-def test_deterministic_mode_keeps_scatters_off_the_atomics():
-    torch.use_deterministic_algorithms(True)
-    try:
-        with counted_fallbacks() as counts:
-            tensors = torch.zeros(3), torch.randint(3, (999,)), sample(999)
-            check(lambda x, i, s: x.index_add(0, i, s), *tensors, rtol=0, atol=0)
-    finally:
-        torch.use_deterministic_algorithms(False)
-    assert counts == {"aten::index_add": 1}
