@@ -18,7 +18,6 @@ TwoTensors geqrf(const Tensor& a) {
 }
 
 void check_reflectors(const char* name, const Tensor& reflectors, const Tensor& tau) {
-  check_real(name, reflectors);
   TORCH_CHECK(reflectors.dim() >= 2, name, ": input must have at least 2 dimensions.");
   TORCH_CHECK(tau.dim() == reflectors.dim() - 1, name,
               ": Expected tau to have one dimension less than input, but got tau.ndim equal to ",
@@ -27,7 +26,6 @@ void check_reflectors(const char* name, const Tensor& reflectors, const Tensor& 
   TORCH_CHECK(batch == batch_shape(reflectors), name,
               ": Expected batch dimensions of tau to be equal to input.shape[:-2], but got ",
               batch);
-  check_same_dtype(name, reflectors, tau);
 }
 
 void form_q(const Tensor& q, const Tensor& reflectors, const Tensor& tau) {
@@ -42,6 +40,8 @@ Tensor householder_product(const Tensor& reflectors, const Tensor& tau) {
               ": input.shape[-2] must be greater than or equal to input.shape[-1]");
   TORCH_CHECK(reflectors.size(-1) >= tau.size(-1), kName,
               ": input.shape[-1] must be greater than or equal to tau.shape[-1]");
+  check_real(kName, reflectors);
+  check_same_dtype(kName, reflectors, tau);
   Tensor q = new_matrices(batch_shape(reflectors), reflectors.size(-2), reflectors.size(-1), tau);
   form_q(q, reflectors, tau);
   return q;
@@ -60,7 +60,8 @@ Tensor ormqr(const Tensor& reflectors, const Tensor& tau, const Tensor& other, b
   TORCH_CHECK(batch_shape(other) == batch_shape(reflectors), kName,
               ": Expected batch dimensions of other to be equal to input.shape[:-2], but got ",
               batch_shape(other));
-  check_same_dtype(kName, reflectors, other);
+  check_real(kName, reflectors);
+  for (const Tensor* tensor : {&tau, &other}) check_same_dtype(kName, reflectors, *tensor);
   Tensor result = copy_of_matrices(other);
   linalg::reflect(Input(reflectors), Input(tau.unsqueeze(-1)),
                   matrices(left ? result : result.mT()),
