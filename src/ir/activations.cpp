@@ -28,6 +28,13 @@ Value normal_cdf(Value x) {
 // (1 + tanh(u)) / 2 is sigmoid(2u), which is faster, and more accurate near 0 and 1.
 Value gelu_gate(Value x) { return sigmoid(2 * kSqrt2OverPi * (x + kGeluCubic * x * x * x)); }
 
+// tanh(softplus(x)), which is 1 in every type long before the exponential overflows.
+Value mish_gate(Value x) {
+  const Value grown = exp(min(x, 40));
+  const Value ratio = grown * (grown + 2);
+  return ratio / (ratio + 2);
+}
+
 }  // namespace
 
 Value relu(Value x) { return select(x < 0, 0, x); }
@@ -72,6 +79,16 @@ Value softshrink(Value x, Value limit) {
   return select(fabs(x) <= limit, 0, x - copysign(limit, x));
 }
 
+Value hardshrink(Value x, Value limit) { return shrink_backward(x, x, limit); }
+Value shrink_backward(Value grad, Value x, Value limit) {
+  return select(fabs(x) <= limit, 0, grad);
+}
+Value hardswish(Value x) { return x * clamp(x + 3.0, like(x, 0), like(x, 6)) / 6; }
+
+Value hardswish_backward(Value grad, Value x) {
+  return select(x <= -3.0, 0, select(x < 3, grad * (x / 3 + 0.5), grad));
+}
+
 Value hardsigmoid(Value x) { return clamp(x + 3.0, like(x, 0), like(x, 6)) / 6; }
 
 Value hardsigmoid_backward(Value grad, Value x) {
@@ -84,6 +101,27 @@ Value softplus(Value x, Value beta, Value limit) {
 
 Value softplus_backward(Value grad, Value x, Value beta, Value limit) {
   return select(x * beta > limit, grad, grad * sigmoid(x * beta));
+}
+
+Value log_sigmoid(Value x) { return minimum(x, like(x, 0)) - log1p(exp(-fabs(x))); }
+Value log_sigmoid_backward(Value grad, Value x) { return grad * sigmoid(-x); }
+Value mish(Value x) { return x * mish_gate(x); }
+
+Value mish_backward(Value grad, Value x) {
+  const Value gate = mish_gate(x);
+  return grad * (gate + x * sigmoid(x) * (1 - gate * gate));
+}
+
+Value elu(Value x, Value alpha, Value scale, Value input_scale) {
+  return select(x > 0, x * scale, expm1(x * input_scale) * (alpha * scale));
+}
+
+Value elu_backward(Value grad, Value x, Value alpha, Value scale, Value input_scale) {
+  return grad * select(x <= 0, input_scale * alpha * scale * exp(x * input_scale), scale);
+}
+
+Value elu_backward_from_result(Value grad, Value y, Value alpha, Value scale, Value input_scale) {
+  return grad * select(y <= 0.0, input_scale * (y + alpha * scale), scale);
 }
 
 }  // namespace ocl::ir::math

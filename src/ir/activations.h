@@ -24,9 +24,21 @@ Value gelu_tanh(Value x);
 Value gelu_tanh_backward(Value grad, Value x);
 
 Value softshrink(Value x, Value limit);
+Value hardshrink(Value x, Value limit);
+Value shrink_backward(Value grad, Value x, Value limit);
+Value hardswish(Value x);
+Value hardswish_backward(Value grad, Value x);
 Value hardsigmoid(Value x);
 Value hardsigmoid_backward(Value grad, Value x);
 Value softplus(Value x, Value beta, Value limit);
 Value softplus_backward(Value grad, Value x, Value beta, Value limit);
+Value log_sigmoid(Value x);
+Value log_sigmoid_backward(Value grad, Value x);
+Value mish(Value x);
+Value mish_backward(Value grad, Value x);
+
+Value elu(Value x, Value alpha, Value scale, Value input_scale);
+Value elu_backward(Value grad, Value x, Value alpha, Value scale, Value input_scale);
+Value elu_backward_from_result(Value grad, Value y, Value alpha, Value scale, Value input_scale);
 
 }  // namespace ocl::ir::math

@@ -1,6 +1,7 @@
 #include "kernels/sort.h"
 
 #include "kernels/elementwise.h"
+#include "kernels/float_bits.h"
 #include "kernels/indexing.h"
 #include "kernels/map.h"
 
@@ -15,15 +16,6 @@ using namespace ir;
 constexpr int64_t kFirstRun = 16;
 constexpr int64_t kGpuOutputsPerItem = 8;
 constexpr int64_t kCpuOutputsPerItem = 1024;
-
-uint64_t infinity_bits(DType dtype) {
-  switch (dtype) {
-    case DType::F16: return 0x7c00;
-    case DType::BF16: return 0x7f80;
-    case DType::F32: return 0x7f800000;
-    default: return 0x7ff0000000000000;
-  }
-}
 
 Value key_of(Value bits, DType dtype) {
   const uint64_t sign = uint64_t{1} << (8 * byte_size(dtype) - 1);

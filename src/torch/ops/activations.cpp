@@ -29,6 +29,34 @@ void leaky_relu_backward(const Pointwise& run, const Tensor& grad, const Tensor&
   run(math::leaky_relu_backward, grad, x, slope);
 }
 
+void elu_backward(const Pointwise& run, const Tensor& grad, const Scalar& alpha,
+                  const Scalar& scale, const Scalar& input_scale, bool is_result, const Tensor& x) {
+  run(is_result ? math::elu_backward_from_result : math::elu_backward, grad, x, alpha, scale,
+      input_scale);
+}
+
+// The second result is room for what the CPU's backward pass needs. Ours needs nothing.
+struct LogSigmoidMeta : at::impl::MetaBase {
+  void meta(const Tensor& self) {
+    const bool keeps_layout = self.is_non_overlapping_and_dense();
+    set_output_raw_strided(0, self.sizes(), keeps_layout ? self.strides() : IntArrayRef(),
+                           self.options());
+    set_output_raw_strided(1, {0}, {}, self.options());
+    at::assert_no_internal_overlap(maybe_get_output(0));
+    at::assert_no_partial_overlap(maybe_get_output(0), self);
+  }
+};
+
+void log_sigmoid(const Tensor& out, const Tensor& /*room*/, const Tensor& self) {
+  const View in = view(self);
+  kernels::elementwise("log_sigmoid", math::log_sigmoid, in.dtype, view(out), {kernels::read(in)});
+}
+
+void log_sigmoid_backward(const Pointwise& run, const Tensor& grad, const Tensor& x,
+                          const Tensor& /*room*/) {
+  run(math::log_sigmoid_backward, grad, x);
+}
+
 }  // namespace
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
@@ -50,10 +78,23 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   table.choice<structured_gelu>("gelu", gelu);
   table.choice<structured_gelu_backward>("gelu_backward", gelu_backward);
   table.row<structured_softshrink>("softshrink", math::softshrink);
+  table.row<structured_softshrink_backward>("softshrink_backward", math::shrink_backward,
+                                            Scalars::Rounded);
+  table.row<structured_hardshrink>("hardshrink", math::hardshrink, Scalars::Rounded);
+  table.row<structured_hardshrink_backward>("hardshrink_backward", math::shrink_backward,
+                                            Scalars::Rounded);
+  table.row<UnaryMeta<>>("hardswish", math::hardswish);
+  table.row<BinaryMeta<>>("hardswish_backward", math::hardswish_backward);
   table.row<structured_hardsigmoid>("hardsigmoid", math::hardsigmoid);
   table.row<structured_hardsigmoid_backward>("hardsigmoid_backward", math::hardsigmoid_backward);
   table.row<structured_softplus>("softplus", math::softplus);
   table.row<structured_softplus_backward>("softplus_backward", math::softplus_backward);
+  table.structured<LogSigmoidMeta>("log_sigmoid_forward", log_sigmoid);
+  table.choice<BinaryMeta<const Tensor&>>("log_sigmoid_backward", log_sigmoid_backward);
+  table.row<structured_mish>("mish", math::mish);
+  table.row<BinaryMeta<>>("mish_backward", math::mish_backward);
+  table.row<structured_elu>("elu", math::elu);
+  table.choice<structured_elu_backward>("elu_backward", elu_backward);
 }
 
 }  // namespace ocl::aten

@@ -1,4 +1,7 @@
+#include <ATen/ScalarOps.h>
+
 #include "ir/math.h"
+#include "ir/special/elementary.h"
 #include "torch/dispatch/pointwise_table.h"
 
 namespace ocl::aten {
@@ -36,6 +39,12 @@ Tensor reverse_subtract(const Tensor& self, const Tensor& other, const Scalar& a
   return at::sub(other, self, alpha);
 }
 
+Tensor remainder_of_scalar(const Scalar& self, const Tensor& other) {
+  return at::remainder(at::native::wrapped_scalar_tensor(self), other);
+}
+
+Value heaviside(Value x, Value at_zero) { return select(eq(x, 0), at_zero, cast_like(x > 0, x)); }
+
 }  // namespace
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
@@ -48,6 +57,9 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   table.choice<structured_div_Tensor_mode>("div.Tensor_mode", divide_with_mode);
   table.row<BinaryMeta<>>("floor_divide", math::floor_divide);
   table.row<structured_remainder_Tensor>("remainder.Tensor", math::remainder, Scalars::Rounded);
+  table.add("remainder.Scalar_Tensor", remainder_of_scalar);
+  table.row<structured_gcd>("gcd", math::greatest_common_divisor);
+  table.row<structured_lcm>("lcm", math::least_common_multiple);
   table.row<structured_fmod_Tensor>("fmod.Tensor", math::fmod, Scalars::Rounded);
 
   table.row<structured_pow_Tensor_Tensor>("pow.Tensor_Tensor", math::power);
@@ -58,6 +70,8 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   table.row<structured_hypot>("hypot", ir::hypot);
   table.row<structured_copysign_Tensor>("copysign.Tensor", ir::copysign);
   table.row<structured_logaddexp>("logaddexp", math::log_add_exp);
+  table.row<structured_logaddexp2>("logaddexp2", math::log2_add_exp2);
+  table.row<structured_heaviside>("heaviside", heaviside);
   table.row<structured_xlogy_Tensor>("xlogy.Tensor", math::xlogy);
 
   table.row<structured_lerp_Scalar>("lerp.Scalar", math::lerp);

@@ -1,6 +1,10 @@
+#include <ATen/EmptyTensor.h>
 #include <ATen/native/RangeUtils.h>
+#include <ATen/native/TensorFactories.h>
 
 #include "kernels/elementwise.h"
+#include "kernels/spaced.h"
+#include "torch/device/guard.h"
 #include "torch/device/transfer.h"
 #include "torch/dispatch/table.h"
 
@@ -33,12 +37,9 @@ bool is_whole(Number value) {
   return std::abs(value.as_double()) < 0x1p53 && std::trunc(value.as_double()) == value.as_double();
 }
 
-Tensor& arange(const Scalar& start, const Scalar& end, const Scalar& step, Tensor& out) {
+Tensor& count_up(Tensor& out, int64_t size, const Scalar& start, const Scalar& step) {
   const DType dtype = dtype_of(out.scalar_type());
   require<Unsupported>(dtype != DType::Bool, "there is no range of bools");
-  const int64_t size = dtype == DType::I64
-                           ? at::native::compute_arange_size<int64_t>(start, end, step)
-                           : at::native::compute_arange_size<double>(start, end, step);
   if (out.numel() != size) at::native::resize_output(out, {size});
   // Whole steps are counted exactly, so that a float32 range is right beyond 2^24 too.
   const bool counts = is_integer(dtype) || (is_whole(number(start)) && is_whole(number(step)));
@@ -46,6 +47,78 @@ Tensor& arange(const Scalar& start, const Scalar& end, const Scalar& step, Tenso
   kernels::arange(view(out), number(start).to(counter), number(step).to(counter));
   return out;
 }
+
+Tensor& arange(const Scalar& start, const Scalar& end, const Scalar& step, Tensor& out) {
+  const int64_t size = out.scalar_type() == at::kLong
+                           ? at::native::compute_arange_size<int64_t>(start, end, step)
+                           : at::native::compute_arange_size<double>(start, end, step);
+  return count_up(out, size, start, step);
+}
+
+// It includes its end.
+Tensor& range(const Scalar& start, const Scalar& end, const Scalar& step, Tensor& out) {
+  at::native::compute_arange_size<double>(start, end, step);  // for its checks
+  const auto read = [&](const Scalar& it) {
+    return out.is_floating_point() ? it.toDouble() : std::trunc(it.toDouble());
+  };
+  TORCH_CHECK(read(step) != 0, "step must be nonzero");
+  return count_up(out, static_cast<int64_t>((read(end) - read(start)) / read(step) + 1), start,
+                  step);
+}
+
+Tensor& spaced(Tensor& out, double first, double last, int64_t count, std::optional<double> base) {
+  TORCH_CHECK(count >= 0, "number of steps must be non-negative");
+  dtype_of(out.scalar_type());
+  if (out.numel() != count) out.resize_({count});
+  at::assert_no_internal_overlap(out);
+  kernels::spaced(view(out), first, last, base);
+  return out;
+}
+
+Tensor& linspace(const Scalar& start, const Scalar& end, int64_t count, Tensor& out) {
+  const auto bound = [&](const Scalar& it) {
+    return (out.is_floating_point() ? number(it) : number_for(it, out.scalar_type())).as_double();
+  };
+  return spaced(out, bound(start), bound(end), count, std::nullopt);
+}
+
+Tensor& logspace(const Scalar& start, const Scalar& end, int64_t count, double base, Tensor& out) {
+  const auto bound = [&](const Scalar& it) {
+    return out.is_floating_point() ? number(it).as_double() : std::trunc(number(it).as_double());
+  };
+  return spaced(out, bound(start), bound(end), count, base);
+}
+
+Tensor& eye(int64_t rows, int64_t columns, Tensor& out) {
+  TORCH_CHECK(rows >= 0, "n must be greater or equal to 0, got ", rows);
+  TORCH_CHECK(columns >= 0, "m must be greater or equal to 0, got ", columns);
+  out.resize_({rows, columns}).zero_().diagonal().fill_(1);
+  return out;
+}
+
+// Zeros without memory, for which PyTorch answers before any kernel is called.
+Tensor efficient_zeros(IntArrayRef sizes, std::optional<ScalarType> dtype,
+                       std::optional<at::Layout> /*layout*/, std::optional<at::Device> device,
+                       std::optional<bool> /*pinned*/) {
+  at::native::ZeroTensorAllocator allocator(resolve(device.value_or(kOcl)));
+  const c10::DispatchKeySet keys({c10::DispatchKey::PrivateUse1, c10::DispatchKey::ZeroTensor});
+  return at::detail::empty_generic(sizes, &allocator, keys, c10::dtype_or_default(dtype),
+                                   std::nullopt);
+}
+
+Tensor& narrow_copy(const Tensor& self, int64_t dim, int64_t start, int64_t length, Tensor& out) {
+  const Tensor part = self.narrow(dim, start, length);
+  Outputs(Outputs::Form::Out, {&out}).prepare(0, part.sizes(), {}, part.options());
+  return out.copy_(part);
+}
+
+Tensor& conjugate(const Tensor& self, Tensor& out) {
+  dtype_of(self.scalar_type());  // a real number is its own conjugate; the others fall back
+  Outputs(Outputs::Form::Out, {&out}).prepare(0, self.sizes(), {}, self.options());
+  return out.copy_(self);
+}
+
+Tensor& square_eye(int64_t size, Tensor& out) { return eye(size, size, out); }
 
 }  // namespace
 
@@ -55,6 +128,14 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   table.add("fill_.Tensor", fill_from_tensor);
   table.add("zero_", zero);
   table.add("arange.start_out", arange);
+  table.add("range.out", range);
+  table.add("linspace.out", linspace);
+  table.add("logspace.out", logspace);
+  table.add("_efficientzerotensor", efficient_zeros);
+  table.add("narrow_copy.out", narrow_copy);
+  table.add("conj_physical.out", conjugate);
+  table.add("eye.out", square_eye);
+  table.add("eye.m_out", eye);
 }
 
 }  // namespace ocl::aten

@@ -27,6 +27,20 @@ void add_comparison(PointwiseTable& table, const char* with_tensor, const char* 
   table.row<ScalarMeta>(with_scalar, compare, Scalars::Rounded);
 }
 
+// The operators << and >> are other names of the bitwise shifts.
+template <class Count>
+void add_shifts(Table& table, const std::string& overload) {
+  using In = const Tensor&;
+  using By = const Count&;
+  table.add(("__lshift__." + overload).c_str(), [](In x, By n) { return x.bitwise_left_shift(n); });
+  table.add(("__rshift__." + overload).c_str(),
+            [](In x, By n) { return x.bitwise_right_shift(n); });
+  table.add(("__ilshift__." + overload).c_str(),
+            [](Tensor& x, By n) -> Tensor& { return x.bitwise_left_shift_(n); });
+  table.add(("__irshift__." + overload).c_str(),
+            [](Tensor& x, By n) -> Tensor& { return x.bitwise_right_shift_(n); });
+}
+
 }  // namespace
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
@@ -62,6 +76,8 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
                                            [](Value a, Value b) { return a ^ b; });
   table.row<structured_bitwise_left_shift_Tensor>("bitwise_left_shift.Tensor", math::shift_left);
   table.row<structured_bitwise_right_shift_Tensor>("bitwise_right_shift.Tensor", math::shift_right);
+  add_shifts<Tensor>(table, "Tensor");
+  add_shifts<Scalar>(table, "Scalar");
 }
 
 }  // namespace ocl::aten

@@ -4,37 +4,51 @@ import torch.nn.functional as F
 from checks import HAS_FP64, check, counted_fallbacks, run_python, sample
 
 
+def complex_sample(*shape):
+    return torch.randn(shape, dtype=torch.complex64)
+
+
 def test_functional_in_place_and_out_forms_on_views():
     with counted_fallbacks() as counts:
-        check(torch.digamma, sample(4, 5).t())
-        check(lambda x: x[1:, ::2].digamma_(), sample(4, 5))
-        check(lambda x, out: torch.digamma(x, out=out), sample(4, 5), torch.empty(0))
-        check(lambda x, out: torch.digamma(x, out=out[:, 1]), sample(4), sample(4, 5))
-    assert counts == {"aten::digamma": 4}
+        check(torch.tan, complex_sample(4, 5).t())
+        check(lambda x: x[1:, ::2].tan_(), complex_sample(4, 5))
+        check(lambda x, out: torch.tan(x, out=out), complex_sample(4, 5), complex_sample(0))
+        check(lambda x, out: torch.tan(x, out=out[:, 1]), complex_sample(4), complex_sample(4, 5))
+    assert counts == {"aten::tan": 3, "aten::tan_": 1}
 
 
 def test_several_results_lists_and_gradients():
     with counted_fallbacks() as counts:
-        check(lambda x: x.kthvalue(2), sample(4, 5), grad=True)
-        check(lambda x, i: x[i], torch.randn(4, 5, dtype=torch.complex64), torch.tensor([3, 0]))
-    assert counts.keys() == {"aten::kthvalue", "aten::index"}
+        check(
+            lambda x: torch.fake_quantize_per_tensor_affine(x, 0.1, 0, -9, 9), sample(9), grad=True
+        )
+        check(lambda x, i: x[i], complex_sample(4, 5), torch.tensor([3, 0]))
+    assert counts.keys() == {"aten::fake_quantize_per_tensor_affine_cachemask", "aten::index"}
 
 
 def test_overlap_is_still_seen():
-    x = sample(6).to("ocl")
+    x = complex_sample(6).to("ocl")
     with counted_fallbacks(), pytest.raises(RuntimeError, match="single memory location"):
-        torch.digamma(x[1:], out=x[:-1])
+        torch.tan(x[1:], out=x[:-1])
 
 
 def test_random_operators_follow_the_devices_generator():
-    def draw(seed):
-        return torch.empty(9, device="ocl").cauchy_(
-            generator=torch.Generator("ocl").manual_seed(seed)
-        )
+    code = """
+        def draw(seed):
+            generator = torch.Generator("ocl").manual_seed(seed)
+            x = torch.empty(9, dtype=torch.float64, device="ocl")
+            return x.cauchy_(generator=generator).cpu()
+        print(draw(1).equal(draw(1)), draw(1).equal(draw(2)), torch.ocl.fallback_counts())
+    """
+    printed = run_python(code, TORCH_OCL_FALLBACK="quiet", TORCH_OCL_DISABLE="fp64")
+    assert printed == "True False {'aten::cauchy_': 4}"
 
-    with counted_fallbacks():
-        assert torch.equal(draw(1), draw(1))
-        assert not torch.equal(draw(1), draw(2))
+
+@pytest.mark.filterwarnings("ignore:Sparse CSR")
+def test_sparse_layouts_are_refused_in_plain_words():
+    for sparse in torch.eye(3).to_sparse(), torch.eye(3).to_sparse_csr():
+        with pytest.raises(NotImplementedError, match="do not support sparse layouts"):
+            sparse.to("ocl").to_dense()
 
 
 def test_float64_is_never_narrowed():
@@ -49,8 +63,8 @@ def test_float64_is_never_narrowed():
 
 
 def test_error_mode_names_the_operator():
-    with pytest.raises(NotImplementedError, match="aten::digamma would run on the CPU"):
-        torch.ones(3, device="ocl").digamma()
+    with pytest.raises(NotImplementedError, match="aten::tan would run on the CPU"):
+        complex_sample(3).to("ocl").tan()
 
 
 def test_the_default_warns_once_for_each_operator():
@@ -59,12 +73,12 @@ def test_the_default_warns_once_for_each_operator():
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             for _ in range(3):
-                torch.ones(3).to("ocl").digamma()
-        print(len(caught), "aten::digamma" in str(caught[0].message), torch.ocl.fallback_counts())
+                torch.ones(3).cfloat().to("ocl").tan()
+        print(len(caught), "aten::tan" in str(caught[0].message), torch.ocl.fallback_counts())
     """
-    assert run_python(code, TORCH_OCL_FALLBACK="") == "1 True {'aten::digamma': 3}"
+    assert run_python(code, TORCH_OCL_FALLBACK="") == "1 True {'aten::tan': 3}"
 
 
 def test_a_malformed_mode_lists_the_valid_ones():
     with counted_fallbacks("loud"), pytest.raises(RuntimeError, match="warn, error, quiet"):
-        torch.ones(3, device="ocl").digamma()
+        complex_sample(3).to("ocl").tan()
