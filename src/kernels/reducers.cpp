@@ -12,6 +12,8 @@ Number one(size_t /*position*/, DType /*dtype*/) { return 1; }
 Number lowest(size_t /*position*/, DType dtype) { return Number::lowest(dtype); }
 Number highest(size_t /*position*/, DType dtype) { return Number::highest(dtype); }
 
+Value exclusive_or(Value a, Value b) { return a ^ b; }
+
 template <Value (*kMerge)(Value, Value)>
 Values each_pair(const Values& a, const Values& b) {
   Values merged;
@@ -51,6 +53,8 @@ const Reducer kSum = {zero, each_pair<math::add>};
 const Reducer kProduct = {one, each_pair<math::multiply>};
 const Reducer kMax = {lowest, each_pair<math::maximum>};
 const Reducer kMin = {highest, each_pair<math::minimum>};
+const Reducer kLogSumExp = {lowest, each_pair<math::log_add_exp>};
+const Reducer kExclusiveOr = {zero, each_pair<exclusive_or>};
 const Reducer kArgMax = {[](size_t position, DType dtype) {
                            return (position == 0 ? lowest : highest)(position, dtype);
                          },

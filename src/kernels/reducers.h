@@ -18,6 +18,8 @@ extern const Reducer kSum;
 extern const Reducer kProduct;
 extern const Reducer kMax;
 extern const Reducer kMin;
+extern const Reducer kLogSumExp;
+extern const Reducer kExclusiveOr;
 
 // (value, index). NaN wins, and of equal values the first.
 extern const Reducer kArgMax;

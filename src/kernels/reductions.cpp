@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ir/math.h"
 #include "kernels/rows.h"
 
 namespace ocl::kernels {
@@ -57,6 +58,16 @@ void reduce(const char* name, const Reducer& reducer, DType as, const View& out,
         out.store(row.reduce(*reducer, [&] { return load_as(x, as); }));
       },
       write_per_row(out, in, reduced), read(in), launch::Constant{&reducer}, as);
+}
+
+void sum_of_numbers(const View& out, const View& in, DimSet reduced) {
+  rows(
+      "nansum", reduced,
+      [](Row& row, Access out, Access x) {
+        out.store(row.reduce(
+            kSum, [&] { return widen(cast(select(math::is_nan(x), 0, x.load()), out.dtype())); }));
+      },
+      write_per_row(out, in, reduced), read(in));
 }
 
 void mean(const View& out, const View& in, DimSet reduced) {

@@ -14,6 +14,8 @@ int64_t reduced_count(const Dims& sizes, DimSet reduced);
 // Converts the elements to `as`, and reduces them in its compute type.
 void reduce(const char* name, const Reducer& reducer, DType as, const View& out, const View& in,
             DimSet reduced);
+// Leaves NaN out.
+void sum_of_numbers(const View& out, const View& in, DimSet reduced);
 void mean(const View& out, const View& in, DimSet reduced);
 
 // `reducer` is kArgMax or kArgMin. Indices count through the reduced dimensions in row-major order.

@@ -1,9 +1,10 @@
-#include "kernels/reductions.h"
+#include "ir/math.h"
+#include "kernels/map.h"
 #include "kernels/scan.h"
 #include "kernels/sort.h"
 #include "torch/dispatch/table.h"
 
-// Scans, sorts and searches.
+// Scans and sorts.
 namespace ocl::aten {
 namespace {
 
@@ -14,6 +15,37 @@ template <const kernels::Reducer& kReducer>
 void scan(const Tensor& out, const Tensor& self, int64_t dim, std::optional<ScalarType> /*dtype*/) {
   kernels::scan(&kReducer == &kernels::kSum ? "cumsum" : "cumprod", kReducer, view_with_dims(out),
                 view_with_dims(self), wrap_dim(dim, self));
+}
+
+struct LogSumMeta : at::impl::MetaBase {
+  void meta(const Tensor& self, int64_t /*dim*/) {
+    require<Unsupported>(self.is_floating_point(), "it takes floats");
+    set_output_raw_strided(0, self.sizes(), {}, self.options());
+    at::assert_no_internal_overlap(maybe_get_output(0));
+    at::assert_no_partial_overlap(maybe_get_output(0), self);
+  }
+};
+
+void running_log_sum(const Tensor& out, const Tensor& self, int64_t dim) {
+  kernels::scan("logcumsumexp", kernels::kLogSumExp, view_with_dims(out), view_with_dims(self),
+                wrap_dim(dim, self));
+}
+
+// The index is that of the last element so far that was itself the extreme.
+template <const kernels::Reducer& kReducer>
+void running_extreme(const Tensor& self, Tensor& values, Tensor& indices, int64_t dim) {
+  const Tensor source = values.is_alias_of(self) ? self.clone() : self;
+  const size_t along = wrap_dim(dim, self);
+  const View places = view_with_dims(indices);
+  kernels::scan("cummax", kReducer, view_with_dims(values), view_with_dims(source), along);
+  kernels::map(
+      "cummax",
+      [](kernels::Access place, Value x, Value extreme, Value i) {
+        place.store(select(eq(x, extreme) | ir::math::is_nan(x), i, 0));
+      },
+      kernels::write(places), kernels::read(view(source)), kernels::read(view(values)),
+      kernels::coordinate(places.sizes, along));
+  kernels::scan("cummax", kernels::kMax, places, places, along);
 }
 
 void sort(const Tensor& values, const Tensor& indices, const Tensor& self,
@@ -28,29 +60,17 @@ void topk(const Tensor& values, const Tensor& indices, const Tensor& self, int64
   sort(values, indices, self, true, dim, largest);
 }
 
-void isin_tensor(const Tensor& out, const Tensor& elements, const Tensor& candidates,
-                 bool /*assume_unique*/, bool invert) {
-  const DType common = dtype_of(at::result_type(elements, candidates));
-  const Tensor flat = candidates.dim() == 0 ? candidates : candidates.flatten();
-  kernels::is_in(view(out), view(elements), operand(flat, common), common, invert);
-}
-
-void isin_scalar(const Tensor& out, const Tensor& elements, const Scalar& candidate,
-                 bool /*assume_unique*/, bool invert) {
-  const DType common = dtype_of(at::result_type(elements, candidate));
-  kernels::is_in(view(out), view(elements), operand(candidate, common), common, invert);
-}
-
 }  // namespace
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   Table table(library);
   table.structured<structured_cumsum>("cumsum", scan<kernels::kSum>);
   table.structured<structured_cumprod>("cumprod", scan<kernels::kProduct>);
+  table.structured<LogSumMeta>("_logcumsumexp", running_log_sum);
+  table.add("_cummax_helper", running_extreme<kernels::kMax>);
+  table.add("_cummin_helper", running_extreme<kernels::kMin>);
   table.structured<structured_sort_stable>("sort.stable", sort);
   table.structured<structured_topk>("topk", topk);
-  table.structured<structured_isin_Tensor_Tensor>("isin.Tensor_Tensor", isin_tensor);
-  table.structured<structured_isin_Tensor_Scalar>("isin.Tensor_Scalar", isin_scalar);
 }
 
 }  // namespace ocl::aten

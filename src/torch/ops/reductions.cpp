@@ -1,5 +1,6 @@
 #include "kernels/reductions.h"
 
+#include "kernels/elementwise.h"
 #include "torch/device/memory.h"
 #include "torch/dispatch/table.h"
 
@@ -59,6 +60,18 @@ struct ExtremeMeta : at::impl::MetaBase {
   }
 };
 
+Tensor trace(const Tensor& self) {
+  TORCH_CHECK(self.dim() == 2, "trace: expected a matrix, but got tensor with dim ", self.dim());
+  return self.diagonal().sum();
+}
+
+Tensor count_nonzero(const Tensor& self, IntArrayRef dims) { return self.ne(0).sum(dims); }
+
+void sum_of_numbers(const Tensor& out, const Tensor& self, OptionalIntArrayRef dims, bool /*keep*/,
+                    optional<ScalarType> /*dtype*/) {
+  kernels::sum_of_numbers(view(out), view(self), dim_set(dims, self));
+}
+
 Tensor product_of_all(const Tensor& self, optional<ScalarType> dtype) {
   const bool widens = at::isIntegralType(self.scalar_type(), /*includeBool=*/true);
   Tensor out =
@@ -96,6 +109,46 @@ void vector_norm(const Tensor& out, const Tensor& self, const Scalar& order,
   kernels::vector_norm(view(out), view(self), dim_set(dims, self), number(order).as_double());
 }
 
+template <class... Ignored>
+void norm(const Tensor& out, const Tensor& self, const optional<Scalar>& order, IntArrayRef dims,
+          bool keep, Ignored... /*dtype*/) {
+  vector_norm(out, self, order.value_or(2), dims, keep, std::nullopt);
+}
+
+void renorm(const Tensor& out, const Tensor& self, const Scalar& order, int64_t dim,
+            const Scalar& limit) {
+  at::DimVector sizes(self.dim(), 1);
+  sizes[wrap_dim(dim, self)] = self.size(dim);
+  const Tensor norms = allocate(sizes, compute_options(self));
+  kernels::vector_norm(view(norms), view(self), (~DimSet()).reset(wrap_dim(dim, self)),
+                       number(order).as_double());
+  const DType dtype = dtype_of(norms.scalar_type());
+  at::assert_no_internal_overlap(out);
+  at::assert_no_partial_overlap(out, self);
+  kernels::elementwise("renorm",
+                       [](Value x, Value norm, Value limit) {
+                         return select(norm > limit, x * (limit / (norm + 1e-7)), x);
+                       },
+                       dtype, view(out),
+                       {operand(self, dtype), operand(norms, dtype), operand(limit, dtype)});
+}
+
+// Every element counts as the bits of an int64 or a float64.
+void hash(const Tensor& out, const Tensor& self, IntArrayRef dims, bool /*keep*/, int64_t mode) {
+  TORCH_CHECK(mode == 0, "Unknown hash_tensor mode: ", mode);
+  const Tensor wide = self.to(self.is_floating_point() ? at::kDouble : at::kLong);
+  kernels::reduce("hash_tensor", kernels::kExclusiveOr, DType::U64, view(out), view(wide).bits(),
+                  dim_set(dims, self));
+}
+
+void assert_true(const Tensor& self) {
+  TORCH_CHECK(self.is_nonzero(), "Expected Tensor with single nonzero value, but got zero");
+}
+
+void assert_with_message(const Tensor& self, std::string_view message) {
+  TORCH_CHECK(self.is_nonzero(), message.empty() ? "Assertion is failed" : message);
+}
+
 bool equal(const Tensor& self, const Tensor& other) {
   TORCH_CHECK(self.device() == other.device(),
               "Cannot compare two tensors on different devices. Got: ", self.device(), " and ",
@@ -115,6 +168,14 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
                                             over_dims<kProduct, int64_t, bool, Type>);
   table.add("prod", product_of_all);
   table.structured<structured_linalg_vector_norm>("linalg_vector_norm", vector_norm);
+  table.structured<structured_norm_ScalarOpt_dim>("norm.ScalarOpt_dim", norm<>);
+  table.structured<structured_norm_ScalarOpt_dim_dtype>("norm.ScalarOpt_dim_dtype",
+                                                        norm<ScalarType>);
+  table.structured<structured_renorm>("renorm", renorm);
+  table.structured<structured_sum_dim_IntList>("nansum", sum_of_numbers);
+  table.add("count_nonzero.dim_IntList", count_nonzero);
+  table.add("trace", trace);
+  table.structured<structured_hash_tensor>("hash_tensor", hash);
 
   table.structured<ExtremeMeta>("max", over_all<kMax>);
   table.structured<ExtremeMeta>("min", over_all<kMin>);
@@ -133,6 +194,8 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   table.structured<structured_all_dim>("all.dim", over_dims<kAll, int64_t, bool>);
   table.structured<structured_all_dims>("all.dims", over_listed<kAll>);
   table.add("equal", equal);
+  table.add("_assert_async", assert_true);
+  table.add("_assert_async.msg", assert_with_message);
 }
 
 }  // namespace ocl::aten

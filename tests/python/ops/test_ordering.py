@@ -46,3 +46,39 @@ def test_isin():
         x,
         candidates,
     )
+
+
+def test_isin_sorts_many_candidates():
+    x, candidates = (900 * sample(2, 1000)).round()
+    check(torch.isin, x, candidates)
+
+
+def with_ties_and_nan():
+    x = (2 * sample(3, 300)).round()
+    x[1, 40] = x[1, 200] = x[2] = torch.nan
+    return x
+
+
+def test_running_extremes_name_the_last_of_equals():
+    check(lambda x: x.cummax(1), with_ties_and_nan())
+
+
+def test_medians_and_nan():
+    x = with_ties_and_nan()
+    check(lambda x: (x.median(1), x.nanmedian(1).values), x)
+
+
+@pytest.mark.parametrize("right", [False, True])
+def test_searchsorted(right):
+    lines = (2 * sample(3, 40)).round().sort().values
+    values = torch.tensor(SPECIAL).repeat(3, 1)
+    check(lambda s, x: torch.searchsorted(s, x, right=right), lines, values)
+
+
+def test_unique_rows():
+    rows = torch.randint(2, (200, 5))
+    check(lambda x: x.unique(dim=0, return_inverse=True, return_counts=True), rows)
+
+
+def test_histc_holds_its_upper_bound_and_drops_the_rest():
+    check(lambda x: x.histc(8, -1, 3), torch.cat([torch.tensor(SPECIAL), sample(999)]))
