@@ -15,6 +15,10 @@ struct RandomStream {
 // In [low, high), also after rounding to a narrow type.
 void uniform(const View& out, RandomStream stream, double low, double high);
 void normal(const View& out, RandomStream stream, double mean, double deviation);
+void log_normal(const View& out, RandomStream stream, double mean, double deviation);
+void cauchy(const View& out, RandomStream stream, double median, double scale);
+// The number of trials up to the first success.
+void geometric(const View& out, RandomStream stream, double probability);
 // Never 0.
 void exponential(const View& out, RandomStream stream, double rate);
 // `probability` is a float scalar or tensor.

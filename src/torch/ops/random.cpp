@@ -1,45 +1,15 @@
 #include "kernels/random.h"
 
 #include <ATen/native/DistributionTemplates.h>
-#include <ATen/native/TensorFactories.h>
 
-#include "ir/math.h"
-#include "ir/statements.h"
 #include "kernels/elementwise.h"
-#include "torch/device/generator.h"
-#include "torch/device/memory.h"
-#include "torch/device/transfer.h"
 #include "torch/dispatch/table.h"
+#include "torch/ops/random_fill.h"
 
-namespace ocl::aten {
+namespace ocl::aten::sampling {
 namespace {
 
 namespace checked = at::native::templates;
-using Generator = std::optional<at::Generator>;
-using kernels::RandomStream;
-
-// A dense tensor's elements, in the order of their memory.
-View flat(const Tensor& dense) { return view(dense).with_layout({dense.numel()}, {1}); }
-
-template <class Generate>
-Tensor& fill_randomly(Tensor& self, const Generator& generator, const Generate& generate) {
-  at::assert_no_internal_overlap(self);
-  const Tensor dense =
-      self.is_non_overlapping_and_dense() ? self : allocate(self.sizes(), self.options());
-  generate(dense, next_stream(generator, self.device()));
-  if (!dense.is_same(self)) copy_elements(self, dense);
-  return self;
-}
-
-// `tensor` broadcast to the sizes of `dense`, and laid out as it is.
-Tensor laid_out_like(const Tensor& dense, const Tensor& tensor) {
-  if (tensor.sizes() == dense.sizes() && tensor.strides() == dense.strides()) return tensor;
-  return at::empty_like(dense, tensor.scalar_type()).copy_(tensor);
-}
-
-void require_floats(const Tensor& self) {
-  require<Unsupported>(self.is_floating_point(), "the distribution is one of real floats");
-}
 
 // PyTorch's templates check the arguments and then call one of these.
 template <class>
@@ -123,35 +93,48 @@ Tensor& bernoulli_each(Tensor& self, const Tensor& probabilities, Generator gene
   });
 }
 
-Tensor& permutation(int64_t size, Generator generator, Tensor& out) {
-  TORCH_CHECK(size >= 0, "n must be non-negative, got", size);
-  at::native::check_supported_max_int_with_precision(size, out);
-  Tensor keys = allocate({size}, out.options().dtype(at::kLong));
-  out.resize_({size}).copy_(random(keys, std::move(generator)).argsort());
-  return out;
+Tensor& bernoulli_into(const Tensor& probabilities, Generator generator, Tensor& out) {
+  at::native::resize_output(out, probabilities.sizes());
+  return bernoulli_each(out, probabilities, std::move(generator));
 }
 
-// The k largest of weight / exponential noise are a sample without replacement.
-Tensor multinomial(const Tensor& weights, int64_t samples, bool replaces, Generator generator) {
-  require_floats(weights);
-  require<Unsupported>(!replaces || samples == 1, "its kernel draws without replacement");
-  TORCH_CHECK(weights.dim() == 1 || weights.dim() == 2, "prob_dist must be 1 or 2 dim");
-  TORCH_CHECK(samples > 0, "cannot sample n_sample <= 0 samples");
-  TORCH_CHECK(samples <= weights.size(-1),
-              "cannot sample n_sample > prob_dist.size(-1) samples without replacement");
-  Tensor race = allocate(weights.sizes(), compute_options(weights));
-  exponential(race, 1, std::move(generator));
-  const Tensor largest = weights.amax(-1, /*keepdim=*/true);
-  kernels::elementwise(
-      "multinomial",
-      [](Value weight, Value largest, Value noise) {
-        report_if(~(weight >= 0) | ir::math::is_inf(weight) | eq(largest, 0),
-                  ir::Problem::InvalidValue);
-        return weight / largest / noise;
-      },
-      dtype_of(race.scalar_type()), view(race),
-      {kernels::read(view(weights)), kernels::read(view(largest)), kernels::read(view(race))});
-  return samples == 1 ? race.argmax(-1, /*keepdim=*/true) : std::get<1>(race.topk(samples));
+Tensor& log_normal(Tensor& self, double mean, double deviation, Generator generator) {
+  TORCH_CHECK(deviation > 0, "log_normal_ expects std > 0.0, but found std=", deviation);
+  require_floats(self);
+  return fill_randomly(self, generator, [&](const Tensor& out, RandomStream stream) {
+    kernels::log_normal(flat(out), stream, mean, deviation);
+  });
+}
+
+Tensor& cauchy(Tensor& self, double median, double scale, Generator generator) {
+  TORCH_CHECK(scale > 0, "cauchy_ expects sigma > 0.0, but found sigma=", scale);
+  require_floats(self);
+  return fill_randomly(self, generator, [&](const Tensor& out, RandomStream stream) {
+    kernels::cauchy(flat(out), stream, median, scale);
+  });
+}
+
+Tensor& geometric(Tensor& self, double probability, Generator generator) {
+  TORCH_CHECK(probability > 0 && probability < 1,
+              "geometric_ expects p to be in (0, 1), but got p=", probability);
+  return fill_randomly(self, generator, [&](const Tensor& out, RandomStream stream) {
+    kernels::geometric(flat(out), stream, probability);
+  });
+}
+
+// The forms of `normal` with a tensor for the mean, the deviation or both.
+template <class Mean, class Deviation>
+void add_normal(Table& table, const std::string& name) {
+  table.add(name.c_str(), [](Mean mean, Deviation deviation, Generator generator) {
+    return checked::normal_impl<Normal, at::Generator>(mean, deviation, std::move(generator));
+  });
+  table.add((name + "_out").c_str(),
+            [](Mean mean, Deviation deviation, Generator generator, Tensor& out) -> Tensor& {
+              const Tensor drawn = checked::normal_impl<Normal, at::Generator>(
+                  mean, deviation, std::move(generator));
+              at::native::resize_output(out, drawn.sizes());
+              return out.copy_(drawn);
+            });
 }
 // NOLINTEND(performance-unnecessary-value-param)
 
@@ -184,16 +167,21 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   Table table(library);
   table.add("uniform_", uniform);
   table.add("normal_", normal);
+  add_normal<const Tensor&, double>(table, "normal.Tensor_float");
+  add_normal<double, const Tensor&>(table, "normal.float_Tensor");
+  add_normal<const Tensor&, const Tensor&>(table, "normal.Tensor_Tensor");
+  table.add("log_normal_", log_normal);
+  table.add("cauchy_", cauchy);
+  table.add("geometric_", geometric);
+  table.add("bernoulli.out", bernoulli_into);
   table.add("exponential_", exponential);
   table.add("bernoulli_.float", bernoulli);
   table.add("bernoulli_.Tensor", bernoulli_each);
   table.add("random_", random);
   table.add("random_.to", random_to);
   table.add("random_.from", random_from);
-  table.add("randperm.generator_out", permutation);
-  table.add("multinomial", multinomial);
   table.add("native_dropout", dropout);
   table.add("native_dropout_backward", dropout_backward);
 }
 
-}  // namespace ocl::aten
+}  // namespace ocl::aten::sampling

@@ -1,6 +1,7 @@
 import math
 
 import pytest
+import scipy.stats
 import torch
 import torch.nn.functional as F
 from checks import FLOATS
@@ -23,6 +24,44 @@ def test_continuous_distributions():
     assert_distributed_as(empty().uniform_(-1, 3), torch.distributions.Uniform(-1, 3))
     assert_distributed_as(empty().normal_(2, 3), torch.distributions.Normal(2, 3))
     assert_distributed_as(empty().exponential_(2), torch.distributions.Exponential(2))
+    assert_distributed_as(empty().cauchy_(1, 2), torch.distributions.Cauchy(1, 2))
+
+
+def full(value):
+    return empty().fill_(value)
+
+
+@pytest.mark.parametrize("shape", [0.2, 1, 7.5, 1e5])
+def test_gamma(shape):
+    assert_distributed_as(torch._standard_gamma(full(shape)), torch.distributions.Gamma(shape, 1))
+
+
+def test_gamma_gradient_keeps_the_quantile():
+    shapes = torch.logspace(-1, 3, 9, dtype=torch.float64).repeat(5)
+    chances = torch.tensor([0.001, 0.3, 0.5, 0.8, 0.999]).repeat_interleave(9)
+    below, x, above = (
+        torch.tensor(scipy.stats.gamma.ppf(chances, shapes * factor))
+        for factor in (1 - 1e-6, 1, 1 + 1e-6)
+    )
+    actual = torch._standard_gamma_grad(shapes.float().to("ocl"), x.float().to("ocl"))
+    expected = (above - below) / (2e-6 * shapes)
+    torch.testing.assert_close(actual.cpu().double(), expected, rtol=1e-4, atol=0)
+
+
+def assert_counted_as(values, distribution):
+    counts, repeats = values.cpu().unique(return_counts=True)
+    distance = repeats.cumsum(0) / COUNT - torch.tensor(distribution.cdf(counts))
+    assert distance.abs().max() < 1.95 / math.sqrt(COUNT)
+
+
+@pytest.mark.parametrize("rate", [0, 0.3, 9.9, 10, 1e6])
+def test_poisson(rate):
+    assert_counted_as(torch.poisson(full(rate)), scipy.stats.poisson(rate))
+
+
+@pytest.mark.parametrize(("n", "p"), [(0, 0.5), (7, 0), (7, 1), (20, 0.7), (21, 0.5), (10**6, 0.9)])
+def test_binomial(n, p):
+    assert_counted_as(torch.binomial(full(n), full(p)), scipy.stats.binom(n, p))
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
@@ -66,6 +105,14 @@ def test_multinomial():
     assert weights[:9].multinomial(2).cpu().sort().values.tolist() == [[0, 2]] * 9
     with pytest.raises(RuntimeError, match=r"multinomial: .* not allowed"):
         (-weights[0]).multinomial(1).cpu()
+
+
+def test_multinomial_with_replacement_never_draws_a_weight_of_zero():
+    weights = torch.rand(3000) * (torch.arange(3000) % 3 == 1)
+    drawn = weights.to("ocl").multinomial(COUNT, replacement=True).cpu()
+    assert (weights[drawn] > 0).all()
+    shares = (weights.double() / weights.double().sum()).numpy()
+    assert_counted_as(drawn, scipy.stats.rv_discrete(values=(range(3000), shares)))
 
 
 def test_filling_a_view_leaves_the_rest_alone():
