@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Runs the C++ and the Python tests on PoCL and on rusticl, side by side. If OCL_ICD_FILENAMES or
 # OCL_ICD_VENDORS chooses a driver, or neither of the two is installed, it tests the default device.
-# Arguments go to pytest. Oclgrind then runs attention on imitated tensor cores, and watches for races.
+# Arguments go to pytest; without any, a slice of the conformance run follows.
+# Oclgrind then runs attention on imitated tensor cores, and watches for races.
 set -uo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,6 +10,10 @@ run_tests() {
   local status=0
   build/core_tests --gtest_brief=1 || status=1
   .venv/bin/python -m pytest -p no:cacheprovider "$@" || status=1
+  if (($# == 0)); then
+    .venv/bin/python tests/conformance/run.py @tests/conformance/quick.txt \
+      --results "build/conformance-${driver:-default}.jsonl" || status=1
+  fi
   return $status
 }
 

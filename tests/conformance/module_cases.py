@@ -36,9 +36,9 @@ def _trials(info, dtype, most):
             yield Trial(label, functools.partial(_step, module, inputs))
 
 
-def cases(dtypes, most):
+def cases(dtypes, options):
     return [
-        Case("module", info.name, dtype, functools.partial(_trials, info, dtype, most))
+        Case("module", info.name, dtype, functools.partial(_trials, info, dtype, options.samples))
         for dtype in dtypes
         for info in module_db
         if dtype in info.dtypes

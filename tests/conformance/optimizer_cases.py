@@ -36,9 +36,11 @@ def _trials(info, dtype, most):
             yield Trial(f"sample {i} {sample.desc} {way}", run)
 
 
-def cases(dtypes, most):
+def cases(dtypes, options):
     return [
-        Case("optimizer", info.name, dtype, functools.partial(_trials, info, dtype, most))
+        Case(
+            "optimizer", info.name, dtype, functools.partial(_trials, info, dtype, options.samples)
+        )
         for dtype in dtypes
         for info in optim_db
         if dtype in (torch.float32, torch.float64)

@@ -21,12 +21,13 @@ DTYPES = ["float32", "float16", "bfloat16", "int64", "bool", "float64", "complex
 
 
 def parse_arguments():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, fromfile_prefix_chars="@")
     add = parser.add_argument
     add("names", nargs="*", help="shell patterns, such as 'linalg.*'; a name takes in its variants")
     add("--dtype", action="append", help=f"may be repeated; default: {', '.join(DTYPES)}")
     add("--suite", action="append", choices=SUITES, help="may be repeated; default: all")
     add("--samples", type=int, help="the most samples for each check; default: all")
+    add("--no-forms", action="store_true", help="leave out other layouts, in-place and out=")
     add("--shard", default="1/1", metavar="I/N", help="run the I-th of N parts")
     add("--results", type=Path, default=ROOT / "build/conformance.jsonl", help="a line a case")
     add("--resume", action="store_true", help="keep the results, and run the cases that they lack")
@@ -42,7 +43,7 @@ def select_cases(options):
     cases = [
         case
         for suite in options.suite or SUITES
-        for case in importlib.import_module(SUITES[suite]).cases(dtypes, options.samples)
+        for case in importlib.import_module(SUITES[suite]).cases(dtypes, options)
     ]
     named = set()
     for pattern in options.names:
@@ -70,9 +71,10 @@ def start_device():
     importlib.import_module("torch_ocl")
 
 
-def describe_setup(samples):
+def describe_setup(options):
     device = torch.ocl.get_device_properties()
-    extent = f"at most {samples} samples a check" if samples else "all samples"
+    extent = f"at most {options.samples} samples a check" if options.samples else "all samples"
+    extent += ", in the plain form only" if options.no_forms else ""
     return (
         f"{device.name} ({device.platform} {device.driver_version}), "
         f"with torch {torch.__version__} and {extent}"
@@ -94,7 +96,7 @@ def main():
     results = load_results(options.results) if options.resume else {}
 
     def work(number):
-        return judge(cases[number]) | {"setup": describe_setup(options.samples)}
+        return judge(cases[number]) | {"setup": describe_setup(options)}
 
     options.results.parent.mkdir(parents=True, exist_ok=True)
     with options.results.open("w") as log, Supervisor(start_device, work, options.timeout) as child:
