@@ -9,6 +9,7 @@ EXCEPTIONS = [
     ("sparse.*", "*", "error", SPARSE),
     ("to_sparse", "*", "error", SPARSE),
     ("SparseAdam", "*", "error", SPARSE),
+    ("narrow_copy", "*", "error", "bad arguments get the errors of `narrow`, not the CPU kernel's"),
 ]
 
 
