@@ -1,0 +1,114 @@
+#include "kernels/fourier/fourier.h"
+
+#include <bit>
+#include <numbers>
+
+#include "kernels/elementwise.h"
+#include "kernels/fourier/complex.h"
+#include "kernels/fourier/stockham.h"
+#include "kernels/map.h"
+
+namespace ocl::kernels {
+namespace {
+
+using namespace ir;
+
+Dims with_size(Dims sizes, size_t dim, int64_t size) {
+  sizes[dim] = size;
+  return sizes;
+}
+
+Dims as_complex(Dims sizes) {
+  sizes.push_back(2);
+  return sizes;
+}
+
+void multiply(const View& out, const View& a, const View& b, bool conjugates_b) {
+  map(
+      "fft_multiply",
+      [](Accesses out, Accesses a, Accesses b, Value sign) {
+        const Complex factor = load_parts(b);
+        store_parts(out, load_parts(a) * Complex{factor.real, factor.imaginary * sign});
+      },
+      write_parts(out), read_parts(a), read_parts(b), Number(conjugates_b ? -1 : 1).to(out.dtype));
+}
+
+// exp(+-pi i j^2 / length), where j counts from both ends. j^2 is reduced as an integer, as a float
+// would lose the angle.
+void make_chirp(const View& chirp, size_t dim, int64_t length, Direction direction) {
+  const double step =
+      (direction == Direction::Forward ? 1 : -1) * std::numbers::pi / static_cast<double>(length);
+  map(
+      "fft_chirp",
+      [](Accesses out, Value place, Value padded, Value length, Value step) {
+        const Value j = cast(min(place, padded - place), DType::I64);
+        const Value half_turn = cast(length, DType::I64);
+        const Value steps = (j * j + half_turn) % (2 * half_turn) - half_turn;
+        store_parts(out, Complex::of_angle(cast_like(steps, step) * step));
+      },
+      write_parts(chirp), coordinate(part_of(chirp, 0).sizes, dim), chirp.sizes[dim], length,
+      Number(step).to(chirp.dtype));
+}
+
+// Bluestein's method: between two multiplications by a chirp, a transform is a convolution, which
+// may be padded to a power of two.
+void transform_by_convolution(const View& out, const View& in, size_t dim, Direction direction,
+                              double scale) {
+  const int64_t length = in.sizes[dim];
+  const auto padded = static_cast<int64_t>(std::bit_ceil<uint64_t>(2 * length - 1));
+  const Dims line = as_complex(with_size(Dims(in.rank() - 1, 1), dim, padded));
+  const Scratch chirp(in.device, in.dtype, line);
+  const Scratch filter(in.device, in.dtype, line);
+  make_chirp(chirp.view(), dim, length, direction);
+  transform_by_radices(filter.view(), chirp.view(), dim, Direction::Forward,
+                       1 / static_cast<double>(padded));
+
+  const Scratch memory(in.device, in.dtype, with_size(in.sizes, dim, padded));
+  const View& signal = memory.view();
+  const auto head = [&](const View& view) { return view.slice(dim, 0, length); };
+  fill(signal, 0);
+  multiply(head(signal), in, head(chirp.view()), true);
+  transform_by_radices(signal, signal, dim, Direction::Forward, 1);
+  multiply(signal, signal, filter.view(), false);
+  transform_by_radices(signal, signal, dim, Direction::Inverse, scale);
+  multiply(out, head(signal), head(chirp.view()), true);
+}
+
+}  // namespace
+
+void fourier_transform(const View& out, const View& in, size_t dim, Direction direction,
+                       double scale) {
+  (has_radices(in.sizes[dim]) ? transform_by_radices : transform_by_convolution)(out, in, dim,
+                                                                                 direction, scale);
+}
+
+void fourier_transform_real(const View& out, const View& in, size_t dim, double scale) {
+  const Scratch memory(in.device, in.dtype, as_complex(in.sizes));
+  const View& whole = memory.view();
+  map(
+      "fft_from_real", [](Accesses out, Value x) { store_parts(out, {x, like(x, 0)}); },
+      write_parts(whole), read(in));
+  fourier_transform(whole, whole, dim, Direction::Forward, scale);
+  copy(out, whole.slice(dim, 0, out.sizes[dim]));
+}
+
+void invert_half_spectrum(const View& out, const View& in, size_t dim, double scale) {
+  const Scratch memory(in.device, in.dtype, as_complex(out.sizes));
+  const View& whole = memory.view();
+  map<Lanes::Scalar>(
+      "fft_mirror",
+      [](Accesses out, Value frequency, Value line, Value in, Value stride, Value length) {
+        const Value mirrored = length - frequency;
+        const Value pair = load_run(in, line + min(frequency, mirrored) * stride, 2, true);
+        const Value imaginary = select(mirrored < frequency, -lane(pair, 1), lane(pair, 1));
+        // A frequency that is its own mirror image is real.
+        store_parts(
+            out, {lane(pair, 0), select(eq(frequency, 0) | eq(frequency, mirrored), 0, imaginary)});
+      },
+      write_parts(whole), coordinate(out.sizes, dim), line_starts(part_of(in, 0), dim), in.buffer(),
+      in.strides[dim], out.sizes[dim]);
+  fourier_transform(whole, whole, dim, Direction::Inverse, scale);
+  copy(out, part_of(whole, 0));
+}
+
+}  // namespace ocl::kernels
