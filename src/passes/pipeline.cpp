@@ -6,6 +6,7 @@
 #include "passes/check_capabilities.h"
 #include "passes/guard_loops.h"
 #include "passes/lower_atomics.h"
+#include "passes/lower_float64.h"
 #include "passes/lower_storage_types.h"
 #include "passes/remove_dead_code.h"
 #include "passes/scalarize.h"
@@ -31,6 +32,8 @@ void lower(ir::Kernel& kernel, const ir::Target& target) {
   run("remove_dead_code", remove_dead_code);
   run("lower_atomics", lower_atomics, target);
   run("lower_storage_types", lower_storage_types);
+  lower_float64(kernel, target);
+  check("lower_float64");
   run("avoid_byte_selects", avoid_byte_selects, target);
   run("scalarize", scalarize, target);
   guard_loops(kernel, target);

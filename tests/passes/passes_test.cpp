@@ -82,7 +82,7 @@ TEST(GuardLoops, WatchesOnlyLoopsAndOnlyOnAFaultyDriver) {
 }
 
 TEST(CheckCapabilities, RefusesWhatTheTargetLacks) {
-  EXPECT_THAT([] { lowered(update(DType::F64, sqrt)); }, throws<Unsupported>("no float64"));
+  EXPECT_THAT([] { lowered(update(DType::F64, exp)); }, throws<Unsupported>("no float64"));
   EXPECT_THAT([] { lowered(add_atomically(DType::F64), {.fp64 = true}); },
               throws<Unsupported>("no 64-bit atomics"));
   const Kernel greedy = trace(

@@ -57,13 +57,13 @@ def test_without_a_device_the_cpu_still_trains():
     assert run_python(code, TORCH_OCL_VISIBLE_DEVICES="") == "False [1.0, 1.0] No OpenCL device"
 
 
-def test_hiding_float64_sends_it_to_the_fallback():
+def test_without_float64_arithmetic_is_exact_and_the_rest_falls_back():
     code = """
         x = torch.tensor([1 + 2**-40], dtype=torch.float64, device="ocl")
-        print((x - 1).item() == 2**-40, torch.ocl.fallback_counts())
+        print((x - 1).item() == 2**-40, 0 < x.log().item() < 2**-40, torch.ocl.fallback_counts())
     """
     printed = run_python(code, TORCH_OCL_DISABLE="fp64", TORCH_OCL_FALLBACK="quiet")
-    assert printed == "True {'aten::sub': 1}"
+    assert printed == "True True {'aten::log': 1}"
 
 
 @pytest.mark.skipif(
