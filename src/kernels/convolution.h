@@ -13,6 +13,7 @@ struct Convolution {
   Dims padding;
   Dims dilation;
   int64_t groups = 1;
+  bool allows_tf32 = false;
 };
 
 void convolve(const Convolution& convolution, const View& out, const View& in, const View& weight,

@@ -14,4 +14,9 @@ inline bool matmul_allows_tf32() {
   return is_set_to_tf32(at::Float32Op::MATMUL) && !at::NoTF32Guard::should_disable_tf32();
 }
 
+// cuDNN's setting is on by default, so it alone is no sign that the user wants less precision.
+inline bool convolution_allows_tf32() {
+  return matmul_allows_tf32() && is_set_to_tf32(at::Float32Op::CONV);
+}
+
 }  // namespace ocl::aten

@@ -1,11 +1,10 @@
 #include "kernels/attention/schedule.h"
 
 #include <algorithm>
-#include <bit>
 #include <numeric>
 
 #include "kernels/contraction/tiles.h"
-#include "support/numeric.h"
+#include "kernels/loops/walk.h"
 
 namespace ocl::kernels {
 namespace {
@@ -25,8 +24,8 @@ int widest(const SweepShape& shape) {
   return static_cast<int>(std::max(shape.qk_width, shape.ov_width));
 }
 
-int power_of_two_above(int64_t count) {
-  return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(count)));
+int power_of_two_within(int64_t count, int low, int high) {
+  return static_cast<int>(std::clamp<int64_t>(power_of_two_above(count), low, high));
 }
 
 int sum_bytes(const SweepShape& shape) { return byte_size(compute_type(shape.dtype)); }
@@ -39,11 +38,11 @@ SweepTile decoding_tile(const Target& target, const SweepShape& shape) {
   if (target.is_cpu()) {
     run = static_cast<int>(std::gcd(std::gcd(shape.qk_width, shape.ov_width), 16));
   } else {
-    team = std::clamp(power_of_two_above(widest(shape) / run), 4, 32);
+    team = power_of_two_within(widest(shape) / run, 4, 32);
     group_size = target.max_group_size >= 128 ? 128 : 64;
   }
   const auto runs = static_cast<int>(ceil_div(widest(shape), int64_t{team} * run));
-  int rows = std::min(power_of_two_above(shape.own), 4);
+  int rows = power_of_two_within(shape.own, 1, 4);
   while (rows > 1 && rows * runs > kMostDecodedRuns) rows /= 2;
   const int keys = target.is_cpu() ? 8 : 4;
   return {Kind::Decoding, rows, group_size / team * keys, runs * team * run, group_size, rows,
@@ -53,7 +52,7 @@ SweepTile decoding_tile(const Target& target, const SweepShape& shape) {
 // A row of a register block is a cache line of own rows, or with AVX-512 two.
 SweepTile cpu_tile(const Target& target, const SweepShape& shape) {
   const bool is_wide = target.vector_lanes >= 16;
-  const int width = std::max(power_of_two_above(widest(shape)), 128);
+  const int width = power_of_two_within(widest(shape), 128, kWidestHead);
   return {Kind::Cpu, 64, 64, width, 1, (is_wide ? 128 : 64) / sum_bytes(shape), is_wide ? 8 : 4, 4};
 }
 

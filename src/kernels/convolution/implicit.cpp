@@ -104,7 +104,8 @@ void convolve(const char* name, const Layer& layer) {
                   .rows = Nest::out_channel(),
                   .columns = nest.pixels(),
                   .depth = nest.filter(),
-                  .addend = nest.bias(layer.bias)});
+                  .addend = nest.bias(layer.bias),
+                  .allows_tf32 = layer.geometry.allows_tf32});
 }
 
 void weight_gradient(const Layer& layer) {
@@ -114,7 +115,8 @@ void weight_gradient(const Layer& layer) {
                                            .b = nest.windows(),
                                            .rows = Nest::out_channel(),
                                            .columns = nest.filter(),
-                                           .depth = nest.pixels()});
+                                           .depth = nest.pixels(),
+                                           .allows_tf32 = layer.geometry.allows_tf32});
 }
 
 }  // namespace ocl::kernels::implicit

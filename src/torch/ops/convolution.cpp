@@ -6,6 +6,7 @@
 #include "torch/device/memory.h"
 #include "torch/dispatch/fallback_log.h"
 #include "torch/dispatch/table.h"
+#include "torch/precision.h"
 
 namespace ocl::aten {
 namespace {
@@ -43,8 +44,8 @@ Tensor convolution(const Tensor& in, const Tensor& weight, const OptionalTensor&
             : at::native::conv_output_size(in.sizes(), weight.sizes(), padding, stride, dilation);
     Tensor out = allocate(sizes, result_options(in, weight));
     (transposed ? kernels::convolve_transposed : kernels::convolve)(
-        {dims(stride), dims(padding), dims(dilation), groups}, view(out), view(in), view(weight),
-        optional_view(bias));
+        {dims(stride), dims(padding), dims(dilation), groups, convolution_allows_tf32()}, view(out),
+        view(in), view(weight), optional_view(bias));
     return out;
   };
   return with_cpu_fallback("aten::convolution", run, [&] {
@@ -61,7 +62,8 @@ std::tuple<Tensor, Tensor, Tensor> convolution_backward(const Tensor& grad_out, 
                                                         int64_t groups,
                                                         std::array<bool, 3> wanted) {
   const auto run = [&] {
-    const kernels::Convolution geometry = {dims(stride), dims(padding), dims(dilation), groups};
+    const kernels::Convolution geometry = {dims(stride), dims(padding), dims(dilation), groups,
+                                           convolution_allows_tf32()};
     Tensor grad_in;
     Tensor grad_weight;
     Tensor grad_bias;
