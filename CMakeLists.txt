@@ -38,6 +38,7 @@ add_layer(runtime ocl_support opencl)
 add_layer(launch ocl_passes ocl_codegen ocl_runtime)
 add_layer(kernels ocl_launch)
 embed_sources(kernels)
+target_precompile_headers(ocl_kernels PRIVATE ${PROJECT_SOURCE_DIR}/src/kernels/view.h)
 
 if(TORCH_OCL_PYTHON)
   include(cmake/Extension.cmake)

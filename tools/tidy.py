@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,22 +11,50 @@ import tempfile
 from pathlib import Path
 
 # 22 passes over system headers, which makes it several times faster than 19.
-RUNNERS = ["run-clang-tidy-22", "run-clang-tidy-19"]
-# GCC's precompiled header, and flags that only GCC knows.
-GCC_ONLY = re.compile(r" -include \S*cmake_pch\.hxx| -Winvalid-pch| -Werror")
+VERSIONS = [22, 19]
+GCC_ONLY = re.compile(r" -Winvalid-pch| -Werror")
+PRECOMPILED = re.compile(r" -include (\S*cmake_pch\.hxx)")
+
+Entry = dict[str, str]
+
+
+def precompile(entry: Entry, version: int, result: Path) -> str:
+    """Clang cannot read GCC's precompiled header. Returns the flag that uses its own."""
+    compiler = shutil.which(f"clang++-{version}")
+    if compiler is None:
+        return ""
+    flags = shlex.split(GCC_ONLY.sub("", entry["command"]).split(" -x c++-header")[0])[1:]
+    header = entry["file"].removesuffix(".cxx")
+    output = ["-fpch-instantiate-templates", "-x", "c++-header", header, "-o", str(result)]
+    subprocess.run([compiler, *flags, *output], cwd=entry["directory"], check=True)
+    return f" -include-pch {result}"
+
+
+def for_clang(entries: list[Entry], version: int, folder: Path) -> list[Entry]:
+    flags = {
+        entry["file"].removesuffix(".cxx"): precompile(entry, version, folder / f"{number}.pch")
+        for number, entry in enumerate(entries)
+        if "cmake_pch" in entry["file"]
+    }
+
+    def convert(command: str) -> str:
+        return PRECOMPILED.sub(lambda match: flags[match[1]], GCC_ONLY.sub("", command))
+
+    return [
+        entry | {"command": convert(entry["command"])}
+        for entry in entries
+        if "cmake_pch" not in entry["file"]
+    ]
 
 
 def main(build: Path) -> int:
-    commands = [
-        entry | {"command": GCC_ONLY.sub("", entry["command"])}
-        for entry in json.loads((build / "compile_commands.json").read_text())
-        if "cmake_pch" not in entry["file"]
-    ]
-    runner = next(filter(shutil.which, RUNNERS), RUNNERS[-1])
+    entries = json.loads((build / "compile_commands.json").read_text())
+    version = next((v for v in VERSIONS if shutil.which(f"run-clang-tidy-{v}")), VERSIONS[-1])
     with tempfile.TemporaryDirectory() as folder:
+        commands = for_clang(entries, version, Path(folder))
         (Path(folder) / "compile_commands.json").write_text(json.dumps(commands))
         jobs = str(len(os.sched_getaffinity(0)))
-        tidy = [runner, "-quiet", "-j", jobs, "-p", folder]
+        tidy = [f"run-clang-tidy-{version}", "-quiet", "-j", jobs, "-p", folder]
         done = subprocess.run(tidy, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         print(done.stdout, done.stderr)
