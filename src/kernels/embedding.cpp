@@ -58,4 +58,40 @@ void embedding_bag(const Bags& bags, BagMode mode, const View& out, const View& 
                      Number(bags.ignored), mode);
 }
 
+bool prefers_add_rows(const View& table) {
+  return table.target().is_cpu() && is_float(table.dtype) && !is_narrow_float(table.dtype);
+}
+
+// Each core reads all the indices, and adds to those of the table's rows that are its own.
+void add_rows(const View& table, const View& indices, const View& rows) {
+  constexpr auto kDefinition = [](Kernel& /*kernel*/, Value table, Value indices, Value rows,
+                                  Value count, Value height, Value width, const Divisor& cores,
+                                  int lanes) {
+    const Value whole = width - (width & (lanes - 1));
+    loop({0, count}, [&](Value i) {
+      const Value index = load(indices, i);
+      const Value exists = (index >= 0) & (cast(index, DType::I64) < cast(height, DType::I64));
+      report_if(~exists, Problem::IndexOutOfRange, index, height);
+      const Value row = to_index(select(exists, index, 0));
+      const auto add = [&](Value begin, Value end, int run) {
+        loop({begin, end, run}, [&](Value column) {
+          const Value to = row * width + column;
+          store_run(table, to, load_run(table, to, run) + load_run(rows, i * width + column, run));
+        });
+      };
+      when(exists & eq(divmod(row, cores).remainder, group_id()), [&] {
+        add(index_constant(0), whole, lanes);
+        add(whole, width, 1);
+      });
+    });
+  };
+  const Target& target = table.target();
+  launch::launcher(table.device)
+      .run("embedding_backward", {target.compute_units, 1},
+           launch::with(kDefinition, table.buffer(), indices.buffer(), rows.buffer(),
+                        indices.count(), table.sizes[0], table.sizes[1],
+                        launch::Divisor{target.compute_units},
+                        launch::Constant{target.vector_lanes}));
+}
+
 }  // namespace ocl::kernels

@@ -21,4 +21,9 @@ struct Bags {
 void embedding_bag(const Bags& bags, BagMode mode, const View& out, const View& sizes,
                    const std::optional<View>& winners, const View& table);
 
+// Whether add_rows is faster than a scatter: on a CPU, atomics cost far more than the additions.
+bool prefers_add_rows(const View& table);
+// table[indices[i]] += rows[i], in order. All three are contiguous.
+void add_rows(const View& table, const View& indices, const View& rows);
+
 }  // namespace ocl::kernels

@@ -20,7 +20,14 @@ Tensor embedding_backward(const Tensor& grad, const Tensor& indices, int64_t row
                           int64_t padding_row, bool scales_by_frequency) {
   const Tensor flat = indices.flatten();
   Tensor sums = at::zeros({rows, grad.size(-1)}, grad.options());
-  sums.index_add_(0, flat, grad.reshape({flat.numel(), grad.size(-1)}));
+  const Tensor terms = grad.reshape({flat.numel(), grad.size(-1)});
+  check_indices("embedding_backward", indices);
+  if (!grad.is_complex() && flat.device() == grad.device() &&
+      kernels::prefers_add_rows(view(sums))) {
+    kernels::add_rows(view(sums), view(flat.contiguous()), view(terms.contiguous()));
+  } else {
+    sums.index_add_(0, flat, terms);
+  }
   if (scales_by_frequency) {
     const Tensor counts =
         at::zeros({rows}, flat.options()).index_add_(0, flat, at::ones_like(flat));

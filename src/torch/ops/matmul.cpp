@@ -63,9 +63,9 @@ void add_matrix_vector(const Tensor& out, const Tensor& self, const Tensor& matr
 Tensor dot(const Tensor& a, const Tensor& b) {
   TORCH_CHECK(a.dim() == 1 && b.dim() == 1, "1D tensors expected, but got ", a.dim(), "D and ",
               b.dim(), "D tensors");
+  check_same_dtype("dot", a, b);
   TORCH_CHECK(a.numel() == b.numel(), "inconsistent tensor size, expected tensor [", a.numel(),
               "] and src [", b.numel(), "] to have the same number of elements");
-  check_same_dtype("dot", a, b);
   Tensor out = allocate({}, a.options());
   kernels::contract("dot", kernels::matmul(view(out).unsqueeze(0).unsqueeze(0),
                                            view(a).unsqueeze(0), view(b).unsqueeze(1)));
