@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every C++ file of a build folder."""
+"""Runs clang-tidy on every C++ file of a build folder, and on all headers together."""
 
 import json
 import os
@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+ROOT = Path(__file__).resolve().parents[1]
 # 22 passes over system headers, which makes it several times faster than 19.
 VERSIONS = [22, 19]
 GCC_ONLY = re.compile(r" -Winvalid-pch| -Werror")
@@ -47,11 +48,23 @@ def for_clang(entries: list[Entry], version: int, folder: Path) -> list[Entry]:
     ]
 
 
+def all_headers(entries: list[Entry], folder: Path) -> Entry:
+    """Two headers may define one name differently. The linker would silently keep either."""
+    model = next(entry for entry in entries if "/src/torch/" in entry["file"])
+    headers = sorted(set(ROOT.glob("src/**/*.h")) - set(ROOT.glob("src/python/*.h")))
+    file = folder / "all_headers.cpp"
+    file.write_text("".join(f'#include "{header}"\n' for header in headers))
+    shutil.copy(ROOT / ".clang-tidy", folder)
+    command = model["command"].replace(model["file"], str(file))
+    return model | {"file": str(file), "command": command}
+
+
 def main(build: Path) -> int:
     entries = json.loads((build / "compile_commands.json").read_text())
     version = next((v for v in VERSIONS if shutil.which(f"run-clang-tidy-{v}")), VERSIONS[-1])
     with tempfile.TemporaryDirectory() as folder:
         commands = for_clang(entries, version, Path(folder))
+        commands.append(all_headers(commands, Path(folder)))
         (Path(folder) / "compile_commands.json").write_text(json.dumps(commands))
         jobs = str(len(os.sched_getaffinity(0)))
         tidy = [f"run-clang-tidy-{version}", "-quiet", "-j", jobs, "-p", folder]

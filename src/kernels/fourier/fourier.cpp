@@ -35,9 +35,9 @@ void multiply(const View& out, const View& a, const View& b, bool conjugates_b) 
 
 // exp(+-pi i j^2 / length), where j counts from both ends. j^2 is reduced as an integer, as a float
 // would lose the angle.
-void make_chirp(const View& chirp, size_t dim, int64_t length, Direction direction) {
-  const double step =
-      (direction == Direction::Forward ? 1 : -1) * std::numbers::pi / static_cast<double>(length);
+void make_chirp(const View& chirp, size_t dim, int64_t length, FourierDirection direction) {
+  const double step = (direction == FourierDirection::Forward ? 1 : -1) * std::numbers::pi /
+                      static_cast<double>(length);
   map(
       "fft_chirp",
       [](Accesses out, Value place, Value padded, Value length, Value step) {
@@ -52,15 +52,15 @@ void make_chirp(const View& chirp, size_t dim, int64_t length, Direction directi
 
 // Bluestein's method: between two multiplications by a chirp, a transform is a convolution, which
 // may be padded to a power of two.
-void transform_by_convolution(const View& out, const View& in, size_t dim, Direction direction,
-                              double scale) {
+void transform_by_convolution(const View& out, const View& in, size_t dim,
+                              FourierDirection direction, double scale) {
   const int64_t length = in.sizes[dim];
   const auto padded = static_cast<int64_t>(std::bit_ceil<uint64_t>(2 * length - 1));
   const Dims line = as_complex(with_size(Dims(in.rank() - 1, 1), dim, padded));
   const Scratch chirp(in.device, in.dtype, line);
   const Scratch filter(in.device, in.dtype, line);
   make_chirp(chirp.view(), dim, length, direction);
-  transform_by_radices(filter.view(), chirp.view(), dim, Direction::Forward,
+  transform_by_radices(filter.view(), chirp.view(), dim, FourierDirection::Forward,
                        1 / static_cast<double>(padded));
 
   const Scratch memory(in.device, in.dtype, with_size(in.sizes, dim, padded));
@@ -68,15 +68,15 @@ void transform_by_convolution(const View& out, const View& in, size_t dim, Direc
   const auto head = [&](const View& view) { return view.slice(dim, 0, length); };
   fill(signal, 0);
   multiply(head(signal), in, head(chirp.view()), true);
-  transform_by_radices(signal, signal, dim, Direction::Forward, 1);
+  transform_by_radices(signal, signal, dim, FourierDirection::Forward, 1);
   multiply(signal, signal, filter.view(), false);
-  transform_by_radices(signal, signal, dim, Direction::Inverse, scale);
+  transform_by_radices(signal, signal, dim, FourierDirection::Inverse, scale);
   multiply(out, head(signal), head(chirp.view()), true);
 }
 
 }  // namespace
 
-void fourier_transform(const View& out, const View& in, size_t dim, Direction direction,
+void fourier_transform(const View& out, const View& in, size_t dim, FourierDirection direction,
                        double scale) {
   (has_radices(in.sizes[dim]) ? transform_by_radices : transform_by_convolution)(out, in, dim,
                                                                                  direction, scale);
@@ -88,7 +88,7 @@ void fourier_transform_real(const View& out, const View& in, size_t dim, double 
   map(
       "fft_from_real", [](Accesses out, Value x) { store_parts(out, {x, like(x, 0)}); },
       write_parts(whole), read(in));
-  fourier_transform(whole, whole, dim, Direction::Forward, scale);
+  fourier_transform(whole, whole, dim, FourierDirection::Forward, scale);
   copy(out, whole.slice(dim, 0, out.sizes[dim]));
 }
 
@@ -107,7 +107,7 @@ void invert_half_spectrum(const View& out, const View& in, size_t dim, double sc
       },
       write_parts(whole), coordinate(out.sizes, dim), line_starts(part_of(in, 0), dim), in.buffer(),
       in.strides[dim], out.sizes[dim]);
-  fourier_transform(whole, whole, dim, Direction::Inverse, scale);
+  fourier_transform(whole, whole, dim, FourierDirection::Inverse, scale);
   copy(out, part_of(whole, 0));
 }
 

@@ -6,10 +6,10 @@
 // float64 view with a last dimension for the two parts. No tensor is empty.
 namespace ocl::kernels {
 
-enum class Direction : uint8_t { Forward, Inverse };
+enum class FourierDirection : uint8_t { Forward, Inverse };
 
 // Along one dimension; the result is multiplied by `scale`. `out` may be `in`.
-void fourier_transform(const View& out, const View& in, size_t dim, Direction direction,
+void fourier_transform(const View& out, const View& in, size_t dim, FourierDirection direction,
                        double scale = 1);
 
 // Of real numbers. `out` may be shorter along `dim`, and gets the first frequencies.

@@ -87,7 +87,7 @@ void twiddle(Points& points, Value angle) {
 // Joins `radix` transforms of length `done` into each longer one. The inverse transform is the
 // forward one between two conjugations.
 void run_pass(const View& out, const View& in, size_t dim, int64_t radix, int64_t done,
-              Direction direction, double scale) {
+              FourierDirection direction, double scale) {
   const int64_t butterflies = in.sizes[dim] / radix;
   const View from = part_of(in, 0).slice(dim, 0, butterflies).unflatten(dim, butterflies / done);
   View to = part_of(out, 0).slice(dim, 0, butterflies).unflatten(dim, butterflies / done);
@@ -112,7 +112,7 @@ void run_pass(const View& out, const View& in, size_t dim, int64_t radix, int64_
       on_device(out.device, offsets(to.sizes, to.strides)), offsets(from.sizes, from.strides),
       coordinate(from.sizes, dim + 1), out.buffer(), in.buffer(), done * out.strides[dim],
       butterflies * in.strides[dim], real(-angle_of(1, done * radix)),
-      real(direction == Direction::Forward ? 1 : -1), real(scale), launch::Constant{radix},
+      real(direction == FourierDirection::Forward ? 1 : -1), real(scale), launch::Constant{radix},
       done == 1);
 }
 
@@ -120,7 +120,7 @@ void run_pass(const View& out, const View& in, size_t dim, int64_t radix, int64_
 
 bool has_radices(int64_t length) { return !radices_of(length).empty(); }
 
-void transform_by_radices(const View& out, const View& in, size_t dim, Direction direction,
+void transform_by_radices(const View& out, const View& in, size_t dim, FourierDirection direction,
                           double scale) {
   const Dims radices = radices_of(in.sizes[dim]);
   std::optional<Scratch> spares[2];

@@ -8,7 +8,7 @@ namespace ocl::kernels {
 bool has_radices(int64_t length);
 
 // fourier_transform for such a length: a launch for each radix, and no reordering afterwards.
-void transform_by_radices(const View& out, const View& in, size_t dim, Direction direction,
+void transform_by_radices(const View& out, const View& in, size_t dim, FourierDirection direction,
                           double scale);
 
 }  // namespace ocl::kernels

@@ -8,7 +8,7 @@
 namespace ocl::aten {
 namespace {
 
-using kernels::Direction;
+using kernels::FourierDirection;
 
 View pairs_of(const Tensor& complex) {
   return raw_view(complex).as(dtype_of(c10::toRealValueType(complex.scalar_type())));
@@ -43,7 +43,7 @@ Tensor complex_to_complex(const Tensor& self, IntArrayRef dims, int64_t normaliz
   View from = pairs_of(self);
   for (const int64_t dim : dims) {
     kernels::fourier_transform(pairs_of(out), from, dim,
-                               is_forward ? Direction::Forward : Direction::Inverse,
+                               is_forward ? FourierDirection::Forward : FourierDirection::Inverse,
                                std::exchange(scale, 1));
     from = pairs_of(out);
   }
@@ -62,7 +62,7 @@ Tensor real_to_complex(const Tensor& self, IntArrayRef dims, int64_t normalizati
   kernels::fourier_transform_real(pairs, view(self), dims.back(),
                                   scale_for(normalization, self.sizes(), dims));
   for (const int64_t dim : all_but_last(dims))
-    kernels::fourier_transform(pairs, pairs, dim, Direction::Forward);
+    kernels::fourier_transform(pairs, pairs, dim, FourierDirection::Forward);
   return out;
 }
 
