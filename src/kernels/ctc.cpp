@@ -1,8 +1,8 @@
 #include "kernels/ctc.h"
 
 #include "ir/math.h"
+#include "kernels/addressed.h"
 #include "kernels/loops/walk.h"
-#include "kernels/strided.h"
 
 // A group takes an item through time, and keeps the last two steps' states in local memory.
 namespace ocl::kernels {
@@ -18,9 +18,9 @@ Value log_sum_exp(Value a, Value b, Value c) {
   return log(exp(a - shift) + exp(b - shift) + exp(c - shift)) + shift;
 }
 
-constexpr auto kSumPaths = [](Kernel& kernel, const Strided::Staged& paths, Value loss,
-                              const Strided::Staged& emissions, const Strided::Staged& labels,
-                              const Strided::Staged& lengths, Direction direction,
+constexpr auto kSumPaths = [](Kernel& kernel, const Addressed::Staged& paths, Value loss,
+                              const Addressed::Staged& emissions, const Addressed::Staged& labels,
+                              const Addressed::Staged& lengths, Direction direction,
                               int64_t capacity) {
   const Value steps = allocate_local(emissions.zero().dtype(), 2 * capacity);
   const Value never = like(emissions.zero(), -INFINITY);
@@ -69,8 +69,8 @@ void sum_paths(const Lattice& lattice, Direction direction, const View& paths, c
   if (paths.sizes[0] == 0) return;
   launch::launcher(paths.device)
       .run("ctc_loss", {paths.sizes[0], group_size_for(target)},
-           launch::with(kSumPaths, Strided{paths}, loss.buffer(), Strided{lattice.emissions},
-                        Strided{lattice.labels}, Strided{lattice.lengths}, direction,
+           launch::with(kSumPaths, Addressed{paths}, loss.buffer(), Addressed{lattice.emissions},
+                        Addressed{lattice.labels}, Addressed{lattice.lengths}, direction,
                         launch::Constant{capacity}));
 }
 

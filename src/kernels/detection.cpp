@@ -2,9 +2,9 @@
 
 #include <bit>
 
+#include "kernels/addressed.h"
 #include "kernels/loops/walk.h"
 #include "kernels/map.h"
-#include "kernels/strided.h"
 
 namespace ocl::kernels {
 namespace {
@@ -14,7 +14,7 @@ using namespace ir;
 constexpr int kWordBits = 32;
 constexpr int64_t kFewestLocalWords = 1024;
 
-Values box_at(const Strided::Staged& boxes, Value row, int first_column) {
+Values box_at(const Addressed::Staged& boxes, Value row, int first_column) {
   Values box;
   for (int i = 0; i < 4; ++i) box.push_back(boxes.at({row, index_constant(first_column + i)}));
   return box;
@@ -28,8 +28,8 @@ Value intersection_over_union(const Values& a, const Values& b) {
 }
 
 // A bit for each later box that box `row` would suppress.
-constexpr auto kFindOverlaps = [](Access bits, Value row, Value word, const Strided::Staged& boxes,
-                                  Value threshold) {
+constexpr auto kFindOverlaps = [](Access bits, Value row, Value word,
+                                  const Addressed::Staged& boxes, Value threshold) {
   const Value first = word * kWordBits;
   const Values own = box_at(boxes, row, 0);
   bits.store(loop(
@@ -69,8 +69,8 @@ constexpr auto kSweep = [](Kernel& kernel, Value is_kept, Value overlaps, Value 
 
 struct Bins {
   struct Staged {
-    Strided::Staged boxes;
-    Strided::Staged images;
+    Addressed::Staged boxes;
+    Addressed::Staged images;
     Values counts;
     Value scale;
     Value samples;
@@ -136,8 +136,8 @@ struct Bins {
   const View& out;
 
   Staged stage(launch::Arguments& arguments) const {
-    return {arguments(Strided{regions.boxes}),
-            arguments(Strided{images}),
+    return {arguments(Addressed{regions.boxes}),
+            arguments(Addressed{images}),
             arguments(out.sizes),
             arguments(Number(regions.scale).to(compute_type(images.dtype))),
             arguments(regions.samples),
@@ -159,7 +159,7 @@ void suppress_overlaps(const View& is_kept, const View& boxes, double threshold)
     limit = Number(std::nextafter(static_cast<float>(threshold), -INFINITY)).to(DType::F32);
   }
   map<Lanes::Scalar>("nms", kFindOverlaps, write(overlaps.view()), coordinate(shape, 0),
-                     coordinate(shape, 1), Strided{boxes}, limit);
+                     coordinate(shape, 1), Addressed{boxes}, limit);
   const auto capacity =
       static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max(words, kFewestLocalWords)));
   launch::launcher(boxes.device)

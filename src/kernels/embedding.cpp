@@ -1,14 +1,14 @@
 #include "kernels/embedding.h"
 
+#include "kernels/addressed.h"
 #include "kernels/map.h"
-#include "kernels/strided.h"
 
 namespace ocl::kernels {
 namespace {
 
 using namespace ir;
 
-Range members(const Strided::Staged& offsets, Value bag, Value count) {
+Range members(const Addressed::Staged& offsets, Value bag, Value count) {
   const Value total = cast(count, DType::I64);
   const Value last = offsets.sizes[0] - 1;
   const Value begin = cast(offsets.at({bag}), DType::I64);
@@ -20,8 +20,8 @@ Range members(const Strided::Staged& offsets, Value bag, Value count) {
 }
 
 constexpr auto kReduceBag = [](Access out, Access winner, Value bag, Value column, Value sizes,
-                               const Strided::Staged& table, const Strided::Staged& indices,
-                               const Strided::Staged& offsets, const Strided::Staged& scales,
+                               const Addressed::Staged& table, const Addressed::Staged& indices,
+                               const Addressed::Staged& offsets, const Addressed::Staged& scales,
                                bool is_scaled, Value ignored, BagMode mode) {
   // The value, how many rows it covers, and the row that it came from.
   const Values empty = {table.zero(), index_constant(0), index_constant(0)};
@@ -53,8 +53,8 @@ void embedding_bag(const Bags& bags, BagMode mode, const View& out, const View& 
                    const std::optional<View>& winners, const View& table) {
   map<Lanes::Scalar>("embedding_bag", kReduceBag, write(out), write_if(winners),
                      coordinate(out.sizes, 0), coordinate(out.sizes, 1), sizes.buffer(),
-                     Strided{table}, Strided{bags.indices}, Strided{bags.offsets},
-                     Strided{bags.scales.value_or(table)}, bags.scales.has_value(),
+                     Addressed{table}, Addressed{bags.indices}, Addressed{bags.offsets},
+                     Addressed{bags.scales.value_or(table)}, bags.scales.has_value(),
                      Number(bags.ignored), mode);
 }
 

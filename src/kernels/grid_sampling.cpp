@@ -1,9 +1,9 @@
 #include "kernels/grid_sampling.h"
 
+#include "kernels/addressed.h"
 #include "kernels/cubic.h"
 #include "kernels/map.h"
 #include "kernels/rows.h"
-#include "kernels/strided.h"
 
 namespace ocl::kernels {
 namespace {
@@ -72,7 +72,7 @@ struct Corner {
 };
 
 std::vector<Corner> corners(GridSampling sampling, Accesses grid, Value start,
-                            const Strided::Staged& image) {
+                            const Addressed::Staged& image) {
   std::vector<Corner> all = {{start, constant(DType::Bool, true), image.zero() + 1, {}}};
   for (int i = 0; i < grid.count; ++i) {
     const size_t dim = image.sizes.size() - 1 - i;
@@ -105,33 +105,35 @@ OperandList coordinates(const View& grid, Operand (*access)(const View&)) {
   return list;
 }
 
-Operand planes(const View& image) { return Strided{image}.starts(image.rank() - 2); }
+Operand planes(const View& image) { return Addressed{image}.starts(image.rank() - 2); }
 
 }  // namespace
 
 void sample_grid(GridSampling sampling, const View& out, const View& in, const View& grid) {
   map<Lanes::Scalar>(
       "grid_sample",
-      [](Access out, Accesses grid, Value start, const Strided::Staged& in, GridSampling sampling) {
+      [](Access out, Accesses grid, Value start, const Addressed::Staged& in,
+         GridSampling sampling) {
         Value sum = in.zero();
         for (const Corner& corner : corners(sampling, grid, start, in)) {
           sum = sum + corner.weight * corner.load_from(in.buffer);
         }
         out.store(sum);
       },
-      write(out), coordinates(grid, read), planes(in), Strided{in}, launch::Constant{sampling});
+      write(out), coordinates(grid, read), planes(in), Addressed{in}, launch::Constant{sampling});
 }
 
 void sample_grid_input_backward(GridSampling sampling, const View& grad_in, const View& grad_out,
                                 const View& grid) {
   map<Lanes::Scalar>(
       "grid_sample_backward",
-      [](Value grad, Accesses grid, Value start, const Strided::Staged& in, GridSampling sampling) {
+      [](Value grad, Accesses grid, Value start, const Addressed::Staged& in,
+         GridSampling sampling) {
         for (const Corner& corner : corners(sampling, grid, start, in)) {
           when(corner.exists, [&] { atomic_add(in.buffer, corner.offset, corner.weight * grad); });
         }
       },
-      read(grad_out), coordinates(grid, read), planes(grad_in), Strided{grad_in},
+      read(grad_out), coordinates(grid, read), planes(grad_in), Addressed{grad_in},
       launch::Constant{sampling});
 }
 
@@ -140,7 +142,7 @@ void sample_grid_backward(GridSampling sampling, const View& grad_grid, const Vi
   rows(
       "grid_sample_backward", DimSet().set(1),
       [](Row& row, Accesses grad_grid, Access grad, Accesses grid, Access start,
-         const Strided::Staged& in, GridSampling sampling) {
+         const Addressed::Staged& in, GridSampling sampling) {
         const Values totals = row.reduce(kSum, [&] {
           Values sums(grid.count, in.zero());
           for (const Corner& corner : corners(sampling, grid, start, in)) {
@@ -152,7 +154,7 @@ void sample_grid_backward(GridSampling sampling, const View& grad_grid, const Vi
         for (int i = 0; i < grid.count; ++i) grad_grid[i].store(totals[i]);
       },
       coordinates(grad_grid, write), read(grad_out), coordinates(grid, read), planes(in),
-      Strided{in}, launch::Constant{sampling});
+      Addressed{in}, launch::Constant{sampling});
 }
 
 }  // namespace ocl::kernels

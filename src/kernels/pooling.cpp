@@ -1,8 +1,8 @@
 #include "kernels/pooling.h"
 
 #include "ir/math.h"
+#include "kernels/addressed.h"
 #include "kernels/map.h"
-#include "kernels/strided.h"
 #include "kernels/windows.h"
 
 namespace ocl::kernels {
@@ -11,7 +11,7 @@ namespace {
 using namespace ir;
 
 void store_largest(Access out, Access index, const Values& window, Value start,
-                   const Strided::Staged& in, const StagedWindows& windows) {
+                   const Addressed::Staged& in, const StagedWindows& windows) {
   const Value lowest = like(in.zero(), Number::lowest(in.zero().dtype()));
   const Values best = windows.over_window(
       window, {lowest, index_constant(-1)}, [&](const Values& at, const Values& best) {
@@ -34,12 +34,12 @@ void max_pool(const Pooling& pooling, const View& out, const View& indices, cons
   const Windows windows(pooling, in, out);
   map<Lanes::Scalar>(
       "max_pool",
-      [](Access out, Access index, Accesses output, Value start, const Strided::Staged& in,
+      [](Access out, Access index, Accesses output, Value start, const Addressed::Staged& in,
          const StagedWindows& windows) {
         store_largest(out, index, output.load(), start, in, windows);
       },
       write(out), write(indices), last_coordinates(out.sizes, pooling.rank()),
-      Strided{in}.starts(pooling.rank()), Strided{in}, windows);
+      Addressed{in}.starts(pooling.rank()), Addressed{in}, windows);
 }
 
 void max_pool_backward(const Pooling& pooling, const View& grad_in, const View& grad_out,
@@ -47,8 +47,8 @@ void max_pool_backward(const Pooling& pooling, const View& grad_in, const View& 
   const Windows windows(pooling, grad_in, grad_out);
   map<Lanes::Scalar>(
       "max_pool_backward",
-      [](Access grad_in, Accesses input, Value grad_start, const Strided::Staged& grad,
-         Value index_start, const Strided::Staged& indices, const StagedWindows& windows) {
+      [](Access grad_in, Accesses input, Value grad_start, const Addressed::Staged& grad,
+         Value index_start, const Addressed::Staged& indices, const StagedWindows& windows) {
         const Value own = windows.flat_index(input.load());
         grad_in.store(windows.over_covering(
             input.load(), {grad.zero()}, [&](const Values& at, const Values& sum) {
@@ -57,8 +57,8 @@ void max_pool_backward(const Pooling& pooling, const View& grad_in, const View& 
             })[0]);
       },
       write(grad_in), last_coordinates(grad_in.sizes, pooling.rank()),
-      Strided{grad_out}.starts(pooling.rank()), Strided{grad_out},
-      Strided{indices}.starts(pooling.rank()), Strided{indices}, windows);
+      Addressed{grad_out}.starts(pooling.rank()), Addressed{grad_out},
+      Addressed{indices}.starts(pooling.rank()), Addressed{indices}, windows);
 }
 
 void fractional_max_pool(const Dims& size, const View& out, const View& indices, const View& in,
@@ -69,7 +69,7 @@ void fractional_max_pool(const Dims& size, const View& out, const View& indices,
   map<Lanes::Scalar>(
       "fractional_max_pool",
       [](Access out, Access index, Accesses output, Accesses phases, Value start,
-         const Strided::Staged& in, const StagedWindows& windows) {
+         const Addressed::Staged& in, const StagedWindows& windows) {
         // With a stride of 1, the number of a window is where it starts.
         Values corner;
         for (int d = 0; d < output.count; ++d) {
@@ -85,14 +85,14 @@ void fractional_max_pool(const Dims& size, const View& out, const View& indices,
         store_largest(out, index, corner, start, in, windows);
       },
       write(out), write(indices), last_coordinates(out.sizes, pooling.rank()), phases,
-      Strided{in}.starts(pooling.rank()), Strided{in}, Windows(pooling, in, out));
+      Addressed{in}.starts(pooling.rank()), Addressed{in}, Windows(pooling, in, out));
 }
 
 void average_pool(const Pooling& pooling, const View& out, const View& in) {
   const Windows windows(pooling, in, out);
   map<Lanes::Scalar>(
       "average_pool",
-      [](Access out, Accesses output, Value start, const Strided::Staged& in,
+      [](Access out, Accesses output, Value start, const Addressed::Staged& in,
          const StagedWindows& windows) {
         const Value total = windows.over_window(output.load(), {in.zero()},
                                                 [&](const Values& at, const Values& sum) {
@@ -100,15 +100,15 @@ void average_pool(const Pooling& pooling, const View& out, const View& in) {
                                                 })[0];
         out.store(total / cast_like(windows.divisor(output.load()), total));
       },
-      write(out), last_coordinates(out.sizes, pooling.rank()), Strided{in}.starts(pooling.rank()),
-      Strided{in}, windows);
+      write(out), last_coordinates(out.sizes, pooling.rank()), Addressed{in}.starts(pooling.rank()),
+      Addressed{in}, windows);
 }
 
 void average_pool_backward(const Pooling& pooling, const View& grad_in, const View& grad_out) {
   const Windows windows(pooling, grad_in, grad_out);
   map<Lanes::Scalar>(
       "average_pool_backward",
-      [](Access grad_in, Accesses input, Value start, const Strided::Staged& grad,
+      [](Access grad_in, Accesses input, Value start, const Addressed::Staged& grad,
          const StagedWindows& windows) {
         grad_in.store(windows.over_covering(
             input.load(), {grad.zero()}, [&](const Values& at, const Values& sum) {
@@ -116,7 +116,7 @@ void average_pool_backward(const Pooling& pooling, const View& grad_in, const Vi
             })[0]);
       },
       write(grad_in), last_coordinates(grad_in.sizes, pooling.rank()),
-      Strided{grad_out}.starts(pooling.rank()), Strided{grad_out}, windows);
+      Addressed{grad_out}.starts(pooling.rank()), Addressed{grad_out}, windows);
 }
 
 void copy_windows(const Pooling& pooling, const View& windows, const View& in) {
@@ -155,7 +155,7 @@ void add_windows(const Pooling& pooling, const View& out, const View& windows) {
   corners.strides.resize(out.rank());
   map<Lanes::Scalar>(
       "fold",
-      [](Access out, Accesses input, Value start, const Strided::Staged& values,
+      [](Access out, Accesses input, Value start, const Addressed::Staged& values,
          const StagedWindows& windows) {
         out.store(windows.over_covering(
             input.load(), {values.zero()}, [&](const Values& window, const Values& sum) {
@@ -171,8 +171,8 @@ void add_windows(const Pooling& pooling, const View& out, const View& windows) {
               return Values{sum[0] + select(is_hit, values.at(start, point), 0)};
             })[0]);
       },
-      write(out), last_coordinates(out.sizes, rank), Strided{corners}.starts(rank),
-      Strided{windows}, Windows(pooling, out, corners));
+      write(out), last_coordinates(out.sizes, rank), Addressed{corners}.starts(rank),
+      Addressed{windows}, Windows(pooling, out, corners));
 }
 
 }  // namespace ocl::kernels

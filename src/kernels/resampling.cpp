@@ -2,8 +2,8 @@
 
 #include <numeric>
 
+#include "kernels/addressed.h"
 #include "kernels/map.h"
-#include "kernels/strided.h"
 
 namespace ocl::kernels {
 namespace {
@@ -21,7 +21,7 @@ struct Filters {
   }
 };
 
-constexpr auto kFilter = [](Access out, Accesses output, Value start, const Strided::Staged& in,
+constexpr auto kFilter = [](Access out, Accesses output, Value start, const Addressed::Staged& in,
                             const StagedFilters& filters) {
   const std::function<Value(const Values&)> from = [&](const Values& point) {
     const size_t d = point.size();
@@ -38,7 +38,7 @@ constexpr auto kFilter = [](Access out, Accesses output, Value start, const Stri
 template <Lanes kLanes>
 void filter_at_once(const char* name, const LineFilters& filters, const View& out, const View& in) {
   map<kLanes>(name, kFilter, write(out), last_coordinates(out.sizes, filters.size()),
-              Strided{in}.starts(filters.size()), Strided{in}, Filters{filters});
+              Addressed{in}.starts(filters.size()), Addressed{in}, Filters{filters});
 }
 
 // Dense, with the dimensions in the order that they have in `model`.
@@ -91,13 +91,13 @@ void resample_backward(const char* name, const LineFilters& filters, const View&
             [&](const LineFilter& filter, const View& to, const View& from) {
               map<Lanes::Scalar>(
                   name,
-                  [](Access to, Value input, Value start, const Strided::Staged& from,
+                  [](Access to, Value input, Value start, const Addressed::Staged& from,
                      const LineFilter::Staged& filter) {
                     to.store(filter.apply_transposed(input, from.zero(),
                                                      [&](Value i) { return from.at(start, {i}); }));
                   },
-                  write(to), coordinate(to.sizes, to.rank() - 1), Strided{from}.starts(1),
-                  Strided{from}, filter);
+                  write(to), coordinate(to.sizes, to.rank() - 1), Addressed{from}.starts(1),
+                  Addressed{from}, filter);
             });
 }
 

@@ -11,10 +11,10 @@ inline Tensor& deliver(Tensor& out, const Tensor& result) {
 }
 
 template <auto kFunction>
-struct OutForm;
+struct CopyingOutForm;
 
 template <class... Args, Tensor (*kFunction)(Args...)>
-struct OutForm<kFunction> {
+struct CopyingOutForm<kFunction> {
   static Tensor& run(Args... arguments, Tensor& out) {  // NOLINT(performance-*): the schema's
     at::assert_no_internal_overlap(out);
     const auto check_apart = [&]<class Argument>([[maybe_unused]] const Argument& argument) {
@@ -32,7 +32,7 @@ void add_with_out_form(Table& table, const char* name) {
   const auto out_form = find_out_form(find_operator(name));
   if (!out_form) fail("{} has no out= form", name);
   const std::string qualified = c10::toString(out_form->operator_name());
-  table.add(qualified.substr(qualified.rfind(':') + 1).c_str(), OutForm<kFunction>::run);
+  table.add(qualified.substr(qualified.rfind(':') + 1).c_str(), CopyingOutForm<kFunction>::run);
 }
 
 }  // namespace ocl::aten

@@ -5,7 +5,7 @@
 namespace ocl::kernels {
 
 // An argument of a body that reads a tensor at computed points of its last dimensions.
-struct Strided {
+struct Addressed {
   struct Staged {
     Value buffer;
     Values sizes;
