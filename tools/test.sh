@@ -48,9 +48,11 @@ fi
 
 trap 'pkill -P $$' INT TERM
 jobs=()
+# Two workers each, so that no core is idle once the quicker driver has finished.
 for driver in "${drivers[@]}"; do
   echo "Testing on $driver; the log is build/test-$driver.log"
   OCL_ICD_VENDORS=/etc/OpenCL/vendors/$driver.icd RUSTICL_ENABLE=llvmpipe OMP_NUM_THREADS=1 \
+    PYTEST_ADDOPTS="-n 2 --dist loadfile ${PYTEST_ADDOPTS:-}" \
     run_tests "$@" >"build/test-$driver.log" 2>&1 &
   jobs+=($!)
 done

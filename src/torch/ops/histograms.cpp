@@ -57,7 +57,7 @@ struct HistcMeta : at::impl::MetaBase {
 
 Value even_bin(Value x, Value low, Value high, Value count) {
   const Value is_inside = (x >= low) & (x <= high);
-  const Value place = select(is_inside, (x - low) * count / (high - low), -1.0);
+  const Value place = select(is_inside, (x - low) * count / (high - low), -1);
   return min(cast(place, DType::I64), cast(count, DType::I64) - 1);
 }
 
@@ -69,7 +69,13 @@ void histc(const Tensor& out, const Tensor& self, int64_t count, const Scalar& f
   auto [low, high] = span_of("torch.histc", self, is_given ? Limits(given) : Limits());
   if (low == high) std::tie(low, high) = std::pair(low - 1, high + 1);
   const Tensor bins = allocate(self.sizes(), self.options().dtype(at::kLong));
-  const DType dtype = dtype_of(self.scalar_type());
+  // CUDA takes integers too, and models count tokens that way.
+  const DType dtype = self.is_floating_point() ? dtype_of(self.scalar_type()) : DType::I64;
+  if (dtype == DType::I64) {
+    TORCH_CHECK(low == std::trunc(low) && high == std::trunc(high) && std::max(-low, high) < 0x1p37,
+                "torch.histc: the range of integers must be whole numbers below 2^37, but got [",
+                low, ", ", high, "]");
+  }
   kernels::elementwise("histc", even_bin, dtype, view(bins),
                        {operand(self, dtype), operand(low, dtype), operand(high, dtype),
                         operand(count, compute_type(dtype))});

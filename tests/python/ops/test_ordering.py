@@ -80,5 +80,10 @@ def test_unique_rows():
     check(lambda x: x.unique(dim=0, return_inverse=True, return_counts=True), rows)
 
 
+def test_histc_counts_integers():
+    x = sample(999, dtype=torch.int32)
+    assert torch.equal(x.ocl().histc(8, 0, 7).cpu(), x.float().histc(8, 0, 7).int())
+
+
 def test_histc_holds_its_upper_bound_and_drops_the_rest():
     check(lambda x: x.histc(8, -1, 3), torch.cat([torch.tensor(SPECIAL), sample(999)]))
