@@ -26,7 +26,7 @@ def precompile(entry: Entry, version: int, result: Path) -> str:
         return ""
     flags = shlex.split(GCC_ONLY.sub("", entry["command"]).split(" -x c++-header")[0])[1:]
     header = entry["file"].removesuffix(".cxx")
-    output = ["-fpch-instantiate-templates", "-x", "c++-header", header, "-o", str(result)]
+    output = ["-w", "-fpch-instantiate-templates", "-x", "c++-header", header, "-o", str(result)]
     subprocess.run([compiler, *flags, *output], cwd=entry["directory"], check=True)
     return f" -include-pch {result}"
 

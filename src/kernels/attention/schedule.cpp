@@ -78,7 +78,8 @@ SweepTile tensor_core_tile(const SweepShape& shape) {
     return rows * (for_features * width + (shape.pass == Pass::Output ? 2 : 4) * step) / 64;
   };
   constexpr int kMostRegisters = 192;  // of 255
-  const int rows = shape.own > kWarps * 16 && registers(32, 32) <= kMostRegisters ? 32 : 16;
+  const int rows =
+      shape.own > int64_t{kWarps} * 16 && registers(32, 32) <= kMostRegisters ? 32 : 16;
   int step = other;
   while (step > 16 && registers(rows, step) > kMostRegisters) step /= 2;
   return {Kind::TensorCores, kWarps * rows, other, width, kWarps * 32, rows, step, 8};

@@ -12,6 +12,7 @@ enum class Pass : uint8_t { Output, QueryGradient, KeyGradient };
 
 // A work-group owns some rows, and goes through the other side's a few at a time.
 struct SweepTile {
+  // NOLINTNEXTLINE(performance-enum-size): padding would enter the cache key
   enum class Kind : int32_t { Decoding, Cpu, Gpu, TensorCores };
 
   Kind kind;

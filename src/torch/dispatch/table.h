@@ -12,7 +12,7 @@ template <class Result, class... Args>
 struct Arity<Result (*)(Args...)> : std::integral_constant<size_t, sizeof...(Args)> {};
 
 // Registers operators, a row each.
-class Table {
+class Table {  // NOLINTBEGIN(performance-unnecessary-value-param): the operators' own signatures
  public:
   explicit Table(torch::Library& library) : library_(library) {}
 
@@ -112,6 +112,6 @@ class Table {
   }
 
   torch::Library& library_;
-};
+};  // NOLINTEND(performance-unnecessary-value-param)
 
 }  // namespace ocl::aten

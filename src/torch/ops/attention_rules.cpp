@@ -66,7 +66,7 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
                                                     scale, enable_gqa);
   }
   const IntArrayRef batches = batches_of(query);
-  const Tensor out = std::get<0>(at::_scaled_dot_product_fused_attention_overrideable(
+  Tensor out = std::get<0>(at::_scaled_dot_product_fused_attention_overrideable(
       as_batch(query, batches), as_batch(key, batches), as_batch(value, batches),
       batches.size() > 1 && bias.defined() && bias.dim() > 3 ? as_batch(bias, batches) : mask,
       dropout, is_causal,

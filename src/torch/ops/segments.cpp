@@ -111,8 +111,8 @@ class Segments {
 };
 
 double identity_of(ReductionType type) {
-  if (type == ReductionType::MAX) return -INFINITY;
-  if (type == ReductionType::MIN) return INFINITY;
+  if (type == ReductionType::MAX) return -HUGE_VAL;
+  if (type == ReductionType::MIN) return HUGE_VAL;
   return type == ReductionType::PROD ? 1 : 0;
 }
 

@@ -59,7 +59,7 @@ struct Sequences {
 };
 
 Tensor to_padded(const Tensor& self, double padding, at::OptionalIntArrayRef sizes) {
-  const Tensor padded = Sequences(self).pad(self, padding);
+  Tensor padded = Sequences(self).pad(self, padding);
   if (!sizes) return padded;
   TORCH_CHECK(sizes->size() == 3, "Length of output_size does not match NestedTensor dims.");
   std::vector<int64_t> extra;

@@ -55,7 +55,7 @@ def test_float64_is_never_narrowed():
     def step(x, weight):
         mean, variance = torch.zeros(3).to(x), torch.ones(3).to(x)
         y = F.batch_norm(F.conv2d(x, weight), mean, variance, training=True)
-        return y, mean, variance, y.float()
+        return y.exp(), mean, variance, y.float()
 
     with counted_fallbacks() as counts:
         check(step, sample(2, 3, 5, 5).double(), sample(3, 3, 2, 2).double(), grad=True)
