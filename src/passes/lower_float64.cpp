@@ -9,6 +9,14 @@ namespace {
 
 using namespace ir;
 
+// Each is hundreds of instructions, and drivers take minutes over a kernel with many more.
+constexpr int kMostRoundings = 64;
+
+int roundings_in(Op op) {
+  if (op == Op::MulAdd || op == Op::Rsqrt) return 2;
+  return op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Div || op == Op::Sqrt ? 1 : 0;
+}
+
 Value compare(Op op, Value a, Value b) {
   const Value is_unordered = soft::is_nan(a) | soft::is_nan(b);
   const Value holds = apply(op, {soft::rank(a), soft::rank(b)});
@@ -45,6 +53,9 @@ class Float64Lowering final : public Rewriter {
     const DType from = old_type(old.operands[0]).dtype;
     const Type to = old_type(old.results[0]);
     if (from != DType::F64 && to.dtype != DType::F64) return copy(old, operands);
+    roundings_ += roundings_in(old.op) * to.lanes;
+    require<Unsupported>(roundings_ <= kMostRoundings,
+                         "the device has no float64, and this is too much to do in software");
     if (is_arithmetic(old.op)) return {compute(old.op, operands)};
     if (is_comparison(old.op)) return {compare(old.op, operands[0], operands[1])};
     if (old.op == Op::Bitcast) return {bitcast(operands[0], convert(to).dtype)};
@@ -52,6 +63,8 @@ class Float64Lowering final : public Rewriter {
     return {from == DType::F64 ? soft::convert_to(operands[0], to.dtype)
                                : soft::convert_from(operands[0])};
   }
+
+  int roundings_ = 0;
 };
 
 }  // namespace

@@ -107,9 +107,14 @@ TEST_F(SoftwareFloat64, ConversionsAreCorrectlyRounded) {
       [](double a, double) { return std::abs(a) < 0x1p63 ? std::trunc(a) + 0.0 : -0x1p63; });
 }
 
-TEST_F(SoftwareFloat64, OtherFunctionsAreRefused) {
+TEST_F(SoftwareFloat64, OtherFunctionsAndLongKernelsAreRefused) {
   const Scratch x(0, DType::F64, {4});
   EXPECT_THROW(elementwise("test", ir::exp, DType::F64, x.view(), {read(x.view())}), Unsupported);
+  const auto long_sum = [](Value sum) {
+    for (int i = 0; i < 100; ++i) sum = sum + i;
+    return sum;
+  };
+  EXPECT_THROW(elementwise("test", long_sum, DType::F64, x.view(), {read(x.view())}), Unsupported);
 }
 
 }  // namespace
