@@ -3,6 +3,8 @@
 import fnmatch
 
 SPARSE = "sparse layouts are not supported"
+CHUNKS = "PyTorch sums the chunks in float32 on the CPU, and in the input's type here"
+STATISTICS = "as on CUDA, the statistics are float32"
 
 # (name, type, the verdict that it gets, why). Names and types are shell patterns.
 EXCEPTIONS = [
@@ -10,6 +12,9 @@ EXCEPTIONS = [
     ("to_sparse", "*", "error", SPARSE),
     ("SparseAdam", "*", "error", SPARSE),
     ("narrow_copy", "*", "error", "bad arguments get the errors of `narrow`, not the CPU kernel's"),
+    ("fft.ihfft[2n]", "*", "wrong", "for one dimension PyTorch leaves `out` unset, on any device"),
+    ("native_*_norm", "*float16", "wrong", STATISTICS),
+    ("*linear_cross_entropy.chunked*", "*float16", "wrong", CHUNKS),
 ]
 
 

@@ -77,8 +77,6 @@ Tensor& add_batch_products_(Tensor& self, const Tensor& a, const Tensor& b, cons
 
 Tensor vdot(const Tensor& a, const Tensor& b) {
   dtype_of(a.scalar_type());
-  TORCH_CHECK(a.dtype() == b.dtype(), "dot : expected both vectors to have same dtype, but found ",
-              a.scalar_type(), " and ", b.scalar_type());
   return at::dot(a, b);
 }
 
