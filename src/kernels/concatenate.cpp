@@ -1,5 +1,6 @@
 #include "kernels/concatenate.h"
 
+#include "kernels/contiguity.h"
 #include "kernels/foreach.h"
 
 namespace ocl::kernels {
@@ -13,14 +14,6 @@ constexpr size_t kFewestToShare = 3;
 // Up to these sizes a launch costs more than a division for each element, or unaligned accesses.
 constexpr int64_t kLargestOnCpu = 2048;
 constexpr int64_t kLargestOnGpu = 1 << 18;
-
-bool is_contiguous(const View& view) {
-  const Dims strides = contiguous_strides(view.sizes);
-  for (size_t d = 0; d < view.rank(); ++d) {
-    if (view.sizes[d] > 1 && view.strides[d] != strides[d]) return false;
-  }
-  return true;
-}
 
 // Each piece is some lines, which go `pitch` apart.
 constexpr auto kInterleave = [](Row& chunk, Accesses parts, Value out, Value pitch) {

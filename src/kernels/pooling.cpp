@@ -2,6 +2,7 @@
 
 #include "ir/math.h"
 #include "kernels/addressed.h"
+#include "kernels/contraction/matrix.h"
 #include "kernels/map.h"
 #include "kernels/windows.h"
 
@@ -138,12 +139,7 @@ void copy_windows(const Pooling& pooling, const View& windows, const View& in) {
   map<Lanes::Scalar>(
       "unfold",
       [](Access out, Access in, Accesses coordinates, const Values& sizes) {
-        Value is_inside = constant(DType::Bool, true);
-        for (int d = 0; d < coordinates.count; ++d) {
-          const Value at = coordinates[d];
-          is_inside = is_inside & (at >= 0) & (at < sizes[d]);
-        }
-        out.store(in.load_or_zero(is_inside));
+        out.store(in.load_or_zero(is_inside(coordinates.load(), sizes)));
       },
       write(windows.bits()), source, coordinates, Dims(in.sizes.begin() + first, in.sizes.end()));
 }

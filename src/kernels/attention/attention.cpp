@@ -103,12 +103,14 @@ class Sweeper {
   Attention attention_;
 };
 
+// One of the numbers that each query has.
+View entry(const View& numbers, int64_t which) {
+  return numbers.slice(numbers.rank() - 1, which, 1);
+}
+
 // Each split has normalized its sums by its own statistics.
 void merge_outputs(const View& out, const View& statistics, const View& parts,
                    const View& part_statistics) {
-  const auto entry = [](const View& pairs, int64_t which) {
-    return pairs.slice(pairs.rank() - 1, which, 1);
-  };
   const Operand part_largest = read(entry(part_statistics, 0));
   const Operand part_total = read(entry(part_statistics, 1));
   rows(
@@ -137,9 +139,6 @@ void merge_outputs(const View& out, const View& statistics, const View& parts,
 // See Sweep::statistics.
 void summarize(const View& summaries, const View& statistics, const View& out,
                const View& grad_out) {
-  const auto entry = [](const View& view, int64_t which) {
-    return view.slice(kFeatures, which, 1);
-  };
   rows(
       "attention_summary", DimSet().set(kFeatures),
       [](Row& row, Access shift, Access log_total, Access product, Access largest, Access total,

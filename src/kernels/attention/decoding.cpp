@@ -1,6 +1,7 @@
 #include "kernels/attention/decoding.h"
 
 #include "ir/statements.h"
+#include "kernels/loops/lanes.h"
 
 namespace ocl::kernels {
 namespace {
@@ -8,20 +9,6 @@ namespace {
 using namespace ir;
 using Pair = Sweep::Staged::Pair;
 using Side = Sweep::Staged::Side;
-
-Value fold_lanes(Value vector, Value (*merge)(Term, Term)) {
-  while (vector.lanes() > 1) {
-    const int half = vector.lanes() / 2;
-    Values low;
-    Values high;
-    for (int i = 0; i < half; ++i) {
-      low.push_back(lane(vector, i));
-      high.push_back(lane(vector, half + i));
-    }
-    vector = merge(pack(low), pack(high));
-  }
-  return vector;
-}
 
 // A team of work-items shares the features of its keys, a run at a time. Each team has a running
 // softmax of its own, and they meet only at the end. On a CPU the group is one team of one.
@@ -118,7 +105,7 @@ class Decoder {
       for (const Values& key : keys) {
         Value sum = query[0] * key[0];
         for (int run = 1; run < runs_; ++run) sum = mul_add(query[run], key[run], sum);
-        of_query.push_back(fold_lanes(sum, operator+));
+        of_query.push_back(sum_of_lanes(sum));
       }
       products.push_back(pack(of_query));
     }
@@ -140,7 +127,7 @@ class Decoder {
       const Value weights = exp(logits - shift_for(largest));
       const Value dropped = sweep_.drop(own, others, weights);
       next.push_back(largest);
-      next.push_back(mul_add(before[1], kept, fold_lanes(weights, operator+)));
+      next.push_back(mul_add(before[1], kept, sum_of_lanes(weights)));
       for (int run = 0; run < runs_; ++run) {
         Value sum = before[kFirstSum + run] * kept;
         for (int key = 0; key < tile_.item_other; ++key)

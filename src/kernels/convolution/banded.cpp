@@ -1,6 +1,7 @@
 #include "kernels/convolution/band.h"
 #include "kernels/convolution/schedules.h"
 #include "kernels/elementwise.h"
+#include "kernels/loops/lanes.h"
 #include "kernels/reductions.h"
 
 namespace ocl::kernels::banded {
@@ -92,18 +93,6 @@ constexpr auto kForward = [](const Band::Staged& band, const Block& block, const
     });
   });
 };
-
-Value sum_of_lanes(Value vector) {
-  const int half = vector.lanes() / 2;
-  if (half == 0) return vector;
-  Values low;
-  Values high;
-  for (int i = 0; i < half; ++i) {
-    low.push_back(lane(vector, i));
-    high.push_back(lane(vector, half + i));
-  }
-  return sum_of_lanes(pack(low) + pack(high));
-}
 
 // The weight's gradient keeps these output planes before those of the gradients that it is given.
 constexpr int kMaskPlane = 0;  // 1 where there is an output

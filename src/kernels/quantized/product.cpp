@@ -1,5 +1,6 @@
 #include "kernels/quantized/product.h"
 
+#include "kernels/contiguity.h"
 #include "kernels/elementwise.h"
 #include "kernels/matmul.h"
 #include "kernels/quantized/few_rows.h"
@@ -12,14 +13,6 @@ using Place = Matrix::Staged::Place;
 
 // With more rows, a tile's reuse of each decoded weight makes up for its empty part.
 constexpr int64_t kMostFewRows = 32;
-
-bool is_contiguous(const View& view) {
-  const Dims dense = contiguous_strides(view.sizes);
-  for (size_t d = 0; d < view.rank(); ++d) {
-    if (view.sizes[d] > 1 && view.strides[d] != dense[d]) return false;
-  }
-  return true;
-}
 
 // A view's own memory if that is contiguous and aligned for any load, and otherwise a copy.
 class Aligned {

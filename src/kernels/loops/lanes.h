@@ -1,0 +1,24 @@
+#pragma once
+
+#include "ir/expressions.h"
+
+namespace ocl::kernels {
+
+// Merges a vector's lanes half against half, so that each step is one vector instruction.
+inline ir::Value fold_lanes(ir::Value vector, ir::Value (*merge)(ir::Term, ir::Term)) {
+  while (vector.lanes() > 1) {
+    const int half = vector.lanes() / 2;
+    ir::Values low;
+    ir::Values high;
+    for (int i = 0; i < half; ++i) {
+      low.push_back(lane(vector, i));
+      high.push_back(lane(vector, half + i));
+    }
+    vector = merge(ir::pack(low), ir::pack(high));
+  }
+  return vector;
+}
+
+inline ir::Value sum_of_lanes(ir::Value vector) { return fold_lanes(vector, ir::operator+); }
+
+}  // namespace ocl::kernels
