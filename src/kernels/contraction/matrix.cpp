@@ -48,7 +48,8 @@ bool Matrix::has_aligned_runs(bool along_inner, int lanes) const {
 
 void Matrix::plan_runs(const Target& target, bool along_inner, int lanes, int fewest) {
   runs_along_inner_ = along_inner;
-  is_aligned_ = !target.is_cpu();
+  // Otherwise a formula would gather each operand that stays in place along a run.
+  is_aligned_ = !target.is_cpu() || (formula_ != nullptr && has_aligned_runs(along_inner, lanes));
   while (is_aligned_ && lanes >= fewest && !has_aligned_runs(along_inner, lanes)) lanes /= 2;
   lanes_ = lanes >= fewest ? lanes : 1;
 }

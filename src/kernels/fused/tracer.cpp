@@ -75,10 +75,10 @@ class Tracer {
  private:
   Value emit(NodeId id) {
     const Node& node = program_[id];
-    const auto [kind, slot] = source(id);
-    switch (kind) {
-      case Kind::Operand:
-        return formula_ != nullptr ? widen((*formula_)[slot]) : Access{slot}.load();
+    const int slot = source(id).slot;
+    switch (source(id).kind) {
+      case Kind::Operand: return is_first_lane_ ? lane(operand(slot), 0) : operand(slot);
+      case Kind::Packed: return load_packed(node, operand(slot), source(id).packing);
       case Kind::MaskedOperand: return load_masked(Access{slot}, value(node.operands[2]));
       case Kind::Index: return wiring_.indices[slot];
       case Kind::Scalar: return cast(wiring_.scalars[slot], node.dtype);
@@ -92,6 +92,36 @@ class Tracer {
       }
       default: return compute(node);
     }
+  }
+
+  Value operand(int slot) const {
+    return formula_ != nullptr ? widen((*formula_)[slot]) : Access{slot}.load();
+  }
+
+  // The schedule may lay its lanes out in any way, so the kernel checks that they are such a run.
+  Value load_packed(const Node& node, Value positions, Packing packing) {
+    const int lanes = positions.lanes();
+    if (lanes == 1) return compute(node);
+    const Value buffer = value(node.operands[0]);
+    Tracer first_lane(wiring_, formula_);
+    first_lane.is_first_lane_ = true;
+    const Value first = first_lane.value(node.operands[1]);
+    const int count = packing.offset(lanes - 1) + 1;
+    Value is_run = all_lanes(eq(positions, ramp(lane(positions, 0) & -lanes, lanes)));
+    if (node.mask()) {
+      is_run =
+          is_run & (first >= 0) & (first + count <= value(program_[node.operands[0]].operands[0]));
+    }
+    const auto unpack = [&] {
+      const Value run = load_run(buffer, first, count);
+      Values elements;
+      for (int i = 0; i < lanes; ++i) elements.push_back(lane(run, packing.offset(i)));
+      const Value loaded = widen(pack(elements));
+      return Values{node.mask() ? select(Tracer(*this).value(node.operands[2]), loaded, 0)
+                                : loaded};
+    };
+    return branch(is_run, unpack,
+                  [&] { return Values{splat(Tracer(*this).compute(node), lanes)}; })[0];
   }
 
   Value compute(const Node& node) {
@@ -123,7 +153,8 @@ class Tracer {
 
   void perform(NodeId id) {
     const Node& node = program_[id];
-    if (const auto [kind, slot] = source(id); kind == Kind::Operand) {
+    if (source(id).kind == Kind::Operand) {
+      const int slot = source(id).slot;
       const Value stored = value(node.operands[2]);
       if (formula_ == nullptr) return Access{slot}.store(stored);
       (*formula_)[slot] = stored;
@@ -145,6 +176,7 @@ class Tracer {
   const Program& program_;
   Values* formula_;
   std::vector<Values> values_;
+  bool is_first_lane_ = false;
 };
 
 // The reductions that can share a pass: they wait for no more than each other, and have one reducer

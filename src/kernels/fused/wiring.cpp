@@ -38,8 +38,13 @@ Number host_value(const Launch& launch, const Node& node) {
 }
 
 // The operands that a node still needs, once it has that source.
-NodeIds needs(const Node& node, Kind kind) {
+NodeIds needs(const Program& program, const Node& node, Kind kind) {
   switch (kind) {
+    case Kind::Packed: {
+      NodeIds ids = node.operands;
+      if (node.mask()) ids.push_back(program[ids[0]].operands[0]);
+      return ids;
+    }
     case Kind::Computed: return node.operands;
     case Kind::Divisor: return {node.operands[0]};
     case Kind::MaskedOperand: return {node.operands[2]};
@@ -58,7 +63,8 @@ Wiring::Wiring(const Program& program, const Nest& nest, const NodeIds& roots, O
   for (NodeId id = program.size(); id-- > 0;) {
     if (!is_needed[id]) continue;
     sources[id] = wire(program, nest, id, options);
-    for (const NodeId operand : needs(program[id], sources[id].kind)) is_needed[operand] = true;
+    for (const NodeId operand : needs(program, program[id], sources[id].kind))
+      is_needed[operand] = true;
   }
   sources_ = intern(std::move(sources));
 }
@@ -126,7 +132,21 @@ Source Wiring::wire_access(const Program& program, const Nest& nest, NodeId id, 
   }
   ++computed_accesses_;
   has_other_effects_ |= node.is_store();
-  return {Kind::Computed};
+  return node.is_store() ? Source{Kind::Computed} : wire_packed(program, nest, id);
+}
+
+// Only a product's depth is left uncut where a cut would make the index linear.
+Source Wiring::wire_packed(const Program& program, const Nest& nest, NodeId load) {
+  const size_t dim = shape_.size() - 1;
+  if (program.find(Opcode::Product).empty() || !program[load].is_inner || !nest.inner()[dim]) {
+    return {Kind::Computed};
+  }
+  const std::optional<Packing> packing =
+      find_packing(program, nest, program[load].operands[1], dim);
+  if (!packing) return {Kind::Computed};
+  Dims steps(shape_.size(), 0);
+  steps[dim] = 1;
+  return {Kind::Packed, add(Kind::Operand, {offsets(shape_, steps)}).slot, *packing};
 }
 
 // Indices that are written differently often turn out to be one.

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "kernels/fused/nest.h"
+#include "kernels/fused/packing.h"
 
 namespace ocl::kernels::fused {
 
@@ -27,6 +27,7 @@ struct Source {
     Computed,
     Operand,        // a linear index, or an access at one
     MaskedOperand,  // a load that is out of bounds where its mask is false
+    Packed,         // a computed load; its slot is the operand that counts along its runs
     Index,          // a parameter, as are the following
     Divisor,        // computed, with a parameter to divide by
     Scalar,
@@ -36,6 +37,7 @@ struct Source {
 
   Kind kind = Kind::Unused;
   int slot = 0;  // among those of its kind
+  Packing packing = {};
 
   auto operator<=>(const Source&) const = default;
 };
@@ -89,6 +91,7 @@ class Wiring {
   Source wire(const Program& program, const Nest& nest, NodeId id, const Options& options);
   Source wire_index(const Program& program, const Nest& nest, NodeId id);
   Source wire_access(const Program& program, const Nest& nest, NodeId id, bool is_formula);
+  Source wire_packed(const Program& program, const Nest& nest, NodeId load);
 
   Source add(Source::Kind kind, const Wired& wired);
 

@@ -73,6 +73,17 @@ def test_dequantizing_fuses_into_the_product(rows):
     check_compiled(_int4, x, pairs, sample(72, 4), launches=1, **SUMS)
 
 
+@pytest.mark.parametrize(("rows", "bits", "depth"), [(1, 4, 96), (40, 2, 96), (40, 4, 70)])
+def test_packed_weights_are_read_in_runs_of_any_depth(rows, bits, depth):
+    def project(x, packed, shifts, scales):
+        levels = (packed.int()[..., None] >> shifts & 2**bits - 1).view(len(packed), 2, -1)
+        return F.linear(x, (levels * scales[..., None]).flatten(1))
+
+    packed = torch.randint(256, (24, depth * bits // 8), dtype=torch.uint8)
+    shifts = torch.arange(0, 8, bits, dtype=torch.int32)
+    check_compiled(project, sample(rows, depth), packed, shifts, sample(24, 2), launches=1, **SUMS)
+
+
 @pytest.mark.parametrize(
     ("channels", "taps", "groups", "layout"),
     [
