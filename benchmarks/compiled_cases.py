@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 import transformers
 from model_cases import gpt2, training, training_tasks
+from transformers.initialization import no_init_weights
 from workload import Case, Workload, kernel, random_tensor, with_gradients
 
 Tensor = torch.Tensor
@@ -71,7 +72,7 @@ def llama() -> torch.nn.Module:
         num_key_value_heads=8,
         tie_word_embeddings=True,
     )
-    with transformers.initialization.no_init_weights():
+    with no_init_weights():
         model: torch.nn.Module = transformers.LlamaForCausalLM(config)
     for weight in model.parameters():
         if weight.dim() > 1:

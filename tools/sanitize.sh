@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
-# Builds the core with each of the given sanitizers, and runs its tests on the default device.
+# Builds the core with each of the given sanitizers, and runs its tests on PoCL or the chosen driver.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 (($# > 0)) || set -- address,undefined thread
+# Intel's GPU driver loads libraries in a way that the sanitizers refuse.
+export OCL_ICD_VENDORS=${OCL_ICD_VENDORS:-/etc/OpenCL/vendors/pocl.icd}
 export ASAN_OPTIONS=alloc_dealloc_mismatch=0  # cache_hit_test.cpp has an operator new of its own
 export LSAN_OPTIONS=suppressions=$PWD/tests/sanitizers/leaks.txt
 export TSAN_OPTIONS=ignore_noninstrumented_modules=1  # it cannot see the drivers' own locks

@@ -17,6 +17,7 @@ constexpr int64_t kLoopIterationsPerUnit = 32;
 
 constexpr int64_t kGpuElementsPerItem = 32;
 constexpr int64_t kGpuUnitsPerSplitItem = 8;
+constexpr int64_t kGpuShortestRun = 16;
 constexpr int64_t kCpuElementsPerItem = 16384;
 constexpr int64_t kCpuItemsPerCore = 4;
 
@@ -60,8 +61,13 @@ void share_on_gpu(RowPlan& plan, const Target& target) {
   const int64_t wanted_items = kGpuItemsPerComputeUnit * target.compute_units;
   const int64_t to_fill_device = power_of_two_above(wanted_items / rows);
   if (plan.across) {
-    const int64_t side_by_side =
-        std::min({power_of_two_above(rows), kGpuCoalescedItems, group_size});
+    int64_t side_by_side = std::min({power_of_two_above(rows), kGpuCoalescedItems, group_size});
+    // A small matrix is bound by latency, so more groups are worth more than longer runs.
+    const bool is_small = rows * units <= wanted_items * kGpuUnitsPerSplitItem;
+    while (is_small && side_by_side * plan.rows.shape.lanes > kGpuShortestRun &&
+           ceil_div(rows, side_by_side) < target.compute_units) {
+      side_by_side /= 2;
+    }
     plan.members = std::min(to_fill_device, group_size / side_by_side);
   } else {
     const int64_t to_keep_busy =

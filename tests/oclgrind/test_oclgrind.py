@@ -16,6 +16,11 @@ SCHEDULES = [
     "GpuSchedules.WinogradIsRight*",
     "GpuSchedules.Int4*",
     "GpuSchedules.SplitsMay*",
+    "GpuSchedules.OneFusedKernel*",
+    "GpuSchedules.Triton*",
+    "TensorCoreSchedules.Triton*",
+    "TensorCoreSchedules.FusedProducts*",
+    "WgmmaSchedules.FusedProducts*",
     "TensorCoreSchedules.Int4*",
     "TensorCoreSchedules.Attention*",
     "UnderAWatchdog.*",
@@ -84,6 +89,8 @@ def test_family(family, disguise, simulated, log):
 
 @pytest.mark.parametrize("pattern", SCHEDULES)
 def test_schedule(pattern, simulated, log):
+    if pattern.startswith("Wgmma"):
+        simulated["OCLGRIND_LOCAL_MEM_SIZE"] = str(256 << 10)
     run_core_tests(pattern, simulated)
     assert_clean(log)
 

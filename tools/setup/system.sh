@@ -43,6 +43,7 @@ case ${1:-} in
     ;;
   sanitize)
     need libfmt-dev has_header fmt/format.h
+    need pocl-opencl-icd has_driver pocl
     ;;
   lint)
     need clang-format-19 command -v clang-format-19

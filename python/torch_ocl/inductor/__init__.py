@@ -20,6 +20,7 @@ def _register_backend() -> None:
     from torch._inductor.codegen import common
     from torch._inductor.codegen.cpu_device_op_overrides import CpuDeviceOpOverrides
 
+    from torch_ocl.inductor.casts import keep_rounding
     from torch_ocl.inductor.graph_pass import GraphPass
     from torch_ocl.inductor.scheduling import Scheduling
     from torch_ocl.inductor.wrapper import Wrapper
@@ -27,6 +28,7 @@ def _register_backend() -> None:
     common.get_device_op_overrides("cpu")  # torch 2.11 loads its own only into an empty table
     common.register_device_op_overrides("ocl", CpuDeviceOpOverrides())
     common.register_backend_for_device("ocl", Scheduling, Wrapper, device_custom_pass=GraphPass())
+    keep_rounding()
 
 
 def _attempt(step: Callable[[], None]) -> None:

@@ -39,14 +39,14 @@ INLINE float element_of(local Bits* slabs, Factor factor, bool across, int place
 
 // sums (64 x columns) = a times b, added to what they were if `adds`.
 #define multiply_slabs(columns, sums, adds, a, a_across, b, b_across) \
-  emulate_multiply_slabs(first_slab, columns, (float*)(sums), adds, a, a_across, b, b_across)
-INLINE void emulate_multiply_slabs(local Bits* slabs, int columns, float* sums, bool adds, Factor a,
-                                   bool a_across, Factor b, bool b_across) {
+  emulate_multiply_slabs(first_slab, columns, (float(*)[4])(sums), adds, a, a_across, b, b_across)
+INLINE void emulate_multiply_slabs(local Bits* slabs, int columns, float (*sums)[4], bool adds,
+                                   Factor a, bool a_across, Factor b, bool b_across) {
   for (int i = 0; i < columns / 2; ++i) {
     const int row = get_local_id(0) / 32 % 4 * 16 + SUM_ROW(i);
-    if (!adds) sums[i] = 0;
+    if (!adds) sums[i / 4][i % 4] = 0;
     for (int k = 0; k < 16; ++k) {
-      sums[i] +=
+      sums[i / 4][i % 4] +=
           element_of(slabs, a, a_across, row, k) * element_of(slabs, b, b_across, SUM_COLUMN(i), k);
     }
   }

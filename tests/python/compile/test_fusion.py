@@ -174,6 +174,8 @@ def test_special_values_survive():
 
 def test_a_cast_rounds():
     check_compiled(lambda x: (x.half().float() - x) * 1e4, sample(50), rtol=0, atol=0)
+    check_compiled(lambda x: x.bfloat16().half(), sample(50), rtol=0, atol=0)
+    check_compiled(lambda x: x.half().float(), torch.arange(2040, 2060), rtol=0, atol=0)
 
 
 def test_indices_beyond_32_bits_are_exact():

@@ -119,6 +119,26 @@ def test_an_overflow_is_found_with_its_line(tmp_path):
     assert stopped.endswith("result[0]: 4xf16=10000 40000 inf 10000\n")
 
 
+def test_dispatches_are_saved_checked_and_reproduced(compiled, tmp_path):
+    done = command("run", compiled, ROWS, f"--save-dispatches={tmp_path}", "--check-against=ocl:0")
+    assert done.stdout == RESULT
+    (saved,) = tmp_path.glob("0000-*-out0.npy")
+    assert np.load(saved).tolist() == [14, 0, 7, 3]
+    command("run", compiled, ROWS, "--break-dispatch=0", f"--reproducer={tmp_path}/case")
+    subprocess.run(["cc", "main.c", "-lOpenCL"], cwd=tmp_path / "case", check=True)
+    subprocess.run(["./a.out"], cwd=tmp_path / "case", check=True)
+
+
+def test_triton_ir_runs(tmp_path):
+    x = np.arange(1920, dtype=np.float16).reshape(6, 10, 32)
+    np.save(tmp_path / "x.npy", x)
+    inputs = [f"--input={it}" for it in (f"@{tmp_path}/x.npy", "10x6x32xf16", "i64=1920")]
+    swap = Path(__file__).parents[2] / "mlir/samples/swap.ttir"
+    done = command("run", swap, *inputs, "--grid=2", "--output=", f"--output=@{tmp_path}/y.npy")
+    assert done.returncode == 0, done.stderr
+    assert np.array_equal(np.load(tmp_path / "y.npy"), x.transpose(1, 0, 2))
+
+
 def test_the_python_example(compiled):
     printed = subprocess.check_output([sys.executable, EXAMPLES / "call.py", compiled], text=True)
     assert printed == "[[14.0, 0.0], [7.0, 3.0]]\n"
