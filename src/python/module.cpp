@@ -86,6 +86,9 @@ PYBIND11_MODULE(_C, module) {
   module.def("set_memory_limit",
              [](int index, int64_t bytes) { runtime::device(index).allocator().set_limit(bytes); });
   module.def("host_memory_stats", host_memory_stats);
+  module.def("empty_host_cache", [] {
+    for (runtime::Device* device : runtime::opened_devices()) device->host_memory().empty_cache();
+  });
   module.def("reset_peak_host_memory_stats",
              [] { runtime::HostMemory::with_stats(&runtime::MemoryStats::reset_peaks); });
   module.def("reset_accumulated_host_memory_stats",

@@ -51,7 +51,8 @@ Address BufferSource::acquire(int64_t bytes) {
       const size_t used = room == Room::Little ? bytes & -sizeof(cl_uint) : sizeof(cl_uint);
       cl::Event filled;
       connection.queue.enqueueFillBuffer(buffer, cl_uint{0}, 0, used, nullptr, &filled);
-      filled.wait();
+      filled.wait();  // NVIDIA's wait can succeed for an event that has failed
+      if (filled.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() < 0) return 0;
       return enter(std::move(buffer), connection.index);
     } catch (const cl::Error& error) {
       if (error.err() == CL_INVALID_BUFFER_SIZE) {

@@ -5,6 +5,7 @@ from torch import OutOfMemoryError
 from torch_ocl._C import (
     compile_count,
     fallback_counts,
+    empty_host_cache,
     host_memory_stats,
     launch_count,
     reset_accumulated_host_memory_stats,
@@ -91,6 +92,7 @@ __all__ = [
     "device_count",
     "device_of",
     "empty_cache",
+    "empty_host_cache",
     "enable_profiling",
     "fallback_counts",
     "get_amp_supported_dtype",

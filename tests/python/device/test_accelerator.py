@@ -50,7 +50,7 @@ def test_pinned_memory_is_counted_cached_and_given_back():
         def current(*names):
             return [torch.ocl.host_memory_stats()[f"{name}.current"] for name in names]
 
-        pinned = torch.empty(1000, dtype=torch.uint8, pin_memory=True)
+        pinned = torch.empty(1000, dtype=torch.uint8).pin_memory()
         assert current("active_requests", "active_bytes", "allocated_bytes") == [1, 1024, 1024]
         del pinned
         assert current("active_bytes", "allocated_bytes") == [0, 1024]
@@ -59,10 +59,9 @@ def test_pinned_memory_is_counted_cached_and_given_back():
         torch.ocl.reset_accumulated_host_memory_stats()
         stats = torch.ocl.host_memory_stats()
         assert stats["active_bytes.peak"] == stats["active_bytes.freed"] == 0
-        if hasattr(torch.accelerator, "empty_host_cache"):
-            torch.ones(0, device="ocl")  # PyTorch skips the call until a tensor has been made
-            torch.accelerator.empty_host_cache()
-            assert current("allocated_bytes") == [0]
+        torch.ones(0, device="ocl")  # PyTorch skips its call until a tensor has been made
+        getattr(torch.accelerator, "empty_host_cache", torch.ocl.empty_host_cache)()
+        assert current("allocated_bytes") == [0]
     """
     run(code)
 
@@ -72,8 +71,8 @@ def test_a_non_blocking_download_does_not_wait_and_keeps_its_order():
         x = torch.arange(1 << 18).float().ocl()
         expected = x.neg().cpu()
         os.environ["LAYER_DEVICE"] = "stuck"
-        pinned = x.neg().to("cpu", non_blocking=True)
-        x.to("cpu", non_blocking=True)
+        pinned = expected.neg().pin_memory().copy_(x.neg(), non_blocking=True)
+        expected.pin_memory().copy_(x, non_blocking=True)
         assert torch.ocl.host_memory_stats()["active_requests.current"] >= 2
         del os.environ["LAYER_DEVICE"]
         assert torch.equal(pinned.to("ocl", non_blocking=True).cpu(), expected)
@@ -82,8 +81,16 @@ def test_a_non_blocking_download_does_not_wait_and_keeps_its_order():
     run(code)
 
 
+def test_a_non_blocking_download_is_pinned_unless_cuda_takes_that_over():
+    downloaded = torch.ones(2).ocl().to("cpu", non_blocking=True)
+    torch.ocl.synchronize()
+    assert downloaded.tolist() == [1, 1]
+    assert downloaded.is_pinned() != torch.cuda.is_available()
+
+
 def test_an_event_raises_what_the_kernels_before_it_found():
-    torch.ones(2).ocl()[torch.tensor([5]).ocl()].to("cpu", non_blocking=True)
+    pinned = torch.empty(1).pin_memory()
+    pinned.copy_(torch.ones(2).ocl()[torch.tensor([5]).ocl()], non_blocking=True)
     with pytest.raises(IndexError):
         torch.ocl.current_stream().record_event().synchronize()
 

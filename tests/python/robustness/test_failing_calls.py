@@ -39,7 +39,7 @@ AT_WORK = [
 ]
 
 WORK = """
-    import gc, itertools
+    import itertools, threading
 
     def work(with_streams):
         host = torch.arange(100_000.0)
@@ -47,7 +47,7 @@ WORK = """
         x.resize_(200_000).resize_(100_000)
         assert torch.equal(x.cpu(), -host)
         assert x[torch.tensor([7]).ocl()].item() == -7
-        pinned = x.to("cpu", non_blocking=True)
+        pinned = host.pin_memory().copy_(x, non_blocking=True)
         start, end = torch.ocl.Event(enable_timing=True), torch.ocl.Event(enable_timing=True)
         start.record()
         if with_streams:
@@ -60,13 +60,20 @@ WORK = """
         assert torch.equal(pinned, -host)
         assert start.elapsed_time(end) >= 0
         del x, pinned
+        if FUNCTION == b"clSetEventCallback":  # on a GPU, only a long wait asks for one
+            os.environ["LAYER_DEVICE"] = "stuck"
+            release = threading.Timer(0.1, os.environ.pop, ["LAYER_DEVICE"])
+            release.start()
+            try:
+                torch.ocl.synchronize()
+            finally:
+                release.join()
         settle()
 
     def settle():
         torch.ocl.synchronize()
         torch.ocl.empty_cache()
-        if hasattr(torch.accelerator, "empty_host_cache"):
-            torch.accelerator.empty_host_cache()
+        torch.ocl.empty_host_cache()
 
     def survives(which, with_streams):
         layer().fail_call(FUNCTION, which, CODE)
