@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import torch
 import torch.nn.functional as F
@@ -126,6 +127,8 @@ def make(name: str) -> tuple[nn.Module, Tensor]:
 def export(model: nn.Module, example: Tensor, path: Path) -> None:
     from torch_mlir import fx
 
-    module = fx.export_and_import(model, example, output_type="linalg-on-tensors")
+    # It would make a list of each weight, which takes ten times the memory.
+    with mock.patch.object(Tensor, "tolist", lambda tensor: tensor.detach().numpy()):
+        module = fx.export_and_import(model, example, output_type="linalg-on-tensors")
     with path.open("w") as file:
         module.operation.print(file=file, enable_debug_info=True)

@@ -4,8 +4,8 @@ from torch import OutOfMemoryError
 
 from torch_ocl._C import (
     compile_count,
-    fallback_counts,
     empty_host_cache,
+    fallback_counts,
     host_memory_stats,
     launch_count,
     reset_accumulated_host_memory_stats,
