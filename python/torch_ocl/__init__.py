@@ -16,6 +16,7 @@ from torch_ocl import triton as triton  # noqa: E402
 from torch_ocl._distributed import register_backend  # noqa: E402
 from torch_ocl._exit import finish_devices  # noqa: E402
 from torch_ocl.modules import CompiledModule as CompiledModule  # noqa: E402
+from torch_ocl.triton._isolation import isolate_llvm  # noqa: E402
 
 __version__ = version("torch-ocl")
 
@@ -27,3 +28,4 @@ format_on_host()
 atexit.register(finish_devices)
 register_backend()
 inductor.register()
+isolate_llvm()

@@ -23,11 +23,11 @@ def test_the_disk_cache_is_used_and_damage_is_noticed(tmp_path):
 
 def test_drivers_load_at_first_use_and_a_forked_child_is_refused():
     code = """
-        import os, pathlib
+        import os, pathlib, re
 
         def libraries():
             words = pathlib.Path("/proc/self/maps").read_text().split()
-            return {word for word in words if "pocl" in word or "opencl" in word.lower()}
+            return {word for word in words if re.search("(?i)pocl|opencl|intelocl", word)}
 
         torch.manual_seed(0)
         before = libraries()
@@ -45,6 +45,19 @@ def test_drivers_load_at_first_use_and_a_forked_child_is_refused():
         os.wait()
     """
     assert run_python(code) == "True\nTrue"
+
+
+def test_triton_loads_beside_a_driver_whose_llvm_is_global():
+    code = """
+        import ctypes, pathlib
+        x = torch.ones(2).ocl().neg()
+        for word in set(pathlib.Path("/proc/self/maps").read_text().split()):
+            if "/libLLVM" in word:
+                ctypes.CDLL(word, ctypes.RTLD_GLOBAL)
+        import triton
+        print(x.tolist())
+    """
+    assert run_python(code) == "[-1.0, -1.0]"
 
 
 def test_without_a_device_the_cpu_still_trains():
