@@ -12,6 +12,10 @@ from .families import FAMILIES
 
 # Schedules that small tensors do not reach are called by name in the C++ tests.
 SCHEDULES = [
+    "WgmmaSchedules.EveryTile*",
+    "GpuSchedules.EveryTile*",
+    "TensorCoreSchedules.EveryTile*",
+    "TensorCoreSchedules.Repacked*",
     "GpuSchedules.Stencils*",
     "GpuSchedules.WinogradIsRight*",
     "GpuSchedules.Int4*",
