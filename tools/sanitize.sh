@@ -17,5 +17,6 @@ for sanitizers in "$@"; do
   cmake --build "$folder" --target core_tests
   # GCC 12's sanitizers fail under the address randomisation of recent kernels. And CacheHit
   # counts allocations by their callers, which their interceptors hide.
-  setarch --addr-no-randomize "$folder/core_tests" --gtest_brief=1 --gtest_filter='-CacheHit.*'
+  setarch --addr-no-randomize "$folder/core_tests" --gtest_brief=1 \
+    --gtest_filter="${GTEST_FILTER:-*}-CacheHit.*"
 done

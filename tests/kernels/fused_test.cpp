@@ -50,6 +50,51 @@ TEST(FusedNest, ADivisionThatCutsNothingEvenlyIsLeftToTheKernel) {
   EXPECT_FALSE(last_sum(program, nest));
 }
 
+// The depth is a prime, so that the nest is never cut.
+constexpr const char* kPackedIndex = R"(
+  kernel packed
+  first = argument index
+  pitch = argument index
+  divisor = argument index
+  period = argument index
+  rows = constant index 3
+  depth = constant index 53
+  row = loop index rows
+  k = inner_loop index depth
+  start = multiply index row pitch
+  shifted = add index start first
+  position = add index shifted k
+  quotient = floor_divide index position divisor
+  place = remainder index quotient period)";
+
+std::optional<Packing> packing_for(const Dims& first_pitch_divisor_period) {
+  const Program program = parse(kPackedIndex);
+  return find_packing(program, Nest(program, first_pitch_divisor_period), program.size() - 1, 1);
+}
+
+TEST(FusedPacking, IsFoundForPowersOfTwo) {
+  EXPECT_EQ(packing_for({0, 64, 1, 2}), (Packing{0, 1}));
+  EXPECT_EQ(packing_for({32, 64, 32, 3}), Packing());
+  EXPECT_FALSE(packing_for({0, 64, 3, 8}));
+}
+
+TEST(FusedPacking, HoldsInEveryRun) {
+  for (int choice = 0; choice < 5 * 5 * 20 * 20; ++choice) {
+    const int first = choice % 5 * 4;
+    const int pitch = 48 + choice / 5 % 5 * 4;
+    const int divisor = 1 + choice / 25 % 20;
+    const int period = 1 + choice / 500;
+    const std::optional<Packing> packing = packing_for({first, pitch, divisor, period});
+    for (int i = 0; packing && i < 3 * 48; ++i) {
+      const int lane = i % 16;
+      const int position = first + i / 48 * pitch + i % 48;
+      ASSERT_EQ(position / divisor % period - (position - lane) / divisor % period,
+                packing->offset(lane))
+          << first << " " << pitch << " " << divisor << " " << period;
+    }
+  }
+}
+
 TEST(FusedProgram, AFaultNamesItsLine) {
   const std::pair<const char*, const char*> faults[] = {
       {"a = frobnicate f32 n", "'frobnicate' is not an operation"},
