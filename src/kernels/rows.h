@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "kernels/loops/access.h"
-#include "kernels/reducers.h"
+#include "kernels/reduction/reducers.h"
 
 namespace ocl::kernels {
 

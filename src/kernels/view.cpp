@@ -54,9 +54,7 @@ Dims contiguous_strides(const Dims& sizes) {
 }
 
 Scratch::Scratch(int device, DType dtype, const Dims& sizes)
-    : view_{device, runtime::device(device).allocate(product(sizes) * byte_size(dtype)), dtype,
-            sizes, contiguous_strides(sizes)} {}
-
-Scratch::~Scratch() { runtime::opened_device(view_.device)->allocator().free(view_.address); }
+    : memory_(runtime::device(device), product(sizes) * byte_size(dtype)),
+      view_{device, memory_.address(), dtype, sizes, contiguous_strides(sizes)} {}
 
 }  // namespace ocl::kernels

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "launch/launcher.h"
+#include "runtime/allocation.h"
 
 namespace ocl::kernels {
 
@@ -37,18 +38,15 @@ struct View {
 
 Dims contiguous_strides(const Dims& sizes);
 
-// Contiguous device memory for the length of a scope. Kernels that were queued in that scope may
-// still use it afterwards, because whatever reuses it is queued behind them.
+// A contiguous tensor in a runtime::Allocation of its own.
 class Scratch {
  public:
   Scratch(int device, DType dtype, const Dims& sizes);
-  ~Scratch();
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
 
   const View& view() const { return view_; }
 
  private:
+  runtime::Allocation memory_;
   View view_;
 };
 

@@ -4,7 +4,7 @@
 
 #include "arrays.h"
 #include "kernels/attention/sweep.h"
-#include "kernels/elementwise.h"
+#include "kernels/pointwise/elementwise.h"
 
 namespace ocl::test {
 namespace {

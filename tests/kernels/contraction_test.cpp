@@ -1,8 +1,8 @@
 #include <array>
 
 #include "arrays.h"
-#include "kernels/elementwise.h"
-#include "kernels/matmul.h"
+#include "kernels/contraction/matmul.h"
+#include "kernels/pointwise/elementwise.h"
 
 namespace ocl::test {
 namespace {

@@ -1,5 +1,5 @@
 #include "arrays.h"
-#include "kernels/elementwise.h"
+#include "kernels/pointwise/elementwise.h"
 #include "kernels/quantized/product.h"
 
 namespace ocl::test {

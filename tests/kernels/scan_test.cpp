@@ -1,4 +1,4 @@
-#include "kernels/scan.h"
+#include "kernels/reduction/scan.h"
 
 #include "arrays.h"
 

@@ -1,9 +1,9 @@
-#include "kernels/sort.h"
+#include "kernels/sorting/sort.h"
 
 #include <numeric>
 
 #include "arrays.h"
-#include "kernels/elementwise.h"
+#include "kernels/pointwise/elementwise.h"
 
 namespace ocl::test {
 namespace {

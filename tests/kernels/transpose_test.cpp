@@ -1,4 +1,4 @@
-#include "kernels/transpose.h"
+#include "kernels/copying/transpose.h"
 
 #include "arrays.h"
 

@@ -5,10 +5,10 @@
 #include <thread>
 
 #include "arrays.h"
-#include "kernels/elementwise.h"
-#include "kernels/foreach.h"
-#include "kernels/reductions.h"
-#include "kernels/softmax.h"
+#include "kernels/nn/softmax.h"
+#include "kernels/pointwise/elementwise.h"
+#include "kernels/pointwise/foreach.h"
+#include "kernels/reduction/reductions.h"
 #include "launch/key_table.h"
 
 namespace {

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "arrays.h"
-#include "kernels/elementwise.h"
+#include "kernels/pointwise/elementwise.h"
 
 namespace ocl::test {
 namespace {

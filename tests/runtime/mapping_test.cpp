@@ -1,7 +1,7 @@
 #include <numeric>
 
 #include "arrays.h"
-#include "kernels/elementwise.h"
+#include "kernels/pointwise/elementwise.h"
 
 namespace ocl::test {
 namespace {

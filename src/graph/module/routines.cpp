@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "kernels/elementwise.h"
-#include "kernels/scan.h"
-#include "kernels/sort.h"
+#include "kernels/pointwise/elementwise.h"
+#include "kernels/reduction/scan.h"
+#include "kernels/sorting/sort.h"
 
 namespace ocl::graph {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "kernels/attention/decoding.h"
 #include "kernels/attention/tiled.h"
-#include "kernels/elementwise.h"
-#include "kernels/reductions.h"
+#include "kernels/pointwise/elementwise.h"
+#include "kernels/reduction/reductions.h"
 #include "kernels/rows.h"
 
 namespace ocl::kernels {

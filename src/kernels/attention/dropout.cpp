@@ -1,7 +1,7 @@
 #include "kernels/attention/dropout.h"
 
-#include "kernels/elementwise.h"
 #include "kernels/map.h"
+#include "kernels/pointwise/elementwise.h"
 
 namespace ocl::kernels {
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "kernels/random.h"
+#include "kernels/random/random.h"
 
 namespace ocl::kernels {
 

@@ -1,8 +1,8 @@
 #include "kernels/convolution/band.h"
 #include "kernels/convolution/schedules.h"
-#include "kernels/elementwise.h"
 #include "kernels/loops/lanes.h"
-#include "kernels/reductions.h"
+#include "kernels/pointwise/elementwise.h"
+#include "kernels/reduction/reductions.h"
 
 namespace ocl::kernels::banded {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ir/statements.h"
-#include "kernels/convolution.h"
+#include "kernels/convolution/convolution.h"
 #include "kernels/loops/formula.h"
 
 namespace ocl::kernels {

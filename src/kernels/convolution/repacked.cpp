@@ -1,7 +1,7 @@
 #include "kernels/convolution/repacked.h"
 
 #include "kernels/contraction/tiles.h"
-#include "kernels/elementwise.h"
+#include "kernels/pointwise/elementwise.h"
 
 namespace ocl::kernels {
 namespace {

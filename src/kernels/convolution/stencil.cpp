@@ -1,7 +1,7 @@
 #include "kernels/convolution/patch.h"
 #include "kernels/convolution/schedules.h"
 #include "kernels/map.h"
-#include "kernels/reductions.h"
+#include "kernels/reduction/reductions.h"
 
 // A work-item takes a strip of the output, one position wide and a few tall, in a few channels. The
 // strip's windows overlap, so most of its terms need no load; and neighbouring work-items are

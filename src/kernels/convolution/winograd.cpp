@@ -1,7 +1,7 @@
+#include "kernels/contraction/matmul.h"
 #include "kernels/convolution/patch.h"
 #include "kernels/convolution/schedules.h"
 #include "kernels/map.h"
-#include "kernels/matmul.h"
 
 // F(2 x 2, 3 x 3). Each tile of 2 x 2 outputs, its 4 x 4 inputs and the 3 x 3 taps are taken to 16
 // points, where the convolution is 16 matrix products over the channels. Larger tiles would save

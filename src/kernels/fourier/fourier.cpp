@@ -4,9 +4,9 @@
 #include <numbers>
 
 #include "ir/math.h"
-#include "kernels/elementwise.h"
 #include "kernels/fourier/stockham.h"
 #include "kernels/map.h"
+#include "kernels/pointwise/elementwise.h"
 
 namespace ocl::kernels {
 namespace {

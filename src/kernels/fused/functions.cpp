@@ -10,7 +10,7 @@
 #include "ir/special/gamma.h"
 #include "ir/special/normal.h"
 #include "ir/special/polynomials.h"
-#include "kernels/draws.h"
+#include "kernels/random/draws.h"
 
 namespace ocl::kernels::fused {
 namespace {

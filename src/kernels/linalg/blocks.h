@@ -1,8 +1,8 @@
 #pragma once
 
-#include "kernels/complex.h"
-#include "kernels/complex_product.h"
+#include "kernels/contraction/complex_product.h"
 #include "kernels/linalg/linalg.h"
+#include "kernels/pointwise/complex.h"
 
 // The pieces that blocked algorithms are made of.
 namespace ocl::kernels::linalg {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "kernels/elementwise.h"
+#include "kernels/pointwise/elementwise.h"
 
 // Dense linear algebra on real and complex numbers of single or double precision. Every view is
 // (batch, row, column), and a vector is one column. Factors, pivots and `info` are stored as LAPACK

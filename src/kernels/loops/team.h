@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/reducers.h"
+#include "kernels/reduction/reducers.h"
 
 namespace ocl::kernels {
 

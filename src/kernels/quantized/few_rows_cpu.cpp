@@ -1,7 +1,7 @@
 #include "ir/statements.h"
-#include "kernels/elementwise.h"
+#include "kernels/pointwise/elementwise.h"
 #include "kernels/quantized/few_rows.h"
-#include "kernels/reductions.h"
+#include "kernels/reduction/reductions.h"
 
 // A work-item computes a few columns at a time, with the lanes of its vectors along the depth. The
 // activations are first widened, and put in the order in which the weights come out of their bytes.

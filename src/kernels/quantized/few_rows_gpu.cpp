@@ -2,9 +2,9 @@
 #include <map>
 
 #include "ir/statements.h"
-#include "kernels/group_sum.h"
 #include "kernels/loops/walk.h"
 #include "kernels/quantized/few_rows.h"
+#include "kernels/reduction/group_sum.h"
 
 // A work-group computes kColumns results of each row, and its work-items share the depth. A fast
 // GPU can issue only about four instructions in the time that it fetches an int4 weight, so:

@@ -2,9 +2,9 @@
 
 #include <bit>
 
-#include "kernels/contiguity.h"
-#include "kernels/elementwise.h"
-#include "kernels/matmul.h"
+#include "kernels/contraction/matmul.h"
+#include "kernels/loops/contiguity.h"
+#include "kernels/pointwise/elementwise.h"
 #include "kernels/quantized/few_rows.h"
 
 namespace ocl::kernels {

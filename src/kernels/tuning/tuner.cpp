@@ -4,9 +4,9 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/elementwise.h"
-#include "kernels/matmul.h"
-#include "kernels/random.h"
+#include "kernels/contraction/matmul.h"
+#include "kernels/pointwise/elementwise.h"
+#include "kernels/random/random.h"
 
 namespace ocl::kernels {
 namespace {

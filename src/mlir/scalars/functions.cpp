@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "ir/math.h"
-#include "kernels/float_bits.h"
+#include "kernels/pointwise/float_bits.h"
 #include "mlir/scalars/arithmetic.h"
 
 namespace ocl::mlir {

@@ -2,7 +2,7 @@
 
 #include <ATen/core/Generator.h>
 
-#include "kernels/random.h"
+#include "kernels/random/random.h"
 
 namespace ocl::aten {
 

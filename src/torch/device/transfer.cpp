@@ -1,6 +1,6 @@
 #include "torch/device/transfer.h"
 
-#include "kernels/elementwise.h"
+#include "kernels/pointwise/elementwise.h"
 #include "torch/device/memory.h"
 #include "torch/device/pinned_memory.h"
 #include "torch/dispatch/fallback_log.h"

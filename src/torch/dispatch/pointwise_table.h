@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/elementwise.h"
+#include "kernels/pointwise/elementwise.h"
 #include "torch/dispatch/table.h"
 
 namespace ocl::aten {

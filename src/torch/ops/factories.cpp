@@ -2,9 +2,9 @@
 #include <ATen/native/RangeUtils.h>
 #include <ATen/native/TensorFactories.h>
 
-#include "kernels/complex.h"
-#include "kernels/elementwise.h"
-#include "kernels/spaced.h"
+#include "kernels/pointwise/complex.h"
+#include "kernels/pointwise/elementwise.h"
+#include "kernels/pointwise/spaced.h"
 #include "torch/device/guard.h"
 #include "torch/device/transfer.h"
 #include "torch/ops/composed.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/elementwise.h"
+#include "kernels/pointwise/elementwise.h"
 #include "torch/ops/composed.h"
 
 // What the operators of neural-network layers share.

@@ -1,5 +1,5 @@
-#include "kernels/concatenate.h"
-#include "kernels/elementwise.h"
+#include "kernels/copying/concatenate.h"
+#include "kernels/pointwise/elementwise.h"
 #include "torch/dispatch/table.h"
 
 // Operators that move elements to other places.

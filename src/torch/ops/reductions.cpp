@@ -1,7 +1,7 @@
-#include "kernels/reductions.h"
+#include "kernels/reduction/reductions.h"
 
 #include "ir/math.h"
-#include "kernels/elementwise.h"
+#include "kernels/pointwise/elementwise.h"
 #include "torch/device/memory.h"
 #include "torch/dispatch/table.h"
 

@@ -1,4 +1,4 @@
-#include "kernels/reductions.h"
+#include "kernels/reduction/reductions.h"
 #include "torch/dispatch/table.h"
 
 namespace ocl::aten {
