@@ -4,6 +4,7 @@
 #include "ir/verifier.h"
 #include "passes/avoid_byte_selects.h"
 #include "passes/check_capabilities.h"
+#include "passes/expand_exponentials.h"
 #include "passes/expand_small_angles.h"
 #include "passes/guard_loops.h"
 #include "passes/lower_atomics.h"
@@ -40,6 +41,7 @@ void lower(ir::Kernel& kernel, const ir::Target& target) {
   check("lower_float64");
   run("avoid_byte_selects", avoid_byte_selects, target);
   run("expand_small_angles", expand_small_angles, target);
+  run("expand_exponentials", expand_exponentials, target);
   run("scalarize", scalarize, target);
   guard_loops(kernel, target);
   check("guard_loops");

@@ -184,3 +184,24 @@ def test_more_than_65535_groups_and_rows():
 def test_small_angles_beside_huge_ones():
     x = torch.tensor([1e-30, -1e-3, 0.015, 1e8]).repeat(8)
     check(lambda x: (x.sin(), x.cos(), x.tan()), x, rtol=1e-6, atol=0)
+
+
+@pytest.mark.parametrize(("name", "reach"), [("exp", 87), ("tanh", 12), ("erf", 5)])
+def test_exponentials_are_accurate_to_float32(name, reach):
+    function = getattr(torch, name)
+    x = torch.cat([torch.linspace(-reach, reach, 400_001), torch.logspace(-30, 0, 100_001)])
+    ulps = {"exp": 3, "tanh": 5, "erf": 16}[name]  # what OpenCL allows a driver
+    if torch.ocl.get_device_properties().platform == "Portable Computing Language":
+        ulps = 2
+    exact = function(x.double())
+    spacing = (exact.frexp().exponent - 24).double().exp2()
+    assert ((function(x.to("ocl")).cpu() - exact).abs() / spacing).max() <= ulps
+
+
+def test_exponentials_reach_their_limits():
+    large = torch.tensor([10, 88.8, 89.5, 104.5, 175, 177, 1e4, 3e38, torch.inf]).repeat(3)
+    for function in (torch.tanh, torch.erf):
+        check(function, torch.cat([large, -large]), rtol=0, atol=0)
+        assert function(torch.full((19,), -0.0, device="ocl")).signbit().all()
+    check(torch.exp, torch.cat([large[large > 88], -large[large > 104]]), rtol=0, atol=0)
+    check(torch.exp, torch.linspace(88, 88.72, 19))
