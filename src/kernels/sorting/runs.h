@@ -72,6 +72,13 @@ void sort_runs(const Runs& runs, const Pairs& to, const View& keys);
 void merge_runs(const Runs& runs, const Pairs& to, const Pairs& from);
 }  // namespace by_items
 
+// For a CPU that keeps few of many: one comparison turns most elements away from a heap.
+namespace by_heaps {
+// 0 if it does not suit.
+int64_t run_width(const Runs& runs, const ir::Target& target);
+void sort_runs(const Runs& runs, const Pairs& to, const View& keys);
+}  // namespace by_heaps
+
 // A GPU's work-group brings a block of pairs into local memory, and merges them there.
 namespace by_groups {
 // 0 if the target has no such blocks.

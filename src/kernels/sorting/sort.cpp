@@ -1,6 +1,6 @@
 #include "kernels/sorting/sort.h"
 
-#include "kernels/pointwise/float_bits.h"
+#include "ir/float_bits.h"
 #include "kernels/sorting/runs.h"
 
 namespace ocl::kernels {
@@ -38,8 +38,13 @@ const Pairs& sort_keys(Runs runs, const Pairs& first, const Pairs& spare) {
   const View& keys = spare.keys.view();
   const int64_t block = by_groups::block_length(keys.target(), keys.dtype);
   const bool fills_blocks = block > 0 && kEmptiestBlock * runs.length >= block;
-  runs.width = fills_blocks ? block : by_items::kFirstWidth;
-  (fills_blocks ? by_groups::sort_runs : by_items::sort_runs)(runs, first, keys);
+  runs.width = by_heaps::run_width(runs, keys.target());
+  if (runs.width > 0) {
+    by_heaps::sort_runs(runs, first, keys);
+  } else {
+    runs.width = fills_blocks ? block : by_items::kFirstWidth;
+    (fills_blocks ? by_groups::sort_runs : by_items::sort_runs)(runs, first, keys);
+  }
 
   const Pairs* from = &first;
   const Pairs* to = &spare;

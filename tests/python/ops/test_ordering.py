@@ -39,6 +39,19 @@ def test_topk(k):
     check(lambda x: (x.topk(k), x.topk(k, largest=False)), x)
 
 
+@pytest.mark.parametrize("k", [1, 2, 7, 64])
+def test_a_few_of_many_are_the_first_of_a_stable_sort(k):
+    rising = torch.arange(5003.0)
+    ties = torch.randint(4, (5003,)).float()
+    with_nan = torch.randn(5003).index_fill(0, torch.tensor([0, 2600, 5002]), torch.nan)
+    lines = torch.stack([rising, -rising, ties, with_nan])
+    for x in (lines, *lines, lines[:3].long(), ties[: 16 * k + 1]):
+        for largest in (True, False):
+            expected = [it[..., :k] for it in x.sort(stable=True, descending=largest)]
+            found = [it.cpu() for it in x.to("ocl").topk(k, largest=largest)]
+            torch.testing.assert_close(found, expected, rtol=0, atol=0, equal_nan=True)
+
+
 def test_isin():
     x, candidates = sample(4, 9, dtype=torch.int64), torch.tensor([[1, 2], [3, -4]])
     check(
