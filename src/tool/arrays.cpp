@@ -17,7 +17,7 @@ using ir::Number;
 
 constexpr size_t kMostShown = 1024;
 
-std::optional<mlir::FloatFormat> format_of(DType dtype) {
+std::optional<FloatFormat> format_of(DType dtype) {
   return is_float(dtype) ? mlir::float_format({name_of(dtype)}) : std::nullopt;
 }
 
@@ -32,7 +32,7 @@ std::string show(Number number, DType dtype) {
 }
 
 uint64_t bits_of(const std::string& literal, DType dtype) {
-  if (const std::optional<mlir::FloatFormat> format = format_of(dtype)) {
+  if (const std::optional<FloatFormat> format = format_of(dtype)) {
     if (const std::optional<double> value = mlir::float_literal(literal))
       return format->encode(*value);
   } else if (const std::optional<uint64_t> bits = mlir::integer_literal(literal)) {
@@ -62,7 +62,7 @@ HostArray load_array(const std::string& path) {
 }  // namespace
 
 std::vector<Number> numbers_of(const HostArray& array, size_t most) {
-  const std::optional<mlir::FloatFormat> format = format_of(array.dtype);
+  const std::optional<FloatFormat> format = format_of(array.dtype);
   std::vector<Number> numbers(std::min(length(array), most));
   for (size_t i = 0; i < numbers.size(); ++i) {
     uint64_t bits = 0;

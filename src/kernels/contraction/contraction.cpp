@@ -65,7 +65,7 @@ void add_partial_sums(const char* name, const Contraction& it, const Epilogue& e
       read(partials), epilogue, results_of(it));
 }
 
-Operands operands_of(const Operand& first, std::span<const Operand> rest) {
+Operands joined(const Operand& first, std::span<const Operand> rest) {
   Operands operands;
   operands.add(first);
   for (const Operand& operand : rest) operands.add(operand);
@@ -105,10 +105,10 @@ void contract_by_tiles(const char* name, const Contraction& it, const Epilogue& 
                        const Factor& left, const Factor& right, const Orders& orders,
                        const std::optional<Tiling>& given) {
   launch::Launcher& launcher = launch::launcher(it.out.device);
-  const Operands a_operands = operands_of(left.data, left.coordinates);
-  const Operands b_operands = operands_of(
-      right.data, right.formula != nullptr ? right.formula->operands
-                                           : std::span<const Operand>(right.coordinates));
+  const Operands a_operands = joined(left.data, left.coordinates);
+  const Operands b_operands =
+      joined(right.data, right.formula != nullptr ? right.formula->operands
+                                                  : std::span<const Operand>(right.coordinates));
   const Matrix a(a_operands, left.extents, {orders.shape, orders.batch, orders.rows, orders.depth});
   const Matrix b(b_operands, right.extents,
                  {orders.shape, orders.batch, orders.columns, orders.depth}, right.decode,
@@ -125,7 +125,7 @@ void contract_by_tiles(const char* name, const Contraction& it, const Epilogue& 
 
   const auto multiply = [&](const OperandList& results, const Epilogue& finish,
                             int64_t split_stride) {
-    const Operands operands = operands_of(results[0], std::span(results).subspan(1));
+    const Operands operands = joined(results[0], std::span(results).subspan(1));
     const Dims unbounded;
     const Matrix result(operands, unbounded,
                         {orders.shape, orders.batch, orders.rows, orders.columns});

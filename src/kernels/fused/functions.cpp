@@ -4,6 +4,7 @@
 #include <map>
 
 #include "ir/activations.h"
+#include "ir/c_math.h"
 #include "ir/math.h"
 #include "ir/special/bessel.h"
 #include "ir/special/elementary.h"
@@ -35,20 +36,6 @@ Draws draws_at(Value seed, Value index) {
 Value random_integer(Value seed, Value index, Value low, Value high) {
   const Value count = max(bitcast(high - low, DType::U64), 1);
   return low + bitcast(draws_at(seed, index).long_word() % count, DType::I64);
-}
-
-// In two steps, so that neither factor overflows while the result would not.
-Value times_power_of_two(Value x, Value exponent) {
-  const Value power = cast_like(exponent, x);
-  const Value half = floor(power / 2);
-  return select(eq(x, 0) | math::is_inf(x), x, x * exp2(half) * exp2(power - half));
-}
-
-// Dividing by 0, or the lowest integer by -1, traps on CPUs. Here neither is an error.
-Value harmless_divisor(Value a, Value b) {
-  Value traps = eq(b, 0);
-  if (is_signed_integer(a.dtype())) traps = traps | (eq(b, -1) & eq(a, Number::lowest(a.dtype())));
-  return select(traps, 1, b);
 }
 
 #define BINARY(name, sign)                                                                   \
@@ -95,9 +82,11 @@ const std::map<std::string_view, Function>& functions() {
       {"fma", {[](Value a, Value b, Value c) { return mul_add(a, b, c); }}},
       {"fmax", {[](Value a, Value b) { return max(a, b); }}},
       {"fmin", {[](Value a, Value b) { return min(a, b); }}},
-      {"quotient", {[](Value a, Value b) { return a / harmless_divisor(a, b); }}},
-      {"rest", {[](Value a, Value b) { return a % harmless_divisor(a, b); }}},
-      {"ldexp", {times_power_of_two}},
+      {"quotient", {math::quotient}},
+      {"rest", {math::rest}},
+      {"ldexp", {math::times_power_of_two}},
+      {"cbrt", {math::cube_root}},
+      {"round_half_away", {math::round_half_away}},
       {"sign", {math::sign}},
       {"relu", {math::relu}},
       {"sigmoid", {math::sigmoid}},

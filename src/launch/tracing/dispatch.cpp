@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "support/float_format.h"
 #include "support/npy.h"
 
 namespace ocl::launch {
@@ -12,15 +13,7 @@ namespace {
 using ir::DType;
 
 constexpr size_t kShownElements = 6;
-
-double from_half(uint64_t bits) {
-  const auto exponent = static_cast<int>(bits >> 10 & 31);
-  const auto fraction = static_cast<double>(bits & 1023);
-  double size =
-      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 31) size = fraction == 0 ? HUGE_VAL : std::nan("");
-  return bits >> 15 != 0 ? -size : size;
-}
+constexpr FloatFormat kHalf = {.exponent_bits = 5, .fraction_bits = 10, .bias = 15};
 
 std::string describe(DType dtype, std::string_view bytes) {
   const Numbers numbers(dtype, bytes);
@@ -82,7 +75,7 @@ uint64_t Numbers::bits(size_t i) const {
 double Numbers::operator[](size_t i) const {
   const uint64_t raw = bits(i);
   switch (dtype_) {
-    case DType::F16: return from_half(raw);
+    case DType::F16: return kHalf.decode(raw);
     case DType::BF16: return std::bit_cast<float>(static_cast<uint32_t>(raw << 16));
     case DType::F32: return std::bit_cast<float>(static_cast<uint32_t>(raw));
     case DType::F64: return std::bit_cast<double>(raw);

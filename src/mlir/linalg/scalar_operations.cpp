@@ -65,12 +65,6 @@ Expr quotient_towards(X x, bool goes_up) {
                 call(goes_up ? "add" : "subtract", {whole, like(whole, 1)}), whole);
 }
 
-Expr round_half_away(X x) {
-  const Expr whole = call("trunc", x);
-  const Expr is_far = call("le", {like(whole, 0.5), call("abs", {subtract(x[0], whole)})});
-  return select(is_far, add(whole, call("copysign", {like(whole, 1), x[0]})), whole);
-}
-
 // As a float, a large exponent would forget whether it is odd.
 Expr whole_power(Expr base, Expr exponent) {
   if (known(exponent) == 2) return multiply(base, base);
@@ -117,14 +111,14 @@ const std::unordered_map<std::string_view, Row>& rows() {
       {"math.atan2", {2, Floats, "atan2"}},         {"math.copysign", {2, Floats, "copysign"}},
       {"math.powf", {2, Floats, "", power}},        {"math.ipowi", {2, Signed, "pow"}},
       {"math.fma", {3, Floats, "fma"}},             {"math.isfinite", {1, Floats, "", is_finite}},
-      {"math.round", {1, Floats, "", round_half_away}},
+      {"math.round", {1, Floats, "round_half_away"}},
       {"arith.ceildivsi", {2, Signed, "", [](X x) { return quotient_towards(x, true); }}},
       {"arith.ceildivui", {2, Unsigned, "", [](X x) { return quotient_towards(x, true); }}},
       {"arith.floordivsi", {2, Signed, "", [](X x) { return quotient_towards(x, false); }}},
       SAME(acos), SAME(acosh), SAME(asin), SAME(asinh), SAME(atan), SAME(atanh), SAME(ceil),
       SAME(cos), SAME(cosh), SAME(erf), SAME(erfc), SAME(exp), SAME(exp2), SAME(expm1), SAME(floor),
       SAME(log), SAME(log10), SAME(log1p), SAME(log2), SAME(rsqrt), SAME(sin), SAME(sinh),
-      SAME(sqrt), SAME(tan), SAME(tanh), SAME(trunc), SAME(isnan), SAME(isinf)};
+      SAME(sqrt), SAME(tan), SAME(tanh), SAME(trunc), SAME(isnan), SAME(isinf), SAME(cbrt)};
   // clang-format on
 #undef SAME
   return table;

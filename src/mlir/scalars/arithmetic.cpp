@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
+#include "ir/c_math.h"
 #include "ir/math.h"
-#include "mlir/scalars/functions.h"
 #include "mlir/scalars/small_floats.h"
 
 namespace ocl::mlir {
@@ -21,17 +21,8 @@ struct Row {
   Value (*compute)(X);
 };
 
-// Dividing by 0, or the lowest integer by -1, traps on CPUs.
-Value divisor(X x) {
-  Value traps = eq(x[1], 0);
-  if (is_signed_integer(x[0].dtype())) {
-    traps = traps | (eq(x[1], -1) & eq(x[0], Number::lowest(x[0].dtype())));
-  }
-  return select(traps, 1, x[1]);
-}
-
-Value quotient(X x) { return x[0] / divisor(x); }
-Value rest(X x) { return x[0] % divisor(x); }
+Value quotient(X x) { return math::quotient(x[0], x[1]); }
+Value rest(X x) { return math::rest(x[0], x[1]); }
 Value is_inexact_with_sign(X x, bool negative) {
   const Value differ = ne(x[0] < 0, x[1] < 0);
   return cast_like(ne(rest(x), 0) & (negative ? differ : ~differ), x[0]);
@@ -110,19 +101,19 @@ const std::unordered_map<std::string_view, Row>& rows() {
       {"math.atan2", {2, Floats, operation<Op::Atan2>}},
       {"math.copysign", {2, Floats, operation<Op::Copysign>}},
       {"math.powf", {2, Floats, operation<Op::Pow>}},
-      {"math.fpowi", {2, AsGiven, [](X x) { return whole_power(widen(x[0]), as_signed(x[1])); }}},
+      {"math.fpowi",
+       {2, AsGiven, [](X x) { return math::whole_power(widen(x[0]), as_signed(x[1])); }}},
       {"math.ipowi", {2, Signed, binary<math::power>}},
       {"math.fma", {3, Floats, [](X x) { return mul_add(x[0], x[1], x[2]); }}},
       {"math.roundeven", {1, Floats, operation<Op::Rint>}},
-      {"math.round", {1, Floats, unary<round_half_away>}},
-      {"math.cbrt", {1, Floats, unary<cube_root>}},
-      {"math.ctlz", {1, Unsigned, unary<leading_zeros>}},
-      {"math.cttz", {1, Unsigned, unary<trailing_zeros>}},
-      {"math.ctpop", {1, Unsigned, unary<count_ones>}},
+      {"math.round", {1, Floats, unary<math::round_half_away>}},
+      {"math.cbrt", {1, Floats, unary<math::cube_root>}},
+      {"math.ctlz", {1, Unsigned, unary<math::leading_zeros>}},
+      {"math.cttz", {1, Unsigned, unary<math::trailing_zeros>}},
+      {"math.ctpop", {1, Unsigned, unary<math::count_ones>}},
       {"math.isnan", {1, Floats, unary<math::is_nan>}},
       {"math.isinf", {1, Floats, unary<math::is_inf>}},
-      {"math.isfinite",
-       {1, Floats, [](X x) { return ~(math::is_nan(x[0]) | math::is_inf(x[0])); }}},
+      {"math.isfinite", {1, Floats, unary<math::is_finite>}},
   };
   return table;
 }

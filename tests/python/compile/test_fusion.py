@@ -172,6 +172,13 @@ def test_special_values_survive():
     check_compiled(extremes, torch.tensor(SPECIAL))
 
 
+def test_ldexp_is_exact_over_the_whole_range():
+    x = torch.tensor([1e-37, 3e38, 1.5, -1.5, 0, 3, 3, torch.inf])
+    exponents = torch.tensor([240, -250, 127, 128, 999, 2**40, -(2**40), -999])
+    expected = torch.ldexp(x.double(), exponents.clamp(-999, 999).double()).float()
+    assert torch.equal(torch.compile(torch.ldexp)(x.to("ocl"), exponents.to("ocl")).cpu(), expected)
+
+
 def test_a_cast_rounds():
     check_compiled(lambda x: (x.half().float() - x) * 1e4, sample(50), rtol=0, atol=0)
     check_compiled(lambda x: x.bfloat16().half(), sample(50), rtol=0, atol=0)

@@ -63,6 +63,14 @@ def test_integers_wrap_and_are_read_with_either_sign(tmp_path):
     check(tmp_path, body, [a, b], [torch.cat([-(a + b < a).int(), unsigned, a // b, a.fmod(b)])])
 
 
+def test_cube_roots_and_rounding_away_from_zero(tmp_path):
+    x = torch.tensor([-27, 0.125, 2.5, -0.5, 0.49999997, 0])
+    body = """%r = math.cbrt %a : !a
+        %s = math.round %a : !a"""
+    roots = x.sign() * x.abs() ** (1 / 3)
+    check(tmp_path, body, [x], [roots, torch.tensor([-27.0, 0, 3, -1, 0, 0])])
+
+
 def test_widened_integers_compare_with_constants(tmp_path):
     x = torch.tensor([3, -1, 7], dtype=torch.int32)
     body = """%five = arith.constant dense<5> : !s

@@ -4,12 +4,12 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "ir/c_math.h"
 #include "ir/math.h"
 #include "ir/special/bessel.h"
 #include "ir/special/gamma.h"
 #include "ir/special/normal.h"
 #include "ir/special/series.h"
-#include "mlir/scalars/functions.h"
 
 namespace ocl::mlir::triton {
 namespace {
@@ -53,13 +53,13 @@ Value mean_down(Value a, Value b) { return (a & b) + ((a ^ b) >> 1); }
 Value mean_up(Value a, Value b) { return (a | b) - ((a ^ b) >> 1); }
 Value distance(Value a, Value b) { return as_unsigned(max(a, b)) - as_unsigned(min(a, b)); }
 Value low_24(Value x) { return as_unsigned(as_signed(x << 8) >> 8); }
-Value first_one(X x) { return select(eq(x[0], 0), 0, trailing_zeros(x[0]) + 1); }
-Value scale(X x) { return times_power_of_two(x[0], as_signed(x[1])); }
+Value first_one(X x) { return select(eq(x[0], 0), 0, math::trailing_zeros(x[0]) + 1); }
+Value scale(X x) { return math::times_power_of_two(x[0], as_signed(x[1])); }
 
 Value reverse_bits(X x) {
   Value bits = x[0];
   for (int field = 1; field < 8 * byte_size(bits.dtype()); field *= 2) {
-    const uint64_t mask = every_other_field(field);
+    const uint64_t mask = math::every_other_field(field);
     bits = ((bits & mask) << field) | ((bits >> field) & mask);
   }
   return bits;
@@ -84,7 +84,7 @@ Value gamma(X x) {
 Value cos_pi(X x) { return math::sin_pi(0.5 - fabs(x[0]) % 2); }
 
 Value whole_exponent(X x) {
-  const Value exponent = binary_exponent(x[0]);
+  const Value exponent = math::binary_exponent(x[0]);
   const Value finite = cast(min(max(exponent, -2048), 2048), DType::I32);
   return select(exponent > 2048, Number::highest(DType::I32),
                 select(exponent >= -2048, finite, Number::lowest(DType::I32)));
@@ -124,16 +124,16 @@ const std::unordered_map<std::string_view, Row>& rows() {
       {"j1", {1, [](X x) { return math::bessel_j(1, x[0]); }}},
       {"ldexp", {2, scale}},
       {"lgamma", {1, [](X x) { return math::log_gamma(x[0]); }}},
-      {"logb", {1, [](X x) { return binary_exponent(x[0]); }}},
+      {"logb", {1, [](X x) { return math::binary_exponent(x[0]); }}},
       {"mul24", {2, [](X x) { return low_24(x[0]) * low_24(x[1]); }}},
-      {"nextafter", {2, [](X x) { return next_after(x[0], x[1]); }}},
+      {"nextafter", {2, [](X x) { return math::next_after(x[0], x[1]); }}},
       {"norm3d", {3, norm}},
       {"norm4d", {4, norm}},
       {"normcdf", {1, [](X x) { return erfc(x[0] * -kSqrtHalf) / 2; }}},
       {"normcdfinv", {1, [](X x) { return math::normal_quantile(x[0]); }}},
-      {"rcbrt", {1, [](X x) { return 1 / cube_root(x[0]); }}},
+      {"rcbrt", {1, [](X x) { return 1 / math::cube_root(x[0]); }}},
       {"rcp", {1, [](X x) { return 1 / x[0]; }}},
-      {"remainder", {2, [](X x) { return nearest_remainder(x[0], x[1]); }}},
+      {"remainder", {2, [](X x) { return math::nearest_remainder(x[0], x[1]); }}},
       {"rhadd", {2, [](X x) { return mean_up(as_signed(x[0]), as_signed(x[1])); }}},
       {"rhypot", {2, inverse_norm}},
       {"rnorm3d", {3, inverse_norm}},
@@ -168,7 +168,7 @@ ScalarFunction conversion(std::string_view name, DType result) {
                       : mode == 'z' ? Op::Trunc
                       : mode == 'u' ? Op::Ceil
                                     : Op::Floor;
-  return [=](X x) { return cast(saturating_cast(apply(rounding, {x[0]}), whole), result); };
+  return [=](X x) { return cast(math::saturating_cast(apply(rounding, {x[0]}), whole), result); };
 }
 
 ScalarFunction by_name(std::string_view name, size_t count, DType result) {
