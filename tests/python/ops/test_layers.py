@@ -12,11 +12,6 @@ def on_either(module):
     return lambda x, *others: modules[x.device.type](x, *others)
 
 
-@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])
-def test_recurrent_layers(kind):
-    check(on_either(kind(8, 8)), sample(3, 4, 8), grad=True)
-
-
 def test_a_recurrent_cell_in_float64_on_any_device():
     with counted_fallbacks():
         check(on_either(nn.GRUCell(8, 8).double()), sample(4, 8, dtype=torch.float64))

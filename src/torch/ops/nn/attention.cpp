@@ -4,6 +4,7 @@
 #include "torch/device/memory.h"
 #include "torch/dispatch/table.h"
 #include "torch/ops/nn/attention_rules.h"
+#include "torch/ops/nn/transformed.h"
 
 // PyTorch's hook for a backend's fused attention. Its statistics and seeds are the backend's own.
 namespace ocl::aten {

@@ -1,9 +1,8 @@
 #include "torch/ops/nn/attention_rules.h"
 
-#include <ATen/TensorSubclassLikeUtils.h>
-
 #include "kernels/attention/attention.h"
 #include "torch/dispatch/table.h"
+#include "torch/ops/nn/transformed.h"
 
 // Sends scaled_dot_product_attention to the fused kernels where they fit. The rest, bad arguments
 // included, goes to PyTorch's composition of other operators. PyTorch's own hook for this choice is
@@ -92,11 +91,6 @@ bool fits_fused_attention(const Tensor& query, const Tensor& key, const Tensor& 
          (!bias.defined() || fits_as_bias(bias, query, key)) &&
          kernels::can_attend(launch::launcher(query.get_device()).target(), dtype_of(type),
                              std::max(key.size(-1), value.size(-1)));
-}
-
-bool is_transformed(const Tensor& tensor) {
-  return tensor.defined() &&
-         (at::isTensorSubclassLike(tensor) || tensor._fw_grad(/*level=*/0).defined());
 }
 
 // The first is reached in inference mode.

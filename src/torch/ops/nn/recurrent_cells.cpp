@@ -1,9 +1,10 @@
+#include "torch/ops/nn/recurrent_cells.h"
+
 #include "ir/activations.h"
 #include "kernels/map.h"
 #include "torch/device/memory.h"
 #include "torch/ops/layers.h"
 
-// What an LSTM or GRU cell does after its matrix products, in one launch.
 namespace ocl::aten {
 namespace {
 
@@ -152,13 +153,10 @@ std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& from_input, const Tensor& 
                                         const OptionalTensor& state_bias) {
   const Tensor state = allocate_parts(old_memory, 1);
   const Tensor memory = allocate_parts(old_memory, 1);
-  const Tensor gates = allocate_parts(old_memory, 4);
-  run(kLstm, {{state}, {memory}, {gates, 4}},
-      {{from_input, 4},
-       {from_state, 4},
-       {input_bias.value_or(Tensor()), 4},
-       {state_bias.value_or(Tensor()), 4},
-       {old_memory}});
+  const Tensor gates = allocate_parts(old_memory, kLstmSaved);
+  lstm_step(state, memory, gates,
+            {from_input, from_state, input_bias.value_or(Tensor()), state_bias.value_or(Tensor())},
+            old_memory);
   return {state, memory, gates};
 }
 
@@ -169,28 +167,19 @@ std::tuple<Tensor, Tensor, Tensor> lstm_backward(const OptionalTensor& grad_stat
   if (!is_present(grad_state) && !is_present(grad_memory)) return {};
   const Tensor grad_gates = allocate_parts(memory, 4);
   const Tensor grad_old_memory = allocate_parts(memory, 1);
-  run(kLstmBackward, {{grad_gates, 4}, {grad_old_memory}},
-      {{grad_state.value_or(Tensor())},
-       {grad_memory.value_or(Tensor())},
-       {old_memory},
-       {memory},
-       {gates, 4}});
+  lstm_step_backward(grad_gates, grad_old_memory, grad_state.value_or(Tensor()),
+                     grad_memory.value_or(Tensor()), old_memory, memory, gates);
   return {grad_gates, grad_old_memory, bias_gradient(grad_gates, has_bias)};
 }
-
-constexpr int64_t kGruSaved = 5;
 
 std::tuple<Tensor, Tensor> gru(const Tensor& from_input, const Tensor& from_state,
                                const Tensor& old_state, const OptionalTensor& input_bias,
                                const OptionalTensor& state_bias) {
   const Tensor state = allocate_parts(old_state, 1);
   const Tensor saved = allocate_parts(old_state, kGruSaved);
-  run(kGru, {{state}, {saved, kGruSaved}},
-      {{from_input, 3},
-       {from_state, 3},
-       {input_bias.value_or(Tensor()), 3},
-       {state_bias.value_or(Tensor()), 3},
-       {old_state}});
+  gru_step(state, saved,
+           {from_input, from_state, input_bias.value_or(Tensor()), state_bias.value_or(Tensor())},
+           old_state);
   return {state, saved};
 }
 
@@ -200,12 +189,45 @@ std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor> gru_backward(const Tensor& gr
   const Tensor by_input = allocate_parts(grad, 3);
   const Tensor by_state = allocate_parts(grad, 3);
   const Tensor grad_old_state = allocate_parts(grad, 1);
-  run(kGruBackward, {{by_input, 3}, {by_state, 3}, {grad_old_state}}, {{grad}, {saved, kGruSaved}});
+  gru_step_backward(by_input, by_state, grad_old_state, grad, saved);
   return {by_input, by_state, grad_old_state, bias_gradient(by_input, has_bias),
           bias_gradient(by_state, has_bias)};
 }
 
 }  // namespace
+
+void lstm_step(const Tensor& state, const Tensor& memory, const Tensor& saved,
+               const GateTerms& terms, const Tensor& old_memory) {
+  run(kLstm, {{state}, {memory}, {saved, kLstmSaved}},
+      {{terms.from_input, 4},
+       {terms.from_state, 4},
+       {terms.input_bias, 4},
+       {terms.state_bias, 4},
+       {old_memory}});
+}
+
+void lstm_step_backward(const Tensor& grad_gates, const Tensor& grad_old_memory,
+                        const Tensor& grad_state, const Tensor& grad_memory,
+                        const Tensor& old_memory, const Tensor& memory, const Tensor& saved) {
+  run(kLstmBackward, {{grad_gates, 4}, {grad_old_memory}},
+      {{grad_state}, {grad_memory}, {old_memory}, {memory}, {saved, kLstmSaved}});
+}
+
+void gru_step(const Tensor& state, const Tensor& saved, const GateTerms& terms,
+              const Tensor& old_state) {
+  run(kGru, {{state}, {saved, kGruSaved}},
+      {{terms.from_input, 3},
+       {terms.from_state, 3},
+       {terms.input_bias, 3},
+       {terms.state_bias, 3},
+       {old_state}});
+}
+
+void gru_step_backward(const Tensor& grad_from_input, const Tensor& grad_from_state,
+                       const Tensor& grad_old_state, const Tensor& grad, const Tensor& saved) {
+  run(kGruBackward, {{grad_from_input, 3}, {grad_from_state, 3}, {grad_old_state}},
+      {{grad}, {saved, kGruSaved}});
+}
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   Table table(library);
