@@ -3,6 +3,7 @@
 #include <chrono>
 #include <set>
 
+#include "launch/build_notice.h"
 #include "launch/counters.h"
 #include "launch/deferred_ptx.h"
 #include "launch/disk_cache.h"
@@ -78,6 +79,7 @@ class Build {
 
   std::unique_ptr<Kernel> compile() const {
     recall_crash();
+    const BuildNotice notice(device_.info().name);
     const auto start = std::chrono::steady_clock::now();
     ++counters.compiles;
     std::optional<DiskCache::Attempt> attempt;

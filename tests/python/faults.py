@@ -2,7 +2,7 @@
 
 LAYER_BAD_SOURCE    the compiler aborts on a source, with its build options, that holds this text
 LAYER_GOOD_SOURCE   unless it also holds this one
-LAYER_COMPILER      `hangs` or `fails` in place of aborting; `errs`: its first sine is a cosine
+LAYER_COMPILER      `hangs`, `dawdles` or `fails` instead; `errs`: its first sine is a cosine
 LAYER_DEVICE        `lost`: every command has failed; `stuck`: none ever ends
 LAYER_LAZY_BYTES    larger buffers are created, but fail at their first use
 LAYER_DISGUISE      the device passes for a GPU: `a770`, `fury` or `small`

@@ -43,6 +43,21 @@ def test_a_hang_is_survived(bad):
     assert "had not ended after 1 s" in done.err
 
 
+def test_a_long_build_is_told_once_and_only_on_a_terminal(bad):
+    slow = bad | {"LAYER_COMPILER": "dawdles", "TORCH_OCL_PROBE": 0}
+    on_a_terminal = """
+        screen, terminal = os.openpty()
+        os.dup2(terminal, 2)
+        for dtype in (torch.float32, torch.int32):
+            torch.ones(8, dtype=dtype).ocl().neg()
+        os.write(terminal, b"end\\n")
+        for line in iter(open(screen).readline, "end\\n"):
+            print(line)
+    """
+    assert run(on_a_terminal, **slow).out.count("Compiling kernels for") == 1
+    assert "Compiling" not in run("torch.ones(8).long().ocl().neg()", **slow).err
+
+
 @pytest.mark.parametrize("probe", ["0", "1"])
 def test_a_failed_build_falls_back(bad, probe):
     done = run(NEGATE, **bad | {"TORCH_OCL_PROBE": probe}, LAYER_COMPILER="fails")
