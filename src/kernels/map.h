@@ -13,6 +13,14 @@ enum class Lanes : uint8_t {
 void run_map(const char* name, Lanes lanes, const Operands& operands,
              const launch::Closure<>& body);
 
+// `map`, for lanes that depend on the device.
+template <class Body, class... Args>
+void map_in(Lanes lanes, const char* name, Body body, const Args&... values) {
+  with_operands([&](const Operands& operands,
+                    const launch::Closure<>& bound) { run_map(name, lanes, operands, bound); },
+                body, values...);
+}
+
 // Runs `body` at every point of the shape that the operands among `values` broadcast to, in no
 // particular order. The body gets an Access for each Operand and Accesses for an OperandList; other
 // values are staged as launch::Arguments says.
@@ -20,9 +28,7 @@ void run_map(const char* name, Lanes lanes, const Operands& operands,
 //   map("axpy", [](Access y, Value x, Value a) { y.store(a * x + y); }, write(y), read(x), a);
 template <Lanes kLanes = Lanes::Vector, class Body, class... Args>
 void map(const char* name, Body body, const Args&... values) {
-  with_operands([&](const Operands& operands,
-                    const launch::Closure<>& bound) { run_map(name, kLanes, operands, bound); },
-                body, values...);
+  map_in(kLanes, name, body, values...);
 }
 
 }  // namespace ocl::kernels

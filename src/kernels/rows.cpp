@@ -20,6 +20,8 @@ constexpr int64_t kGpuUnitsPerSplitItem = 8;
 constexpr int64_t kGpuShortestRun = 16;
 constexpr int64_t kCpuElementsPerItem = 16384;
 constexpr int64_t kCpuItemsPerCore = 4;
+constexpr int kCpuLanes = 16;  // a cache line of floats
+constexpr int64_t kCpuShortestWideRow = 512;
 
 // Whether the bulk of the memory is nearer together across rows than along them.
 bool runs_across_rows(const Operands& operands, const Axis& rows, const Axis& elements) {
@@ -36,13 +38,22 @@ bool runs_across_rows(const Operands& operands, const Axis& rows, const Axis& el
 
 Walk walk_across(const Target& target, const Operands& operands, const Axis& rows,
                  const Axis& elements) {
-  constexpr int kCpuLanes = 16;  // a cache line of floats
   for (const int lanes : {target.is_cpu() ? kCpuLanes : 4, 4}) {
     if (rows.inner_size() % lanes != 0) continue;
     if (target.is_cpu()) return Walk::exact(rows, lanes, false);
     if (has_aligned_runs(operands, lanes, rows, {&elements})) return Walk::exact(rows, lanes, true);
   }
   return Walk::exact(rows, 1, false);
+}
+
+Walk walk_along(const Target& target, const Operands& operands, const Axis& rows,
+                const Axis& elements) {
+  Walk walk = Walk::vectorized(target, operands, elements, {&rows});
+  // Each step of a CPU's sum waits for the last, so two registers take turns.
+  if (target.is_cpu() && elements.inner_size() >= kCpuShortestWideRow) {
+    walk.shape.lanes = std::min<uint8_t>(2 * walk.shape.lanes, kCpuLanes);
+  }
+  return walk;
 }
 
 void share_on_cpu(RowPlan& plan, const Target& target) {
@@ -108,8 +119,7 @@ void run_rows(const char* name, Passes passes, DimSet reduced, const Operands& o
   const bool across = runs_across_rows(operands, rows, elements);
   RowPlan plan = {
       across ? walk_across(target, operands, rows, elements) : Walk::exact(rows, 1, false),
-      across ? Walk::elementwise(target, elements)
-             : Walk::vectorized(target, operands, elements, {&rows}),
+      across ? Walk::elementwise(target, elements) : walk_along(target, operands, rows, elements),
       across, state_values};
   if (passes == Passes::Several && !across) {
     if (const auto held = HeldRows::choose(target, operands, plan.rows, plan.elements)) {

@@ -83,8 +83,7 @@ struct Band::Staged {
   Value length(Value number) const;
 
   // Term j of an output's sum is the copy at `in_distance(j)` from it, times that weight.
-  Value in_distance(Value j) const;
-  Value weight_offset(Value j) const;
+  Value in_distance(Value j) const;  // int64
   // Where the planes after the input's start.
   Value out_plane(Value number) const;
 

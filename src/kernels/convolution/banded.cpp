@@ -1,6 +1,7 @@
 #include "kernels/convolution/band.h"
 #include "kernels/convolution/schedules.h"
 #include "kernels/loops/lanes.h"
+#include "kernels/map.h"
 #include "kernels/pointwise/elementwise.h"
 #include "kernels/reduction/reductions.h"
 
@@ -42,24 +43,41 @@ struct Block {
   }
 };
 
-// Leaves a block of channels in the band's output planes.
-void convolve_block(const Band::Staged& band, const Block& block, Value group, Value first_channel,
+// To (group, block, term, channel in the block), so that a block's weights are read in order
+// through one pointer. The last block repeats the last channel.
+void pack_filters(const View& packed, const View& weight, int32_t channels) {
+  Dims shape = weight.sizes;
+  shape[1] = packed.sizes[1];
+  Dims strides = contiguous_strides(shape);
+  for (int64_t& stride : strides) stride *= channels;
+  Dims first_channel = weight.strides;
+  first_channel[1] = 0;
+  map<Lanes::Scalar>(
+      "banded_filters",
+      [](Value to, Value from, Value block, Value packed, Value weight, Value last, Value stride,
+         int32_t channels) {
+        for (int k = 0; k < channels; ++k) {
+          const Value at = from + min(block * channels + k, last) * stride;
+          store(packed, to + k, cast_like(load(weight, at), packed));
+        }
+      },
+      on_device(weight.device, offsets(shape, strides)), offsets(shape, first_channel),
+      coordinate(shape, 1), packed.buffer(), weight.buffer(), weight.sizes[1] - 1,
+      weight.strides[1], launch::Constant{channels});
+}
+
+// Leaves a block of channels in the band's output planes. Its weights start at `first`.
+void convolve_block(const Band::Staged& band, const Block& block, Value filters, Value first,
                     Value length) {
-  const Strided::Staged& weight = band.layer.weight;
-  Values filters;
-  for (int k = 0; k < block.channels; ++k) {
-    filters.push_back(weight.offset({group, min(first_channel + k, weight.sizes[1] - 1)}));
-  }
   loop({0, length, block.others * band.lanes, 1}, [&](Value position) {
     const Values sums =
         loop({0, band.depth, 1, 1}, block.zeros(band), [&](Value j, const Values& so_far) {
-          const Value from = position + band.in_distance(j);
-          const Value tap = band.weight_offset(j);
+          const Value from = cast(position, DType::I64) + band.in_distance(j);
+          const Value term = cast(first, DType::I64) + cast(j, DType::I64) * block.channels;
           Values runs;
           for (int i = 0; i < block.others; ++i)
             runs.push_back(load_run(band.memory, from + i * band.lanes, band.lanes));
-          return block.add_products(so_far, runs,
-                                    [&](int k) { return weight.load(filters[k] + tap); });
+          return block.add_products(so_far, runs, [&](int k) { return load(filters, term + k); });
         });
     for (int i = 0; i < block.channels * block.others; ++i) {
       const Value to = band.out_plane(index_constant(i / block.others)) + position;
@@ -69,7 +87,8 @@ void convolve_block(const Band::Staged& band, const Block& block, Value group, V
 }
 
 // A task is a band, or a share of its output channels.
-constexpr auto kForward = [](const Band::Staged& band, const Block& block, const Divisor& shares,
+constexpr auto kForward = [](const Band::Staged& band, const Block& block,
+                             const Strided::Staged& filters, const Divisor& shares,
                              Value share_size) {
   const Layer::Staged& it = band.layer;
   band.for_each_task([&](Value task) {
@@ -80,7 +99,8 @@ constexpr auto kForward = [](const Band::Staged& band, const Block& block, const
     band.copy_input(image, group, number);
     const Value end = min((share + 1) * share_size, it.out.sizes[kChannel]);
     loop({share * share_size, end, block.channels, 1}, [&](Value first) {
-      convolve_block(band, block, group, first, band.length(number));
+      convolve_block(band, block, filters.buffer, filters.offset({group, first / block.channels}),
+                     band.length(number));
       loop({first, min(first + block.channels, end), 1, 1}, [&](Value k) {
         const Value bias = it.add_bias(constant(it.sum_type(), 0), group, k);
         band.for_each_output_run(
@@ -103,7 +123,7 @@ Values correlate_block(const Band::Staged& band, const Block& block, Value first
                        Value first_term, Value length) {
   Values distances;
   for (int i = 0; i < block.others; ++i)
-    distances.push_back(band.in_distance(min(first_term + i, band.depth - 1)));
+    distances.push_back(to_index(band.in_distance(min(first_term + i, band.depth - 1))));
   const Value mask = band.out_plane(index_constant(kMaskPlane));
   return loop(
       {0, length, band.lanes, 1}, block.zeros(band), [&](Value position, const Values& so_far) {
@@ -191,21 +211,20 @@ bool suits(const Layer& layer) {
 }
 
 void convolve(const Layer& layer) {
-  if (layer.weight.dtype != layer.sum_type()) {
-    const Scratch widened(layer.in.device, layer.sum_type(), layer.weight.sizes);
-    copy(widened.view(), layer.weight);
-    return convolve(
-        {layer.geometry, layer.out, layer.in, widened.view(), layer.bias, layer.finish});
-  }
   const Block block = Block::forward(layer);
   const Band band(layer, block.channels);
+  const Scratch filters(layer.in.device, layer.sum_type(),
+                        {layer.groups(), ceil_div(layer.out_channels(), block.channels),
+                         band.depth(), block.channels});
+  pack_filters(filters.view(), layer.weight, block.channels);
   const int64_t bands = layer.images() * layer.groups() * band.count();
   const int64_t wanted_shares = ceil_div(band.items_for(bands * layer.out_channels()), bands);
   const int64_t share_size =
       round_up(ceil_div(layer.out_channels(), wanted_shares), block.channels);
   const int64_t shares = ceil_div(layer.out_channels(), share_size);
   band.run("banded_convolution", bands * shares,
-           launch::with(kForward, launch::Constant{block}, launch::Divisor{shares}, share_size));
+           launch::with(kForward, launch::Constant{block}, Strided{filters.view()},
+                        launch::Divisor{shares}, share_size));
 }
 
 bool suits_weight_gradient(const Layer& layer) {

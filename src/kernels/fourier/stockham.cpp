@@ -94,8 +94,9 @@ void run_pass(const View& out, const View& in, size_t dim, int64_t radix, int64_
   View to = out.slice(dim, 0, butterflies).unflatten(dim, butterflies / done);
   to.strides[dim] *= radix;
   const auto real = [&](double value) { return Number(value).to(part_type(out.dtype)); };
-  map<Lanes::Scalar>(
-      "fft",
+  // A GPU's work-item has no registers for more than one butterfly.
+  map_in(
+      out.target().is_cpu() ? Lanes::Vector : Lanes::Scalar, "fft",
       [](Value to, Value from, Value frequency, Value out, Value in, Value out_step, Value in_step,
          Value angle_step, Value sign, Value scale, int64_t radix, bool is_first) {
         Points points;

@@ -3,6 +3,7 @@
 #include "ir/math.h"
 #include "kernels/contraction/matrix.h"
 #include "kernels/loops/addressed.h"
+#include "kernels/loops/contiguity.h"
 #include "kernels/map.h"
 #include "kernels/spatial/windows.h"
 
@@ -13,15 +14,44 @@ using namespace ir;
 
 void store_largest(Access out, Access index, const Values& window, Value start,
                    const Addressed::Staged& in, const StagedWindows& windows) {
+  const int lanes = Position::current().lanes;
   const Value lowest = like(in.zero(), Number::lowest(in.zero().dtype()));
-  const Values best = windows.over_window(
-      window, {lowest, index_constant(-1)}, [&](const Values& at, const Values& best) {
-        const Value x = in.at(start, at);
-        const Value wins = (x > best[0]) | math::is_nan(x) | (best[1] < 0);
-        return Values{select(wins, x, best[0]), select(wins, windows.flat_index(at), best[1])};
-      });
+  const Values none = {splat(lowest, lanes), splat(index_constant(-1), lanes)};
+  const auto compare = [&](Values at, const Values& best) {
+    const Value counts = lanes > 1 ? at.back() : constant(DType::Bool, true);
+    at.resize(window.size());
+    const Value x = in.at(start, at);
+    const Value wins = counts & ((x > best[0]) | math::is_nan(x) | (best[1] < 0));
+    return Values{select(wins, x, best[0]), select(wins, windows.flat_index(at), best[1])};
+  };
+  const Values best = lanes > 1 ? windows.over_taps(window, none, compare)
+                                : windows.over_window(window, none, compare);
   out.store(best[0]);
   index.store(best[1]);
+}
+
+// A CPU's work-item takes a whole plane, so it can add where the indices point.
+void scatter_to_largest(const View& grad_in, const View& grad_out, const View& indices,
+                        size_t rank) {
+  const int64_t planes = product(Dims(grad_in.sizes.begin(), grad_in.sizes.end() - rank));
+  const int64_t inputs = grad_in.count() / planes;
+  const int64_t outputs = grad_out.count() / planes;
+  map<Lanes::Heavy>(
+      "max_pool_backward",
+      [](Value plane, Value grad_in, Value grad_out, Value indices, Value inputs, Value outputs) {
+        const Value first = plane * inputs;
+        loop({0, inputs},
+             [&](Value i) { store(grad_in, first + i, constant(grad_in.dtype(), 0)); });
+        loop({plane * outputs, (plane + 1) * outputs, 1, 1}, [&](Value i) {
+          const Value winner = load(indices, i);
+          when((winner >= 0) & (winner < cast_like(inputs, winner)), [&] {
+            const Value at = first + to_index(winner);
+            store(grad_in, at, load(grad_in, at) + load(grad_out, i));
+          });
+        });
+      },
+      on_device(grad_in.device, coordinate({planes}, 0)), grad_in.buffer(), grad_out.buffer(),
+      indices.buffer(), inputs, outputs);
 }
 
 }  // namespace
@@ -33,8 +63,8 @@ Pooling Pooling::adaptive(size_t rank) {
 
 void max_pool(const Pooling& pooling, const View& out, const View& indices, const View& in) {
   const Windows windows(pooling, in, out);
-  map<Lanes::Scalar>(
-      "max_pool",
+  map_in(
+      in.target().is_cpu() && !pooling.is_adaptive ? Lanes::Vector : Lanes::Scalar, "max_pool",
       [](Access out, Access index, Accesses output, Value start, const Addressed::Staged& in,
          const StagedWindows& windows) {
         store_largest(out, index, output.load(), start, in, windows);
@@ -45,6 +75,12 @@ void max_pool(const Pooling& pooling, const View& out, const View& indices, cons
 
 void max_pool_backward(const Pooling& pooling, const View& grad_in, const View& grad_out,
                        const View& indices) {
+  const bool has_dense_planes = grad_in.count() > 0 && is_contiguous(grad_in) &&
+                                is_contiguous(grad_out) && is_contiguous(indices);
+  // A narrow sum would be rounded at each step.
+  if (grad_in.target().is_cpu() && has_dense_planes && !is_narrow_float(grad_in.dtype)) {
+    return scatter_to_largest(grad_in, grad_out, indices, pooling.rank());
+  }
   const Windows windows(pooling, grad_in, grad_out);
   map<Lanes::Scalar>(
       "max_pool_backward",

@@ -31,6 +31,23 @@ struct StagedWindows {
     return nest([&](size_t d) { return covering(d, input[d]); }, {}, state, step);
   }
 
+  // For vectors of outputs, whose windows are cut differently by the edges: every tap of a window
+  // that is not adaptive. The point is the nearest in the input, and then whether it is the tap's.
+  Values over_taps(const Values& output, const Values& state, const PointStep& step) const {
+    const auto taps = [&](size_t d) { return ir::Range{0, dims[d].span, dims[d].dilation.value}; };
+    return nest(taps, {}, state, [&](const Values& reach, const Values& so_far) {
+      Values point;
+      Value is_inside = ir::constant(DType::Bool, true);
+      for (size_t d = 0; d < dims.size(); ++d) {
+        const Value wanted = output[d] * dims[d].stride.value - dims[d].padding + reach[d];
+        point.push_back(min(max(wanted, 0), dims[d].in.value - 1));
+        is_inside = is_inside & eq(point[d], wanted);
+      }
+      point.push_back(is_inside);
+      return step(point, so_far);
+    });
+  }
+
   Value flat_index(const Values& input) const {
     Value index = input[0];
     for (size_t d = 1; d < dims.size(); ++d) index = index * dims[d].in.value + input[d];

@@ -29,6 +29,15 @@ def test_max_pool_on_nan_and_minus_infinity():
     check(lambda x: F.max_pool2d(x, 3, 2, 1, return_indices=True), x)
 
 
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+@pytest.mark.parametrize("window", [(3, 2, 1, 1), ((2, 3), (3, 1), 1, 2), (2, 2, 0, 1)])
+def test_max_pool_over_whole_vectors_with_ties_and_special_values(window, layout):
+    x = sample(2, 19, 6, 37).round()
+    x[0, 0], x[1, 1, 4, 4:9] = -torch.inf, torch.nan
+    x = x.contiguous(memory_format=layout)
+    check(lambda x: F.max_pool2d(x, *window, ceil_mode=True, return_indices=True), x, grad=True)
+
+
 def test_max_pool_in_three_dimensions():
     check(lambda x: F.max_pool3d(x, 3, 2, 1, return_indices=True), sample(2, 5, 9, 10), grad=True)
 
