@@ -9,6 +9,7 @@
 #include "torch/compiled/recording.h"
 #include "torch/device/memory.h"
 #include "torch/errors.h"
+#include "torch/ops/nn/attention_rules.h"
 
 namespace ocl {
 namespace {
@@ -93,6 +94,7 @@ void bind_compiled(py::module_& module) {
       .def("__call__", call_kernel);
   module.def("empty_strided", empty_strided);
   module.def("with_strides", with_strides);
+  module.def("widest_fused_head", aten::widest_fused_head);
   py::class_<Recording>(module, "Recording").def("replay", replay);
   module.def("record", record);
 }

@@ -96,7 +96,8 @@ int run(const CommandLine& line) {
             "--output must be @FILE.npy, - to print, or empty to drop; not '{}'", it);
   }
   const int device = line.device("--device").value_or(0);
-  const auto make = line.file().ends_with(".ttir") ? triton_workload : module_workload;
+  const bool is_triton = line.file().ends_with(".ttir") || line.file().ends_with(".TTIR");
+  const auto make = is_triton ? triton_workload : module_workload;
   const Workload workload = make(line, device, parse_all(line.all("--input")));
   const HostArrays results = run_once(line, workload);
 

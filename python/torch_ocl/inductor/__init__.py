@@ -9,17 +9,27 @@ from torch_ocl._imports import after_import
 def _register_device() -> None:
     from torch._dynamo.device_interface import register_interface_for_device
 
+    from torch_ocl.inductor.attention import trace_fused_attention
     from torch_ocl.inductor.interface import Interface
     from torch_ocl.triton._tracing import let_dynamo_trace_kernels
 
     register_interface_for_device("ocl", Interface)
     let_dynamo_trace_kernels()
+    trace_fused_attention()
+
+
+def _register_checkpoints() -> None:
+    from torch_ocl.inductor.checkpoints import save_random_draws
+
+    save_random_draws()
 
 
 def _register_backend() -> None:
+    from torch._inductor import lowering
     from torch._inductor.codegen import common
     from torch._inductor.codegen.cpu_device_op_overrides import CpuDeviceOpOverrides
 
+    from torch_ocl.inductor import attention
     from torch_ocl.inductor.casts import keep_rounding
     from torch_ocl.inductor.graph_pass import GraphPass
     from torch_ocl.inductor.scheduling import Scheduling
@@ -29,6 +39,8 @@ def _register_backend() -> None:
     common.register_device_op_overrides("ocl", CpuDeviceOpOverrides())
     common.register_backend_for_device("ocl", Scheduling, Wrapper, device_custom_pass=GraphPass())
     keep_rounding()
+    for operator in (attention.FORWARD, attention.BACKWARD):
+        lowering.make_fallback(operator, warn=False)
 
 
 def _attempt(step: Callable[[], None]) -> None:
@@ -42,4 +54,5 @@ def _attempt(step: Callable[[], None]) -> None:
 def register() -> None:
     """PyTorch's compiler takes seconds to import, so this waits until a program does."""
     after_import("torch._dynamo", lambda: _attempt(_register_device))
+    after_import("torch._functorch.partitioners", lambda: _attempt(_register_checkpoints))
     after_import("torch._inductor.compile_fx", lambda: _attempt(_register_backend))

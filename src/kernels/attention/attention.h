@@ -20,6 +20,8 @@ struct Attention {
   bool has_backward = false;  // whether its statistics will be used
 };
 
+constexpr int64_t kWidestHead = 512;
+
 // Whether `target` has kernels for heads of this type and this many features.
 bool can_attend(const ir::Target& target, DType dtype, int64_t width);
 

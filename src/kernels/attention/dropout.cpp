@@ -14,6 +14,12 @@ AttentionDropout::AttentionDropout(double probability, RandomStream stream, DTyp
           Number(static_cast<uint64_t>(std::min(probability * 0x1p32, 0x1p32 - 1))).to(DType::U32)),
       scale_(Number(probability < 1 ? 1 / (1 - probability) : 0).to(compute_type(dtype))) {}
 
+AttentionDropout AttentionDropout::with_words(double probability, const View& words, DType dtype) {
+  AttentionDropout dropout(probability, {}, dtype);
+  dropout.given_words_ = words;
+  return dropout;
+}
+
 // The multipliers are the golden ratio and those of MurmurHash3's finalizer.
 Value AttentionDropout::Staged::factor(Value first_word, Value second_word, Value key) const {
   Value hash = first_word + cast(key, DType::U32) * 0x9E3779B9;
@@ -22,21 +28,18 @@ Value AttentionDropout::Staged::factor(Value first_word, Value second_word, Valu
   return select(hash >= threshold, scale, 0);
 }
 
-QueryWords::QueryWords(const AttentionDropout& dropout, int device, const Dims& sizes) {
-  if (!dropout.is_active()) return;
-  const View& words =
-      memory_.emplace(device, DType::U32, Dims{sizes[0], sizes[1], sizes[2], 2}).view();
+QueryWords::QueryWords(const AttentionDropout& dropout, int device, const Dims& sizes)
+    : view_(dropout.given_words()) {
+  if (view_ || !dropout.is_active()) return;
+  const View& words = view_.emplace(
+      memory_.emplace(device, DType::U32, Dims{sizes[0], sizes[1], sizes[2], 2}).view());
   random_integers(words.as(DType::I64).with_layout({words.count() / 2}, {1}), dropout.stream(), 0,
                   0);
 }
 
-std::optional<View> QueryWords::view() const {
-  return memory_ ? std::optional(memory_->view()) : std::nullopt;
-}
-
 void dropout_factors(const View& out, const AttentionDropout& dropout) {
   const QueryWords memory(dropout, out.device, out.sizes);
-  const std::optional<View> words = memory.view();
+  const std::optional<View>& words = memory.view();
   if (!words) return fill(out, 1);
   map(
       "attention_dropout",

@@ -20,15 +20,19 @@ class AttentionDropout {
 
   AttentionDropout() = default;
   AttentionDropout(double probability, RandomStream stream, DType dtype);
+  // With words that the caller has drawn: contiguous uint32, as QueryWords has them.
+  static AttentionDropout with_words(double probability, const View& words, DType dtype);
 
   bool is_active() const { return is_active_; }
   RandomStream stream() const { return stream_; }
+  const std::optional<View>& given_words() const { return given_words_; }
   Staged stage(launch::Arguments& arguments) const {
     return {arguments(threshold_), arguments(scale_)};
   }
 
  private:
   RandomStream stream_ = {};
+  std::optional<View> given_words_;
   bool is_active_ = false;
   Number threshold_;
   Number scale_;
@@ -40,9 +44,10 @@ class QueryWords {
   // The first three sizes count.
   QueryWords(const AttentionDropout& dropout, int device, const Dims& sizes);
 
-  std::optional<View> view() const;
+  const std::optional<View>& view() const { return view_; }
 
  private:
+  std::optional<View> view_;
   std::optional<Scratch> memory_;
 };
 

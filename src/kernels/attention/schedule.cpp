@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/attention/attention.h"
 #include "kernels/contraction/tiles.h"
 #include "kernels/loops/walk.h"
 

@@ -46,8 +46,6 @@ struct SweepSchedule {
   int64_t splits;
 };
 
-constexpr int64_t kWidestHead = 512;
-
 // Every line's start and length must be a multiple of this many elements.
 constexpr int line_alignment(ir::DType dtype) { return is_narrow_float(dtype) ? 8 : 4; }
 

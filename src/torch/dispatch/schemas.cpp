@@ -45,7 +45,8 @@ std::optional<c10::OperatorHandle> find_form(const std::string& name,
 
 c10::OperatorHandle find_operator(std::string_view name) {
   const size_t dot = std::min(name.find('.'), name.size());
-  const std::string base = "aten::" + std::string(name.substr(0, dot));
+  const std::string space = name.find("::") == name.npos ? "aten::" : "";
+  const std::string base = space + std::string(name.substr(0, dot));
   const std::string overload(name.substr(std::min(dot + 1, name.size())));
   return c10::Dispatcher::singleton().findSchemaOrThrow(base.c_str(), overload.c_str());
 }

@@ -7,7 +7,7 @@
 
 namespace ocl::aten {
 
-// Takes "name" or "name.overload", without the namespace.
+// Takes "name" or "name.overload", after a namespace unless that is aten's.
 c10::OperatorHandle find_operator(std::string_view name);
 
 // The overloads that take the same arguments, and write to `out=` or to their first argument.

@@ -6,6 +6,7 @@ import torch.nn.functional as F
 from checks import HAS_FP64, counted_fallbacks, run_python, sample
 from compiling import check_compiled
 from generated import eager_calls, generated_code
+from torch.utils.checkpoint import checkpoint
 
 
 def test_dynamic_shapes_need_one_graph_and_no_float64():
@@ -66,6 +67,18 @@ def test_random_numbers_follow_the_seed_and_their_distributions():
     assert integers.unique().tolist() == [3, 4, 5, 6]
     assert torch.var_mean(uniform) == pytest.approx((1 / 12, 1.5), abs=0.01)
     assert len(uniform.unique()) > 0.98 * uniform.numel()
+
+
+@pytest.mark.parametrize("backend", ["inductor", "aot_eager"])
+def test_a_checkpoint_recomputes_with_the_same_random_numbers(backend):
+    def noisy(x):
+        return torch.dropout(x, 0.5, True) * torch.rand_like(x)
+
+    x = torch.ones(999, device="ocl", requires_grad=True)
+    y = torch.compile(lambda x: checkpoint(noisy, x, use_reentrant=False), backend=backend)(x)
+    y.sum().backward()
+    assert 400 < y.count_nonzero() < 600
+    torch.testing.assert_close(x.grad, y)
 
 
 def test_autocast():

@@ -1,4 +1,4 @@
-#include "kernels/attention/attention.h"
+#include "torch/ops/nn/attention.h"
 
 #include "torch/device/generator.h"
 #include "torch/device/memory.h"
@@ -27,21 +27,6 @@ double scale_of(std::optional<double> scale, const Tensor& query) {
   return scale.value_or(1 / std::sqrt(static_cast<double>(query.size(3))));
 }
 
-kernels::Attention describe(const Tensor& query, const Tensor& key, const Tensor& value,
-                            const Tensor& bias, bool is_causal, std::optional<double> scale) {
-  TORCH_CHECK(query.dim() == 4 && fits_fused_attention(query, key, value, bias) &&
-                  key.size(0) == query.size(0),
-              "fused attention cannot take a query of size ", query.sizes(), ", a key of size ",
-              key.sizes(), " and a value of size ", value.sizes(),
-              " with these types; call scaled_dot_product_attention");
-  kernels::Attention attention = {view(query), view(key), view(value), {}, scale_of(scale, query),
-                                  is_causal};
-  if (bias.defined()) {
-    attention.bias = view(bias.expand({query.size(0), query.size(1), query.size(2), key.size(2)}));
-  }
-  return attention;
-}
-
 // Heads that were split off a projection are about to be joined again, which then needs no copy.
 Tensor allocate_output(const Tensor& query, int64_t width) {
   const int64_t heads = query.size(1);
@@ -57,7 +42,7 @@ std::tuple<Tensor, Tensor, Tensor, Tensor, c10::SymInt, c10::SymInt, Tensor, Ten
   TORCH_CHECK(dropout >= 0 && dropout <= 1,
               "dropout probability has to be between 0 and 1, but got ", dropout);
   kernels::Attention attention =
-      describe(query, key, value, bias.value_or(Tensor()), is_causal, scale);
+      describe_attention(query, key, value, bias.value_or(Tensor()), is_causal, scale);
   Tensor seed;
   Tensor offset;
   if (dropout > 0) {
@@ -67,10 +52,7 @@ std::tuple<Tensor, Tensor, Tensor, Tensor, c10::SymInt, c10::SymInt, Tensor, Ten
   }
   attention.dropout = dropout_of(dropout, seed, offset, query);
   attention.has_backward = query.requires_grad() || key.requires_grad() || value.requires_grad();
-  const Tensor out = allocate_output(query, value.size(3));
-  const Tensor statistics =
-      allocate({query.size(0), query.size(1), query.size(2), 2}, compute_options(query));
-  kernels::attend(attention, view(out), view(statistics));
+  const auto [out, statistics] = run_attention(attention, query);
   return {out, statistics, {}, {}, query.size(2), key.size(2), seed, offset, {}};
 }
 
@@ -124,7 +106,7 @@ Gradients attend_backward(const Tensor& grad_out, const Tensor& query, const Ten
                           double dropout, bool is_causal, const Tensor& seed, const Tensor& offset,
                           std::optional<double> scale) {
   if (!grad_out.defined()) return {};
-  kernels::Attention attention = describe(query, key, value, bias, is_causal, scale);
+  kernels::Attention attention = describe_attention(query, key, value, bias, is_causal, scale);
   attention.dropout = dropout_of(dropout, seed, offset, query);
   const bool is_differentiated =
       std::ranges::any_of(std::array{&grad_out, &query, &key, &value}, [](const Tensor* tensor) {
@@ -135,27 +117,62 @@ Gradients attend_backward(const Tensor& grad_out, const Tensor& query, const Ten
                               is_causal, attention.scale);
   }
 
+  return std::tuple_cat(attention_gradients(attention, {query, key, value}, out, statistics,
+                                            grad_out, wanted[0], wanted[1] || wanted[2]),
+                        std::tuple<Tensor>());
+}
+
+constexpr const char* kBackward = "_scaled_dot_product_fused_attention_overrideable_backward";
+
+}  // namespace
+
+kernels::Attention describe_attention(const Tensor& query, const Tensor& key, const Tensor& value,
+                                      const Tensor& bias, bool is_causal,
+                                      std::optional<double> scale) {
+  TORCH_CHECK(query.dim() == 4 && fits_fused_attention(query, key, value, bias) &&
+                  key.size(0) == query.size(0),
+              "fused attention cannot take a query of size ", query.sizes(), ", a key of size ",
+              key.sizes(), " and a value of size ", value.sizes(),
+              " with these types; call scaled_dot_product_attention");
+  kernels::Attention attention = {view(query), view(key), view(value), {}, scale_of(scale, query),
+                                  is_causal};
+  if (bias.defined()) {
+    attention.bias = view(bias.expand({query.size(0), query.size(1), query.size(2), key.size(2)}));
+  }
+  return attention;
+}
+
+std::tuple<Tensor, Tensor> run_attention(const kernels::Attention& attention, const Tensor& query) {
+  const Tensor out = allocate_output(query, attention.value.sizes[3]);
+  const Tensor statistics =
+      allocate({query.size(0), query.size(1), query.size(2), 2}, compute_options(query));
+  kernels::attend(attention, view(out), view(statistics));
+  return {out, statistics};
+}
+
+std::tuple<Tensor, Tensor, Tensor> attention_gradients(const kernels::Attention& attention,
+                                                       const AttentionInputs& inputs,
+                                                       const Tensor& out, const Tensor& statistics,
+                                                       const Tensor& grad_out, bool wants_query,
+                                                       bool wants_key_and_value) {
+  const auto& [query, key, value] = inputs;
   const std::array out_sizes = {query.size(0), query.size(1), query.size(2), value.size(3)};
   TORCH_CHECK(
       out.sizes() == IntArrayRef(out_sizes) && grad_out.sizes() == out.sizes() &&
           statistics.sizes() == IntArrayRef({query.size(0), query.size(1), query.size(2), 2}) &&
           grad_out.scalar_type() == query.scalar_type(),
       "fused attention: the output, its gradient or its statistics do not match the query");
-  Gradients gradients;
-  auto& [grad_query, grad_key, grad_value, grad_bias] = gradients;
+  std::tuple<Tensor, Tensor, Tensor> gradients;
+  auto& [grad_query, grad_key, grad_value] = gradients;
   kernels::AttentionGradients views;
-  if (wanted[0]) views.query = view(grad_query = at::empty_like(query));
-  if (wanted[1] || wanted[2]) {
+  if (wants_query) views.query = view(grad_query = at::empty_like(query));
+  if (wants_key_and_value) {
     views.key_and_value = {view(grad_key = at::empty_like(key)),
                            view(grad_value = at::empty_like(value))};
   }
   kernels::attend_backward(attention, view(out), view(statistics), view(grad_out), views);
   return gradients;
 }
-
-constexpr const char* kBackward = "_scaled_dot_product_fused_attention_overrideable_backward";
-
-}  // namespace
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   Table table(library);

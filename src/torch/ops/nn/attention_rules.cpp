@@ -10,6 +10,10 @@
 namespace ocl::aten {
 namespace {
 
+bool is_known_float(ScalarType type) {
+  return type == at::kFloat || type == at::kDouble || type == at::kHalf || type == at::kBFloat16;
+}
+
 int64_t heads_of(const Tensor& tensor) { return tensor.dim() > 2 ? tensor.size(-3) : 1; }
 
 IntArrayRef batches_of(const Tensor& tensor) {
@@ -78,16 +82,21 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
 
 }  // namespace
 
+int64_t widest_fused_head(ScalarType type, int device) {
+  const bool has_kernels =
+      is_fusion_enabled() && is_known_float(type) &&
+      kernels::can_attend(launch::launcher(device).target(), dtype_of(type), kernels::kWidestHead);
+  return has_kernels ? kernels::kWidestHead : 0;
+}
+
 bool fits_fused_attention(const Tensor& query, const Tensor& key, const Tensor& value,
                           const Tensor& bias) {
   const ScalarType type = query.scalar_type();
-  const bool is_known_float =
-      type == at::kFloat || type == at::kDouble || type == at::kHalf || type == at::kBFloat16;
   const auto is_like_query = [&](const Tensor& tensor) {
     return tensor.device() == query.device() && tensor.scalar_type() == type && !tensor.is_nested();
   };
-  return is_known_float && is_like_query(query) && is_like_query(key) && is_like_query(value) &&
-         have_matching_shapes(query, key, value) &&
+  return is_known_float(type) && is_like_query(query) && is_like_query(key) &&
+         is_like_query(value) && have_matching_shapes(query, key, value) &&
          (!bias.defined() || fits_as_bias(bias, query, key)) &&
          kernels::can_attend(launch::launcher(query.get_device()).target(), dtype_of(type),
                              std::max(key.size(-1), value.size(-1)));

@@ -1,0 +1,67 @@
+#include "torch/ops/nn/attention.h"
+
+#include "torch/dispatch/table.h"
+
+// Fused attention as pure operators, which a compiled graph may recompute or replay. The graph
+// draws the dropout's random `words` itself: an int64 for each query.
+namespace ocl::aten {
+namespace {
+
+// Returns the tensor that `attention` then refers to.
+Tensor add_dropout(kernels::Attention& attention, double probability, const OptionalTensor& given) {
+  if (probability == 0) return {};
+  const Dims queries(attention.query.sizes.begin(), attention.query.sizes.end() - 1);
+  TORCH_CHECK(probability > 0 && probability <= 1 && is_present(given) &&
+                  given->scalar_type() == at::kLong && dims(given->sizes()) == queries &&
+                  given->get_device() == attention.query.device,
+              "dropout needs a probability between 0 and 1, and an int64 for each query");
+  Tensor words = given->contiguous();
+  attention.dropout = kernels::AttentionDropout::with_words(
+      probability, view(words.unsqueeze(-1).view(at::kInt)).as(DType::U32), attention.query.dtype);
+  return words;
+}
+
+std::tuple<Tensor, Tensor> forward(const Tensor& query, const Tensor& key, const Tensor& value,
+                                   const OptionalTensor& bias, const OptionalTensor& words,
+                                   double dropout, bool is_causal, std::optional<double> scale,
+                                   bool has_backward) {
+  kernels::Attention attention =
+      describe_attention(query, key, value, bias.value_or(Tensor()), is_causal, scale);
+  const Tensor kept = add_dropout(attention, dropout, words);
+  attention.has_backward = has_backward;
+  return run_attention(attention, query);
+}
+
+std::tuple<Tensor, Tensor, Tensor> backward(const Tensor& grad_out, const Tensor& out,
+                                            const Tensor& statistics, const Tensor& query,
+                                            const Tensor& key, const Tensor& value,
+                                            const OptionalTensor& bias, const OptionalTensor& words,
+                                            double dropout, bool is_causal,
+                                            std::optional<double> scale) {
+  kernels::Attention attention =
+      describe_attention(query, key, value, bias.value_or(Tensor()), is_causal, scale);
+  const Tensor kept = add_dropout(attention, dropout, words);
+  return attention_gradients(attention, {query, key, value}, out, statistics.contiguous(),
+                             grad_out);
+}
+
+}  // namespace
+
+TORCH_LIBRARY_FRAGMENT(ocl, library) {
+  const std::string call =
+      "Tensor query, Tensor key, Tensor value, Tensor? bias, Tensor? words, float dropout, "
+      "bool is_causal, float? scale";
+  library.def(text("attention({}, bool has_backward) -> (Tensor, Tensor)", call).c_str());
+  library.def(text("attention_backward(Tensor grad_out, Tensor out, Tensor statistics, {}) -> "
+                   "(Tensor, Tensor, Tensor)",
+                   call)
+                  .c_str());
+}
+
+TORCH_LIBRARY_IMPL(ocl, PrivateUse1, library) {
+  Table table(library);
+  table.add("ocl::attention", forward);
+  table.add("ocl::attention_backward", backward);
+}
+
+}  // namespace ocl::aten
