@@ -11,7 +11,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.utils._pytree import tree_leaves
 
 from torch_ocl import _C, ocl
-from torch_ocl.inductor import convolutions, division, products
+from torch_ocl.inductor import attention, convolutions, division, products, repeated_heads
 from torch_ocl.inductor.program import TYPE_NAMES
 
 aten = torch.ops.aten
@@ -80,6 +80,8 @@ def _route(node: Any, tensors: list[torch.Tensor]) -> None:
         node.target = products.TWINS[node.target]
     elif node.target is aten.div.Tensor_mode:
         division.redirect(node)
+    elif node.target is attention.FORWARD:
+        repeated_heads.share(node)
 
 
 @functools.cache

@@ -51,6 +51,21 @@ def test_it_launches_what_eager_mode_does(mode):
         assert launches_of(compiled, x) == launches_of(attend, x, x, x)
 
 
+def test_repeated_key_heads_are_shared_and_not_copied():
+    def repeated(x, dim):
+        return x.unsqueeze(dim).expand(*x.shape[:dim], 2, *x.shape[dim:]).reshape(2, 4, -1, 16)
+
+    def attend_to(key_dim, value_dim):
+        return lambda q, k, v: attend(q, repeated(k, key_dim), repeated(v, value_dim))
+
+    tensors = heads(3), heads(11, 2), heads(11, 2)
+    eager = launches_of(lambda *x: attend(*x, enable_gqa=True), *(it.ocl() for it in tensors))
+    check_compiled(attend_to(2, 2), *tensors, launches=eager, **SUMS)
+    check_compiled(attend_to(2, 2), *tensors, grad=True, **SUMS)
+    for dims in (1, 1), (2, 1):  # these put the copies in another order
+        check_compiled(attend_to(*dims), *tensors, **SUMS)
+
+
 def test_training_stores_no_scores():
     length = 512
     compiled = torch.compile(lambda x: attend(x, x, x, dropout_p=0.1).square().sum())
