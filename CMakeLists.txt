@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(torch_ocl LANGUAGES CXX)
 
 option(TORCH_OCL_PYTHON "Build the PyTorch extension" ON)
-option(TORCH_OCL_DEVELOP "Build the C++ tests, and treat warnings as errors" OFF)
+option(TORCH_OCL_DEVELOP "Build the C++ tests, and treat GCC 12's warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -18,7 +18,9 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
-if(TORCH_OCL_DEVELOP)
+# Only with CI's compiler: another's new or false warning must not stop `make demo`.
+if(TORCH_OCL_DEVELOP AND CMAKE_CXX_COMPILER_ID STREQUAL GNU
+   AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12\\.")
   add_compile_options(-Werror)
 endif()
 

@@ -26,7 +26,7 @@ struct Series {
 };
 
 std::mutex mutex;
-Series series;
+constinit Series series;
 
 void tell_unless_stopped(const std::stop_token& stop, Clock::duration delay,
                          const std::string& message) {
