@@ -26,20 +26,26 @@ struct Series {
 };
 
 std::mutex mutex;
-constinit Series series;
+
+Series& current_series() {
+  static Series series;
+  return series;
+}
 
 void tell_unless_stopped(const std::stop_token& stop, Clock::duration delay,
                          const std::string& message) {
   std::condition_variable_any never;
   std::unique_lock lock(mutex);
   never.wait_for(lock, stop, delay, [] { return false; });
-  if (!stop.stop_requested() && !std::exchange(series.is_told, true)) log_line("{}", message);
+  if (!stop.stop_requested() && !std::exchange(current_series().is_told, true))
+    log_line("{}", message);
 }
 
 }  // namespace
 
 BuildNotice::BuildNotice(std::string_view device_name) {
   const std::lock_guard lock(mutex);
+  Series& series = current_series();
   if (start_ - series.last_end > kPause) series = {.last_end = start_};
   if (series.is_told || isatty(STDERR_FILENO) == 0) return;
   const std::string message =
@@ -54,6 +60,7 @@ BuildNotice::BuildNotice(std::string_view device_name) {
 
 BuildNotice::~BuildNotice() {
   const std::lock_guard lock(mutex);
+  Series& series = current_series();
   series.last_end = Clock::now();
   series.spent += series.last_end - start_;
 }

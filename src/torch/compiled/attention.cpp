@@ -11,11 +11,12 @@ namespace {
 Tensor add_dropout(kernels::Attention& attention, double probability, const OptionalTensor& given) {
   if (probability == 0) return {};
   const Dims queries(attention.query.sizes.begin(), attention.query.sizes.end() - 1);
-  TORCH_CHECK(probability > 0 && probability <= 1 && is_present(given) &&
-                  given->scalar_type() == at::kLong && dims(given->sizes()) == queries &&
-                  given->get_device() == attention.query.device,
+  Tensor words = given.value_or(Tensor());
+  TORCH_CHECK(probability > 0 && probability <= 1 && words.defined() &&
+                  words.scalar_type() == at::kLong && dims(words.sizes()) == queries &&
+                  words.get_device() == attention.query.device,
               "dropout needs a probability between 0 and 1, and an int64 for each query");
-  Tensor words = given->contiguous();
+  words = words.contiguous();
   attention.dropout = kernels::AttentionDropout::with_words(
       probability, view(words.unsqueeze(-1).view(at::kInt)).as(DType::U32), attention.query.dtype);
   return words;
