@@ -106,7 +106,7 @@ void Band::run(const char* name, int64_t tasks,
     int64_t tasks;
     int64_t items = band.items_for(tasks);
     Scratch memory = {band.layer.in.device, band.layer.sum_type(), {items, band.elements()}};
-    Scratch table = {band.layer.in.device, DType::I64, {items, band.depth()}};
+    Scratch table = {band.layer.in.device, DType::I64, {items, band.depth(), 2}};
 
     Staged stage(launch::Arguments& arguments) const {
       const int64_t step = band.x.stride * band.layer.in.strides[kX];
@@ -148,7 +148,10 @@ Value Band::Staged::height(Value number) const {
 }
 Value Band::Staged::length(Value number) const { return height(number) * pitch - x.halo; }
 
-Value Band::Staged::in_distance(Value j) const { return load(table, group_id() * depth + j); }
+Value Band::Staged::in_distance(Value j) const { return load(table, 2 * (group_id() * depth + j)); }
+Value Band::Staged::weight_offset(Value j) const {
+  return to_index(load(table, 2 * (group_id() * depth + j) + 1));
+}
 
 Value Band::Staged::out_plane(Value number) const {
   return group_id() * elements +
@@ -168,8 +171,11 @@ void Band::Staged::prepare() const {
     const auto [down, phase_y] = divmod(y.first_reach + tap_y * y.dilation, y.stride);
     const auto [across, phase_x] = divmod(x.first_reach + tap_x * x.dilation, x.stride);
     const Value plane = (channel * y.phases + phase_y) * x.phases + phase_x;
-    store(table, group_id() * depth + j,
-          cast(own + plane * plane_size + down * pitch + across, DType::I64));
+    const Value entry = 2 * (group_id() * depth + j);
+    const Value zero = index_constant(0);
+    store(table, entry, cast(own + plane * plane_size + down * pitch + across, DType::I64));
+    store(table, entry + 1,
+          cast(layer.weight.offset({zero, zero, channel, tap_y, tap_x}), DType::I64));
   });
 }
 

@@ -84,6 +84,7 @@ struct Band::Staged {
 
   // Term j of an output's sum is the copy at `in_distance(j)` from it, times that weight.
   Value in_distance(Value j) const;  // int64
+  Value weight_offset(Value j) const;
   // Where the planes after the input's start.
   Value out_plane(Value number) const;
 

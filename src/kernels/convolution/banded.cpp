@@ -1,7 +1,6 @@
 #include "kernels/convolution/band.h"
 #include "kernels/convolution/schedules.h"
 #include "kernels/loops/lanes.h"
-#include "kernels/map.h"
 #include "kernels/pointwise/elementwise.h"
 #include "kernels/reduction/reductions.h"
 
@@ -43,27 +42,23 @@ struct Block {
   }
 };
 
-// To (group, block, term, channel in the block), so that a block's weights are read in order
-// through one pointer. The last block repeats the last channel.
-void pack_filters(const View& packed, const View& weight, int32_t channels) {
-  Dims shape = weight.sizes;
-  shape[1] = packed.sizes[1];
-  Dims strides = contiguous_strides(shape);
-  for (int64_t& stride : strides) stride *= channels;
-  Dims first_channel = weight.strides;
-  first_channel[1] = 0;
-  map<Lanes::Scalar>(
-      "banded_filters",
-      [](Value to, Value from, Value block, Value packed, Value weight, Value last, Value stride,
-         int32_t channels) {
-        for (int k = 0; k < channels; ++k) {
-          const Value at = from + min(block * channels + k, last) * stride;
-          store(packed, to + k, cast_like(load(weight, at), packed));
-        }
-      },
-      on_device(weight.device, offsets(shape, strides)), offsets(shape, first_channel),
-      coordinate(shape, 1), packed.buffer(), weight.buffer(), weight.sizes[1] - 1,
-      weight.strides[1], launch::Constant{channels});
+// To (term, channel), so that the block's weights are read in order through one pointer. The last
+// block repeats the last channel. Returns where the work-item's copy starts.
+Value pack_filters(const Band::Staged& band, const Block& block, Value packed, Value group,
+                   Value first_channel) {
+  const Strided::Staged& weight = band.layer.weight;
+  const Value own = group_id() * band.depth * block.channels;
+  Values filters;
+  for (int k = 0; k < block.channels; ++k) {
+    filters.push_back(weight.offset({group, min(first_channel + k, weight.sizes[1] - 1)}));
+  }
+  loop({0, band.depth, 1, 1}, [&](Value j) {
+    const Value tap = band.weight_offset(j);
+    for (int k = 0; k < block.channels; ++k) {
+      store(packed, own + j * block.channels + k, weight.load(filters[k] + tap));
+    }
+  });
+  return own;
 }
 
 // Leaves a block of channels in the band's output planes. Its weights start at `first`.
@@ -87,9 +82,8 @@ void convolve_block(const Band::Staged& band, const Block& block, Value filters,
 }
 
 // A task is a band, or a share of its output channels.
-constexpr auto kForward = [](const Band::Staged& band, const Block& block,
-                             const Strided::Staged& filters, const Divisor& shares,
-                             Value share_size) {
+constexpr auto kForward = [](const Band::Staged& band, const Block& block, Value filters,
+                             const Divisor& shares, Value share_size) {
   const Layer::Staged& it = band.layer;
   band.for_each_task([&](Value task) {
     const auto [whole, share] = divmod(task, shares);
@@ -99,7 +93,7 @@ constexpr auto kForward = [](const Band::Staged& band, const Block& block,
     band.copy_input(image, group, number);
     const Value end = min((share + 1) * share_size, it.out.sizes[kChannel]);
     loop({share * share_size, end, block.channels, 1}, [&](Value first) {
-      convolve_block(band, block, filters.buffer, filters.offset({group, first / block.channels}),
+      convolve_block(band, block, filters, pack_filters(band, block, filters, group, first),
                      band.length(number));
       loop({first, min(first + block.channels, end), 1, 1}, [&](Value k) {
         const Value bias = it.add_bias(constant(it.sum_type(), 0), group, k);
@@ -213,17 +207,15 @@ bool suits(const Layer& layer) {
 void convolve(const Layer& layer) {
   const Block block = Block::forward(layer);
   const Band band(layer, block.channels);
-  const Scratch filters(layer.in.device, layer.sum_type(),
-                        {layer.groups(), ceil_div(layer.out_channels(), block.channels),
-                         band.depth(), block.channels});
-  pack_filters(filters.view(), layer.weight, block.channels);
   const int64_t bands = layer.images() * layer.groups() * band.count();
   const int64_t wanted_shares = ceil_div(band.items_for(bands * layer.out_channels()), bands);
   const int64_t share_size =
       round_up(ceil_div(layer.out_channels(), wanted_shares), block.channels);
   const int64_t shares = ceil_div(layer.out_channels(), share_size);
+  const Scratch filters(layer.in.device, layer.sum_type(),
+                        {band.items_for(bands * shares), band.depth(), block.channels});
   band.run("banded_convolution", bands * shares,
-           launch::with(kForward, launch::Constant{block}, Strided{filters.view()},
+           launch::with(kForward, launch::Constant{block}, filters.view().buffer(),
                         launch::Divisor{shares}, share_size));
 }
 
