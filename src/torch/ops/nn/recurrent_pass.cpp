@@ -117,8 +117,8 @@ Tensors gradients(const Tensors& kept, const Tensors& grads, bool is_reversed) {
   if (wants(kInputs)) out[kInputs] = by_input.matmul(kept[kInputWeight]);
   if (wants(kInputWeight)) out[kInputWeight] = of_weight(by_input, kept[kInputs]);
   if (wants(kStateWeight)) out[kStateWeight] = of_weight(by_state, steps.all_before(kept[kStates]));
-  if (wants(kInputBias)) out[kInputBias] = by_input.sum({0, 1});
-  if (wants(kStateBias)) out[kStateBias] = by_state.sum({0, 1});
+  if (wants(kInputBias)) out[kInputBias] = by_input.flatten(0, 1).sum(0);
+  if (wants(kStateBias)) out[kStateBias] = by_state.flatten(0, 1).sum(0);
   return out;
 }
 
