@@ -74,11 +74,18 @@ TEST(LowerAtomics, UsesWhatTheTargetHas) {
 
 TEST(Scalarize, LeavesAGpuVectorsOnlyInMemoryAccesses) {
   const Kernel kernel = trace({buffer_of(DType::F32)}, [](const Values& v) {
-    store_run(v[0], group_id(), exp(load_run(v[0], group_id(), 4)));
+    store_run(v[0], group_id(), log(load_run(v[0], group_id(), 4)));
   });
-  EXPECT_EQ(count(lowered(kernel), Op::Exp), 4);
+  EXPECT_EQ(count(lowered(kernel), Op::Log), 4);
   EXPECT_EQ(count(lowered(kernel), Op::Load), 1);
-  EXPECT_EQ(count(lowered(kernel, {.style = Style::Cpu}), Op::Exp), 1);
+  EXPECT_EQ(count(lowered(kernel, {.style = Style::Cpu}), Op::Log), 1);
+}
+
+TEST(ExpandExponentials, OnlyFloat32AndOnlyOnACpu) {
+  const Target cpu = {.style = Style::Cpu, .fp64 = true};
+  EXPECT_EQ(count(lowered(update(DType::F32, ir::erf), cpu), Op::Erf), 0);
+  EXPECT_EQ(count(lowered(update(DType::F64, ir::erf), cpu), Op::Erf), 1);
+  EXPECT_EQ(count(lowered(update(DType::F32, ir::erf)), Op::Erf), 1);
 }
 
 TEST(AvoidByteSelects, OnlyOnAFaultyDriver) {
