@@ -1,5 +1,8 @@
+#include <strings.h>
+
 #include <algorithm>
 #include <chrono>
+#include <filesystem>
 
 #include "launch/tracing/tracer.h"
 #include "mlir/text/constants.h"
@@ -13,6 +16,10 @@ using launch::DispatchTracer;
 constexpr double kDefaultTolerance = 1e-4;
 
 void print(const std::string& words) { std::puts(words.c_str()); }
+
+bool names_triton_ir(const std::filesystem::path& file) {
+  return strcasecmp(file.extension().c_str(), ".ttir") == 0;
+}
 
 std::optional<DispatchTracer::Options> tracing(const CommandLine& line) {
   DispatchTracer::Options options = {.arrays = line.last("--save-dispatches"),
@@ -96,8 +103,7 @@ int run(const CommandLine& line) {
             "--output must be @FILE.npy, - to print, or empty to drop; not '{}'", it);
   }
   const int device = line.device("--device").value_or(0);
-  const bool is_triton = line.file().ends_with(".ttir") || line.file().ends_with(".TTIR");
-  const auto make = is_triton ? triton_workload : module_workload;
+  const auto make = names_triton_ir(line.file()) ? triton_workload : module_workload;
   const Workload workload = make(line, device, parse_all(line.all("--input")));
   const HostArrays results = run_once(line, workload);
 

@@ -50,6 +50,8 @@ struct Steps {
   }
 };
 
+bool is_wanted(const Tensor& it) { return it.defined() && it.requires_grad(); }
+
 // The node's results, from PyTorch's differentiable cells.
 Tensors composed_results(const Tensors& in, bool is_reversed) {
   const auto ordered = [&](const Tensor& steps) { return is_reversed ? steps.flip(0) : steps; };
@@ -70,7 +72,6 @@ Tensors composed_results(const Tensors& in, bool is_reversed) {
 Tensors composed_gradients(Tensors in, const Tensors& grads, bool is_reversed) {
   const bool is_recorded = at::GradMode::is_enabled();
   const at::AutoGradMode recording(true);
-  const auto is_wanted = [](const Tensor& it) { return it.defined() && it.requires_grad(); };
   Tensors wanted;
   for (Tensor& it : in) {
     // One argument may depend on another, and only an alias gives the partial derivative.
@@ -110,7 +111,7 @@ Tensors gradients(const Tensors& kept, const Tensors& grads, bool is_reversed) {
     out[kState] = direct.defined() ? direct.addmm(by_state[i], weight) : by_state[i].mm(weight);
   }
 
-  const auto wants = [&](Argument it) { return kept[it].defined() && kept[it].requires_grad(); };
+  const auto wants = [&](Argument it) { return is_wanted(kept[it]); };
   const auto of_weight = [](const Tensor& by, const Tensor& factors) {
     return by.flatten(0, 1).t().mm(factors.flatten(0, 1));
   };
@@ -118,7 +119,10 @@ Tensors gradients(const Tensors& kept, const Tensors& grads, bool is_reversed) {
   if (wants(kInputWeight)) out[kInputWeight] = of_weight(by_input, kept[kInputs]);
   if (wants(kStateWeight)) out[kStateWeight] = of_weight(by_state, steps.all_before(kept[kStates]));
   if (wants(kInputBias)) out[kInputBias] = by_input.flatten(0, 1).sum(0);
-  if (wants(kStateBias)) out[kStateBias] = by_state.flatten(0, 1).sum(0);
+  if (wants(kStateBias)) {
+    const bool is_known = is_lstm && wants(kInputBias);
+    out[kStateBias] = is_known ? out[kInputBias].clone() : by_state.flatten(0, 1).sum(0);
+  }
   return out;
 }
 
@@ -183,9 +187,12 @@ RecurrentPass run_recurrent_pass(const Tensor& inputs, const RecurrentState& fir
     return i < parameters.size() ? parameters[i] : OptionalTensor();
   };
   const bool is_lstm = first.memory.defined();
+  const bool has_backward = at::GradMode::is_enabled() &&
+                            (std::ranges::any_of(parameters, is_wanted) || is_wanted(inputs) ||
+                             is_wanted(first.state) || is_wanted(first.memory));
   const Tensors results =
       Node::apply(inputs, first.state, is_lstm ? first.memory : OptionalTensor(), parameters[0],
-                  parameters[1], bias(2), bias(3), is_reversed, at::GradMode::is_enabled());
+                  parameters[1], bias(2), bias(3), is_reversed, has_backward);
   return {results[0], {results[1], is_lstm ? results[2] : Tensor()}};
 }
 
