@@ -1,5 +1,7 @@
 #include "kernels/rows.h"
 
+#include <algorithm>
+
 #include "kernels/loops/held_rows.h"
 #include "kernels/loops/row_tracer.h"
 
@@ -104,6 +106,15 @@ void share_work(RowPlan& plan, const Target& target) {
       {int64_t{1}, plan.splits, ceil_div(plan.elements.units(), plan.members * most_units)});
 }
 
+// Rounding depends on the order, so a row cannot be split to get round a driver's loop limit.
+void leave_rows_whole(RowPlan& plan, const Target& target, const char* name) {
+  const int64_t longest = target.faults.loop_limit / kLoopIterationsPerUnit;
+  require(target.faults.loop_limit == 0 || plan.elements.units() <= longest,
+          "{}: this driver cuts long loops short, so it reduces at most {} elements in order", name,
+          longest);
+  plan.rows_per_group = group_size_for(target);
+}
+
 }  // namespace
 
 void run_rows(const char* name, Passes passes, DimSet reduced, const Operands& operands,
@@ -113,20 +124,31 @@ void run_rows(const char* name, Passes passes, DimSet reduced, const Operands& o
   launch::Launcher& launcher = launch::launcher(device);
   const Target& target = launcher.target();
   const Axis rows(operands, shape, memory_order(operands, shape, ~reduced, Operand::Kind::Read));
-  const Axis elements(operands, shape, memory_order(operands, shape, reduced, Operand::Kind::Read));
+  const bool in_order = passes == Passes::InOrder;
+  Dims order = memory_order(operands, shape, reduced, Operand::Kind::Read);
+  if (in_order) std::ranges::sort(order, std::greater());
+  const Axis elements(operands, shape, order);
   if (rows.count() == 0) return;
 
-  const bool across = runs_across_rows(operands, rows, elements);
+  const bool across = in_order || runs_across_rows(operands, rows, elements);
+  const auto walk_elements = [&] {
+    if (in_order) return Walk::exact(elements, 1, false);
+    return across ? Walk::elementwise(target, elements)
+                  : walk_along(target, operands, rows, elements);
+  };
   RowPlan plan = {
       across ? walk_across(target, operands, rows, elements) : Walk::exact(rows, 1, false),
-      across ? Walk::elementwise(target, elements) : walk_along(target, operands, rows, elements),
-      across, state_values};
+      walk_elements(), across, state_values};
   if (passes == Passes::Several && !across) {
     if (const auto held = HeldRows::choose(target, operands, plan.rows, plan.elements)) {
       return held->run(name, operands, plan.rows, plan.elements, program);
     }
   }
-  share_work(plan, target);
+  if (in_order) {
+    leave_rows_whole(plan, target, name);
+  } else {
+    share_work(plan, target);
+  }
 
   const int64_t partial_count = plan.splits > 1 ? plan.partials_per_value() * state_values : 0;
   const Scratch partials(device, DType::U64, {partial_count});

@@ -27,6 +27,7 @@ class Row {
 enum class Passes : uint8_t {
   Any,
   Several,  // worth holding a row in registers; no operand is out of bounds at any element
+  InOrder,  // one work-item takes a row's elements one by one, so reducers need not be associative
 };
 
 // `state_values` bounds the values of all the program's reductions together.

@@ -76,7 +76,8 @@ Flags with_compiler_flags(Flags own) {
               {"--device", "DEVICE", "such as 1 or ocl:1"},
               {"--print-ir-after", "PASS", "import, dead-code, constants, fusion or all"},
               {"--no-fusion", "", "give each operation a dispatch of its own"},
-              {"--no-constant-evaluation", "", "compute constant tables in every call"}});
+              {"--no-constant-evaluation", "", "compute constant tables in every call"},
+              {"--reduce-in-order", "", "add terms one by one and round each step, slowly"}});
   return own;
 }
 
@@ -85,7 +86,8 @@ mlir::linalg::CompileOptions compile_options(const CommandLine& line) {
            .fuses = !line.has("--no-fusion"),
            .print_after = line.last("--print-ir-after").value_or(""),
            .print = [](const std::string& dump) { std::fputs(dump.c_str(), stderr); }},
-          line.last("--function")};
+          line.last("--function"),
+          line.has("--reduce-in-order")};
 }
 
 }  // namespace ocl::tool

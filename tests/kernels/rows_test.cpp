@@ -80,5 +80,29 @@ TEST_F(GpuSchedules, SplitRowsStoreOnce) {
   check_program(20'001, 36, 0);
 }
 
+TEST_F(GpuSchedules, RowsInOrderTakeOneElementAfterAnother) {
+  static constexpr Reducer kAlternating = {
+      [](size_t /*position*/, ir::DType /*dtype*/) { return ir::Number(0.0); },
+      [](const Values& state, const Values& next) { return Values{next[0] - state[0]}; }, true};
+  for (const auto& [height, width] : {std::pair(333, 36), {36, 301}}) {
+    for (const size_t dim : {0, 1}) {
+      const Array in({height, width});
+      const Array out(dim == 0 ? Dims{1, width} : Dims{height, 1});
+      rows<Passes::InOrder>(
+          "test", DimSet().set(dim),
+          [](Row& row, Access y, Access x) {
+            y.store(row.reduce(kAlternating, [&] { return x.load(); }));
+          },
+          write(out.view()), read(in.view()));
+      std::vector<float> expected(out.view().count());
+      for (int i = 0; i < height * width; ++i) {
+        float& state = expected[dim == 0 ? i % width : i / width];
+        state = in[i] - state;
+      }
+      EXPECT_EQ(out.download(), expected);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace ocl::test

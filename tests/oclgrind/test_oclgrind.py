@@ -20,6 +20,7 @@ SCHEDULES = [
     "GpuSchedules.WinogradIsRight*",
     "GpuSchedules.Int4*",
     "GpuSchedules.SplitsMay*",
+    "GpuSchedules.RowsInOrder*",
     "GpuSchedules.OneFusedKernel*",
     "GpuSchedules.Triton*",
     "TensorCoreSchedules.Triton*",

@@ -15,6 +15,7 @@ NAMES = {
     torch.int32: "i32",
     torch.int64: "i64",
     torch.float16: "f16",
+    torch.bfloat16: "bf16",
     torch.float32: "f32",
 }
 

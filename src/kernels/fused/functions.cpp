@@ -24,6 +24,20 @@ Value of_order(Value x) {
   return kFunction(kOrder, x);
 }
 
+// Each step rounds to `kStored`, if that is narrow. Sums start at -0, which keeps a zero's sign.
+template <Value (*kMerge)(Value, Value), DType kStored = DType::F32>
+constexpr Reducer kInOrder = {
+    [](size_t /*position*/, DType /*dtype*/) { return Number(kMerge == &math::add ? -0.0 : 1.0); },
+    [](const Values& a, const Values& b) {
+      Values merged;
+      for (size_t i = 0; i < a.size(); ++i) {
+        const Value it = kMerge(a[i], b[i]);
+        merged.push_back(is_narrow_float(kStored) ? cast(cast(it, kStored), it.dtype()) : it);
+      }
+      return merged;
+    },
+    true};
+
 template <Chebyshev kKind>
 Value chebyshev(Value x, Value degree) {
   return math::chebyshev(kKind, x, degree);
@@ -164,10 +178,20 @@ const Function* find_function(std::string_view name) {
 
 const Reduction* find_reduction(std::string_view name) {
   static const std::map<std::string_view, Reduction> table = {
-      {"reduce_sum", {kSum, 1}},         {"reduce_product", {kProduct, 1}},
-      {"reduce_max", {kMax, 1}},         {"reduce_min", {kMin, 1}},
-      {"reduce_xor", {kExclusiveOr, 1}}, {"reduce_argmax", {kArgMax, 2}},
-      {"reduce_argmin", {kArgMin, 2}},   {"reduce_moments", {kMoments, 3}}};
+      {"reduce_sum", {kSum, 1}},
+      {"reduce_product", {kProduct, 1}},
+      {"reduce_max", {kMax, 1}},
+      {"reduce_min", {kMin, 1}},
+      {"reduce_xor", {kExclusiveOr, 1}},
+      {"reduce_argmax", {kArgMax, 2}},
+      {"reduce_argmin", {kArgMin, 2}},
+      {"reduce_moments", {kMoments, 3}},
+      {"reduce_sum_in_order", {kInOrder<math::add>, 1}},
+      {"reduce_sum_in_order_f16", {kInOrder<math::add, DType::F16>, 1}},
+      {"reduce_sum_in_order_bf16", {kInOrder<math::add, DType::BF16>, 1}},
+      {"reduce_product_in_order", {kInOrder<math::multiply>, 1}},
+      {"reduce_product_in_order_f16", {kInOrder<math::multiply, DType::F16>, 1}},
+      {"reduce_product_in_order_bf16", {kInOrder<math::multiply, DType::BF16>, 1}}};
   const auto found = table.find(name);
   return found == table.end() ? nullptr : &found->second;
 }

@@ -31,6 +31,10 @@ class Loops final : public Schedule {
       passes = std::max(passes, node.pass + (node.is_effect() && node.is_inner ? 1 : 0));
     }
     if (passes > 1 && !wiring_.has_masked_operands()) passes_ = Passes::Several;
+    const auto needs_order = [](const Node& it) {
+      return it.reducer != nullptr && it.reducer->needs_order;
+    };
+    if (std::ranges::any_of(program.nodes, needs_order)) passes_ = Passes::InOrder;
   }
 
   void run(const char* name, const Launch& launch) const override {

@@ -9,6 +9,7 @@ struct Reducer {
   // The state of no elements: its value at `position`, which has type `dtype`.
   ir::Number (*identity)(size_t position, ir::DType dtype);
   ir::Values (*combine)(const ir::Values& a, const ir::Values& b);
+  bool needs_order = false;  // it is neither, and only for Passes::InOrder
 
   ir::Values empty_state(const ir::Types& types) const;
 };

@@ -82,7 +82,7 @@ void write(const fs::path& source, std::FILE* output, const fs::path& stem,
   graph::Weights weights;
   for (const std::string& name : names) {
     const graph::ExpressionPool pool;
-    graph::Graph graph = import_function(symbols, name);
+    graph::Graph graph = import_function(symbols, name, options.reduces_in_order);
     try {
       run_passes(graph, options.passes);
       const graph::Function& function = functions.emplace_back(lower(graph, weights));

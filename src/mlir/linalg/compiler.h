@@ -9,6 +9,8 @@ struct CompileOptions {
   graph::PassOptions passes = {};
   // Only this one, with an empty name as for ModuleFile::function; else all that are public.
   std::optional<std::string> function = {};
+  // Sums and products of floats take their terms one by one, and round where the text does.
+  bool reduces_in_order = false;
 };
 
 // Has `fill` write what is made from `source`. Only if that succeeds does it become `output`.

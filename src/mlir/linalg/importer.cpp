@@ -74,14 +74,14 @@ const Rules& rules() {
   return table;
 }
 
-Graph import_function(Symbols& symbols, std::string_view name) {
+Graph import_function(Symbols& symbols, std::string_view name, bool reduces_in_order) {
   require(std::ranges::count(symbols.public_functions, name) > 0,
           "{} has no function '{}'. It has: {}", symbols.module.file, name,
           join(symbols.public_functions));
   Graph graph = {std::string(name)};
   const Operation& function = *symbols.operations.find(name)->second;
   try {
-    Importer(symbols, graph).import(function);
+    Importer(symbols, graph, reduces_in_order).import(function);
   } catch (const Placed&) {
     throw;
   } catch (const Error& error) {

@@ -51,11 +51,12 @@ void add_sequence_rules(Rules& rules);
 void add_iree_rules(Rules& rules);
 
 // Needs a graph::ExpressionPool. Errors name the operation and its place.
-graph::Graph import_function(Symbols& symbols, std::string_view name);
+graph::Graph import_function(Symbols& symbols, std::string_view name, bool reduces_in_order);
 
 class Importer {
  public:
-  Importer(Symbols& symbols, graph::Graph& graph) : symbols_(symbols), graph_(graph) {}
+  Importer(Symbols& symbols, graph::Graph& graph, bool reduces_in_order)
+      : symbols_(symbols), graph_(graph), reduces_in_order_(reduces_in_order) {}
 
   void import(const Operation& function);
   // Returns what its terminator yields.
@@ -96,6 +97,7 @@ class Importer {
   void assert_that(Expr holds, const Shape& shape, const std::string& complaint);
   const Shape& loops() const { return loops_; }
   bool is_conditional() const { return !graph::known(path_); }
+  bool reduces_in_order() const { return reduces_in_order_; }
 
  private:
   void run(const Operation& operation);
@@ -105,6 +107,7 @@ class Importer {
 
   Symbols& symbols_;
   graph::Graph& graph_;
+  bool reduces_in_order_;
   std::unordered_map<ValueId, Value> values_;
   const Operation* operation_ = nullptr;
   Shape loops_;

@@ -46,6 +46,22 @@ Expr reduction(std::string_view function, Expr extent, Expr element) {
       {Op::Reduce, dtype, false, reducer_of(function, dtype), 0, {extent, element}});
 }
 
+Expr reduction_in_order(std::string_view function, DType stored, Expr extent, Expr initial,
+                        Expr element) {
+  const bool adds = function == "add";
+  std::string_view name = adds ? "reduce_sum_in_order" : "reduce_product_in_order";
+  if (stored == DType::F16) name = adds ? "reduce_sum_in_order_f16" : "reduce_product_in_order_f16";
+  if (stored == DType::BF16) {
+    name = adds ? "reduce_sum_in_order_bf16" : "reduce_product_in_order_bf16";
+  }
+  // A reducer starts from its identity, so the first step brings the initial value in.
+  const Expr is_first = call("eq", {axis(kInnerAxis, extent), index(0)});
+  const Expr term = select(is_first, call(function, {initial, element}), element);
+  const Expr total =
+      ExpressionPool::keep({Op::Reduce, element->dtype, false, name, 0, {extent, term}});
+  return select(call("eq", {extent, index(0)}), initial, total);
+}
+
 Expr product(Expr extent, Expr a, Expr b) {
   const bool contracts =
       is_float(a->dtype) && a->uses(kInnerAxis) && b->uses(kInnerAxis) && a->axes != b->axes;

@@ -34,9 +34,9 @@ class Result {
 
   bool reduces() const { return known(extent_) != 1; }
 
-  Expr element(size_t which) const {
+  Expr element(size_t which, bool in_order) const {
     if (reduces() && known(extent_) != 0) {
-      if (const Expr merged = as_merge(which)) return merged;
+      if (const Expr merged = as_merge(which, in_order)) return merged;
       if (const Expr found = as_position(which)) return found;
     }
     const int64_t steps = known(extent_).value_or(kMostUnrolled + 1);
@@ -74,16 +74,20 @@ class Result {
   }
 
   // The order of a reduction is not defined, and so neither is where it rounds: here, at the end.
-  Expr as_merge(size_t which) const {
+  Expr as_merge(size_t which, bool in_order) const {
     const Expr x = merged_value(which);
     if (x == nullptr) return nullptr;
     const Expr update = updates_[which];
     const std::string_view function = unrounded(update)->name;
+    const Expr initial = placed(initials_[which]);
+    if (in_order && is_float(x->dtype) && (function == "add" || function == "multiply")) {
+      const DType stored = (unrounded(update) == update ? update : update->operands[0])->dtype;
+      return reduction_in_order(function, stored, extent_, initial, x);
+    }
     const Expr term = unrounded(x);
     Expr total = function == "add" && term->is_call("multiply") && !term->is_index
                      ? product(extent_, term->operands[0], term->operands[1])
                      : reduction(function, extent_, x);
-    const Expr initial = placed(initials_[which]);
     const bool is_idle =
         function == "add" && initial->op == Op::Constant && initial->value().equals(0);
     if (!is_idle) total = call(function, {initial, total});
@@ -207,7 +211,8 @@ void import_structured(Importer& in, const Operation& operation, const Structure
       require<Unsupported>(nest.maps[inputs + state->number] == map || !result.reduces(),
                            "results that are reduced together must have one map");
     }
-    in.give(in.compute(Element(in.result_type(r)).stored, shape, result.element(r)), r);
+    const Expr element = result.element(r, in.reduces_in_order());
+    in.give(in.compute(Element(in.result_type(r)).stored, shape, element), r);
   }
 }
 

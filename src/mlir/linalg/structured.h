@@ -29,6 +29,9 @@ Expr unknown(size_t which, DType dtype);
 Expr find_merge(Expr update, Expr state);
 // The merge of `element` over the inner axis, for such a function.
 Expr reduction(std::string_view function, Expr extent, Expr element);
+// The same sum or product of floats from `initial`, with each step rounded to `stored`.
+Expr reduction_in_order(std::string_view function, DType stored, Expr extent, Expr initial,
+                        Expr element);
 // A contraction of two factors.
 Expr product(Expr extent, Expr a, Expr b);
 

@@ -201,7 +201,7 @@ void import_window(Importer& in, const Operation& operation) {
     };
   } else if (operation.operands.size() == 3) {
     extents_of(in, nest);
-    if (import_tuned(in, window)) return;
+    if (!in.reduces_in_order() && import_tuned(in, window)) return;
   }
   import_structured(in, operation, nest);
 }
