@@ -31,7 +31,9 @@ constexpr Reducer kInOrder = {
     [](const Values& a, const Values& b) {
       Values merged;
       for (size_t i = 0; i < a.size(); ++i) {
-        const Value it = kMerge(a[i], b[i]);
+        const Value step = kMerge(a[i], b[i]);
+        // Intel's CPU runtime reorders any loop that it recognises as a sum or product.
+        const Value it = select(math::is_nan(step), constant(step.dtype(), Number(NAN)), step);
         merged.push_back(is_narrow_float(kStored) ? cast(cast(it, kStored), it.dtype()) : it);
       }
       return merged;

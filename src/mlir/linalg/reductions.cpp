@@ -54,6 +54,8 @@ Expr reduction_in_order(std::string_view function, DType stored, Expr extent, Ex
   if (stored == DType::BF16) {
     name = adds ? "reduce_sum_in_order_bf16" : "reduce_product_in_order_bf16";
   }
+  // A driver may fuse a product with the sum that takes it directly, and then does not round it.
+  element = select(call("isnan", {element}), literal(element->dtype, NAN), element);
   // A reducer starts from its identity, so the first step brings the initial value in.
   const Expr is_first = call("eq", {axis(kInnerAxis, extent), index(0)});
   const Expr term = select(is_first, call(function, {initial, element}), element);
