@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -23,3 +24,12 @@ def _seeded_and_clean():
     torch.manual_seed(0)
     yield
     torch.ocl.synchronize()
+
+
+@pytest.fixture
+def steady_memory():
+    """For tests that count memory: tensors in cycles are otherwise freed at any moment."""
+    gc.collect()
+    gc.disable()
+    yield
+    gc.enable()

@@ -66,6 +66,7 @@ def test_repeated_key_heads_are_shared_and_not_copied():
         check_compiled(attend_to(*dims), *tensors, **SUMS)
 
 
+@pytest.mark.usefixtures("steady_memory")
 def test_training_stores_no_scores():
     length = 512
     compiled = torch.compile(lambda x: attend(x, x, x, dropout_p=0.1).square().sum())
@@ -73,6 +74,7 @@ def test_training_stores_no_scores():
     assert peak_bytes(lambda: compiled(x).backward()) < 4 * length**2
 
 
+@pytest.mark.usefixtures("steady_memory")
 def test_the_math_backend_can_be_asked_for():
     x = heads(40).to("ocl")
     with sdpa_kernel(SDPBackend.MATH):

@@ -79,6 +79,7 @@ def test_random_numbers_and_side_effects_are_not_repeated_from_a_recording():
     assert len(calls) == 6
 
 
+@pytest.mark.usefixtures("steady_memory")
 def test_training_replays_both_passes_and_holds_no_memory():
     model = torch.nn.Sequential(torch.nn.Linear(10, 30), torch.nn.Tanh(), torch.nn.Linear(30, 6))
     x = sample(9, 10)

@@ -21,6 +21,7 @@ def test_devices_and_streams():
     accelerator.set_stream(usual)
 
 
+@pytest.mark.usefixtures("steady_memory")
 def test_statistics_can_be_reset():
     torch.empty(1 << 20, dtype=torch.uint8, device="ocl")
     accelerator.reset_accumulated_memory_stats()

@@ -7,6 +7,7 @@ import torch
 MEBIBYTE = 2**20
 
 
+@pytest.mark.usefixtures("steady_memory")
 def test_memory_is_counted_cached_and_given_back():
     torch.zeros(1, device="ocl")
     torch.ocl.empty_cache()

@@ -155,6 +155,7 @@ def test_transforms_see_the_composition():
     check(derivative, *(tensor.contiguous() for tensor in inputs(11, 13)))
 
 
+@pytest.mark.usefixtures("steady_memory")
 def test_memory_is_linear_in_the_length():
     length = 2048
     leaves = [sample(1, 1, length, 8).to("ocl").requires_grad_() for _ in range(3)]

@@ -96,6 +96,7 @@ def test_int4_means_what_it_does_on_the_cpu():
     torch.testing.assert_close(actual.cpu(), expected, rtol=0, atol=2e-4)
 
 
+@pytest.mark.usefixtures("steady_memory")
 def test_weights_are_not_expanded():
     packed = torch.zeros(256, 4, 32, 4, dtype=torch.int32, device="ocl")
     scales = torch.zeros(16, 2048, 2, device="ocl")
