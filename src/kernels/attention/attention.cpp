@@ -1,6 +1,7 @@
 #include "kernels/attention/attention.h"
 
 #include "kernels/attention/decoding.h"
+#include "kernels/attention/reach.h"
 #include "kernels/attention/tiled.h"
 #include "kernels/pointwise/elementwise.h"
 #include "kernels/reduction/reductions.h"
@@ -82,6 +83,7 @@ class Sweeper {
         key_(given.key),
         value_(given.value),
         words_(given.dropout, given.query.device, given.query.sizes),
+        reach_(given.bias),
         attention_(given) {
     attention_.query = query_.view();
     attention_.key = key_.view();
@@ -92,7 +94,8 @@ class Sweeper {
     return {pass,
             attention_,
             choose_schedule(attention_.key.target(), shape_of(pass, attention_)),
-            {words_.view()}};
+            {words_.view()},
+            {reach_.view()}};
   }
 
  private:
@@ -100,6 +103,7 @@ class Sweeper {
   AlignedInput key_;
   AlignedInput value_;
   QueryWords words_;
+  MaskReach reach_;
   Attention attention_;
 };
 

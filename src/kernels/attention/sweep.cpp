@@ -43,7 +43,7 @@ Sweep::Staged Sweep::stage(launch::Arguments& arguments) const {
   const Cut other = {shape.other, round_up(ceil_div(shape.other, schedule.splits), tile.other)};
   arguments.note_magnitude(grid().groups);
   const int64_t everything = attention.key.sizes[2] * sharing_heads;
-  arguments.note_magnitude(everything + shape.own + shape.other);
+  arguments.note_magnitude(everything + shape.own + shape.other + tile.other * sharing_heads);
   // Only on tensor cores is a division worth a kernel of its own.
   const bool may_share_heads = sharing_heads > 1 || !tile.uses_tensor_cores();
   return {arguments(pass),
@@ -55,6 +55,7 @@ Sweep::Staged Sweep::stage(launch::Arguments& arguments) const {
           arguments(Lines{attention.value}),
           arguments(Lines{attention.bias}),
           arguments(words),
+          arguments(reach),
           arguments(statistics),
           arguments(grad_out),
           arguments(qk_sums),
@@ -102,6 +103,27 @@ Value Sweep::Staged::other_end() const {
   const Value end = other_rows.end(group().split);
   if (has_queries(Side::Other)) return end;
   return min(end, divmod(own_end() - 1 + lookahead, sharing_heads).quotient + 1);
+}
+
+// In keys, rounded up so that steps stay aligned.
+Value Sweep::Staged::mask_reach(bool ahead) const {
+  const Value keys = cast_like(ir::load(reach.buffer, index_constant(ahead ? 0 : 1)), lookahead);
+  return (keys + (tile.other - 1)) / tile.other * tile.other;
+}
+
+Value Sweep::Staged::reached_begin() const {
+  if (!reach.is_present) return other_begin();
+  if (has_queries(Side::Other))
+    return max(other_begin(), (own_begin() - mask_reach(true)) * sharing_heads.value);
+  const Value first_position = divmod(own_begin(), sharing_heads).quotient;
+  return max(other_begin(), first_position / tile.other * tile.other - mask_reach(false));
+}
+
+Value Sweep::Staged::reached_end() const {
+  if (!reach.is_present) return other_end();
+  if (has_queries(Side::Other))
+    return min(other_end(), (own_end() + mask_reach(false)) * sharing_heads.value);
+  return min(other_end(), divmod(own_end() - 1, sharing_heads).quotient + 1 + mask_reach(true));
 }
 
 std::pair<Value, Value> Sweep::Staged::query_and_key(Value own, Value other) const {

@@ -38,6 +38,7 @@ struct Sweep {
   const Attention& attention;
   SweepSchedule schedule;
   Lines words;
+  Lines reach;  // see MaskReach
   // The Output pass writes (a logit near the largest, sum of weights relative to it) for each
   // query. The others read (that logit, logarithm of that sum, the output's product with its
   // gradient, unused).
@@ -70,7 +71,7 @@ struct Sweep::Staged {
   SweepTile tile;
   bool may_share_heads;
   Value lookahead;  // how many rows past its own a query sees: none, or all
-  Lines::Staged query, key, value, bias, words, statistics, grad_out, qk_sums, ov_sums;
+  Lines::Staged query, key, value, bias, words, reach, statistics, grad_out, qk_sums, ov_sums;
   Value scale;
   AttentionDropout::Staged dropout;
   Cut::Staged own_rows, other_rows;
@@ -80,6 +81,9 @@ struct Sweep::Staged {
   Value own_end() const;
   Value other_begin() const;
   Value other_end() const;
+  // The same without the rows that the mask's reach rules out. These two read memory.
+  Value reached_begin() const;
+  Value reached_end() const;
   Value first_column() const;
 
   const Lines::Staged& input(Side side, Pair pair) const;
@@ -111,6 +115,7 @@ struct Sweep::Staged {
   Group group() const;
   bool has_queries(Side side) const { return (side == Side::Own) == (pass != Pass::KeyGradient); }
   Side query_side() const { return has_queries(Side::Own) ? Side::Own : Side::Other; }
+  Value mask_reach(bool ahead) const;
   Value row_count(Side side) const { return (side == Side::Own ? own_rows : other_rows).length; }
   Value start(const Lines::Staged& lines, Side side, Value row) const;
   Value query_entry(const Lines::Staged& lines, Value row, int width, int which) const;

@@ -32,8 +32,8 @@ class Plugs {
   void add_ranges() {
     add("own_begin", {}, [&](const Values&) { return sweep_.own_begin(); });
     add("own_end", {}, [&](const Values&) { return sweep_.own_end(); });
-    add("other_begin", {}, [&](const Values&) { return sweep_.other_begin(); });
-    add("other_end", {}, [&](const Values&) { return sweep_.other_end(); });
+    add("other_begin", {}, [&](const Values&) { return sweep_.reached_begin(); });
+    add("other_end", {}, [&](const Values&) { return sweep_.reached_end(); });
     add("first_column", {}, [&](const Values&) { return sweep_.first_column(); });
     add("may_hide", {index_},
         [&](const Values& at) { return sweep_.may_hide(at[0], sweep_.tile.item_other); });

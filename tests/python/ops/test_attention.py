@@ -80,6 +80,36 @@ def test_masks_may_hide_whole_rows(shape, hidden):
     check(masked, *inputs(33, 70), grad=True)
 
 
+def band(queries, keys, behind, ahead):
+    return torch.ones(2, 1, queries, keys, dtype=torch.bool).triu(-behind).tril(ahead)
+
+
+@pytest.mark.parametrize(
+    ("queries", "keys", "behind", "ahead"),
+    [(300, 270, 300, 0), (260, 400, 0, 65), (400, 260, 64, -1), (257, 1100, -129, 130)],
+)
+@pytest.mark.parametrize("heads", [(2, 2), (3, 1)])
+def test_masks_that_show_a_band(queries, keys, behind, ahead, heads):
+    mask = band(queries, keys, behind, ahead)
+
+    def masked(query, key, value):
+        return attention(query, key, value, mask.to(query.device), enable_gqa=True)
+
+    check_against_float64(masked, *inputs(queries, keys, heads=heads), grad=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("place", [(3, 299), (299, 3)])
+def test_one_entry_far_from_the_band_is_seen(dtype, place):
+    mask = torch.where(band(300, 300, 2, 2), 0, -torch.inf)
+    mask[1, 0][place] = 1
+
+    def masked(query, key, value):
+        return attention(query, key, value, mask.to(query))
+
+    check_against_float64(masked, *inputs(300, 300, 64, dtype=dtype), grad=True)
+
+
 def test_one_key_gets_all_the_weight():
     check(attention, *inputs(9, 1), grad=True)
 

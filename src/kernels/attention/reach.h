@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "kernels/view.h"
+
+namespace ocl::kernels {
+
+// How far from a query's own position a mask lets it see: the most keys ahead, and the most behind.
+// Sweeps pass over the rest, so a causal or windowed mask costs what it shows. The two numbers stay
+// on the device. There are none where finding them would not pay.
+class MaskReach {
+ public:
+  // (batch, head, query, key)
+  explicit MaskReach(const std::optional<View>& bias);
+
+  std::optional<View> view() const;
+
+ private:
+  std::optional<Scratch> memory_;
+};
+
+}  // namespace ocl::kernels
