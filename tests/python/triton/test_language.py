@@ -108,6 +108,46 @@ def test_a_program_sees_its_own_stores():
     assert torch.equal(run(kernel, x)[0], expected)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.int8])
+@pytest.mark.parametrize(("end", "shift"), [(2, 0), (3, 0), (11, 0), (12, 3)])
+def test_loads_that_start_an_iteration_early(dtype, end, shift):
+    """On a GPU they do, if a transposition sends them through local memory."""
+
+    @triton.jit
+    def kernel(x, out, end, shift: tl.constexpr):
+        square = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)
+        sums = tl.zeros([32, 32], tl.int32)
+        place, gap = 0, 1
+        for i in range(2, end, 3):
+            block = tl.load(x + shift + place * 1024 + square, square < 1024 - shift * i, other=i)
+            sums += (block + tl.trans(block)).to(tl.int32) * gap
+            place, gap = place + gap, gap + i % 2
+        tl.store(out + square, sums)
+
+    x = (ints(8, 1024) // 2).to(dtype)
+    expected, place, gap = torch.zeros(32, 32, dtype=torch.int32), 0, 1
+    for i in range(2, end, 3):
+        block = x.flatten()[shift + place * 1024 :][:1024].int()
+        block = block.where(torch.arange(1024) < 1024 - shift * i, i).view(32, 32)
+        expected += (block + block.T) * gap
+        place, gap = place + gap, gap + i % 2
+    assert torch.equal(run(kernel, x, ints(32, 32), end, shift)[1], expected)
+
+
+def test_an_iteration_sees_the_stores_of_the_one_before():
+    @triton.jit
+    def kernel(x, count):
+        square = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)
+        for _ in range(count):
+            block = tl.load(x + square)
+            tl.store(x + square, block + 2 * tl.trans(block))
+
+    x = expected = ints(32, 32)
+    for _ in range(3):
+        expected = expected + 2 * expected.T
+    assert torch.equal(run(kernel, x, 3)[0], expected)
+
+
 def test_descriptors():
     @triton.jit
     def kernel(source, out):

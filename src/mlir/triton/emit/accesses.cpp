@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "kernels/loops/team.h"
 #include "launch/messages.h"
 #include "mlir/triton/emit/emitter.h"
@@ -9,6 +11,16 @@ namespace {
 using namespace ir;
 
 constexpr const char* kStrayPointer = "a pointer leads into none of the kernel's tensors";
+
+Values in_words(const Values& loaded, int packed) {
+  if (packed == 1) return loaded;
+  const Value elements = cast(as_unsigned(loaded[0]), DType::U32);
+  const int element_bits = 8 * kWordBytes / packed;
+  Values words(elements.lanes() / packed, constant(DType::U32, 0));
+  for (int i = 0; i < elements.lanes(); ++i)
+    words[i / packed] = words[i / packed] | (lane(elements, i) << (i % packed * element_bits));
+  return {pack(words)};
+}
 
 }  // namespace
 
@@ -97,20 +109,24 @@ Values Emitter::access_lanes(const Statement& it, const Position& position) {
 }
 
 // The mask is the same in all lanes.
-Values Emitter::access_run(const Statement& it, const Position& position, const Run& run) {
+Values Emitter::access_run(const Statement& it, const Position& position, const Run& run,
+                           int packed) {
   const Scope scope(*this);
   const int lanes = position.lanes();
   const bool is_aligned = !plan_.target.is_cpu() && run.zeros >= position.lane_bits;
   const Value index = at(it.inputs[0], position.lane(0));
   const Value value = splat(at(it.inputs[2], position), lanes);
-  const Values otherwise = it.action == Action::Load ? Values{value} : Values{};
+  const Values otherwise = it.action == Action::Load ? in_words({value}, packed) : Values{};
   const auto move = [&](Value buffer, Value first) {
     if (it.action == Action::Store) {
       store_run(buffer, first, value, is_aligned);
       return Values{};
     }
-    return Values{run.pattern == Pattern::Same ? splat(load(buffer, first), lanes)
-                                               : load_run(buffer, first, lanes, is_aligned)};
+    if (run.pattern == Pattern::Same) return in_words({splat(load(buffer, first), lanes)}, packed);
+    if (packed == 1 || !is_aligned)
+      return in_words({load_run(buffer, first, lanes, is_aligned)}, packed);
+    const Value first_word = first >> std::countr_zero<unsigned>(packed);
+    return Values{load_run(bitcast(buffer, DType::U32), first_word, lanes / packed, true)};
   };
   return branch(
       at(it.inputs[1], position.lane(0)),
@@ -118,23 +134,22 @@ Values Emitter::access_run(const Statement& it, const Position& position, const 
       [&] { return otherwise; });
 }
 
-Values Emitter::access(const Statement& it, const Position& position) {
-  if (position.lanes() == 1) return access_lanes(it, position);
+Values Emitter::access(const Statement& it, const Position& position, int packed) {
+  const auto by_lanes = [&] { return in_words(access_lanes(it, position), packed); };
+  if (position.lanes() == 1) return by_lanes();
   const Run run = plan_.runs.of_pointer(it, position);
   if (run.pattern == Pattern::Irregular ||
       (run.pattern == Pattern::Same && it.action == Action::Store)) {
-    return access_lanes(it, position);
+    return by_lanes();
   }
   const Run mask = plan_.runs.of(it.inputs[1], position);
   const Value is_regular =
       holds(run) &
       (mask.pattern == Pattern::Same ? holds(mask) : all_lanes(at(it.inputs[1], position)));
   if (run.checks.empty() && mask.pattern == Pattern::Same && mask.checks.empty()) {
-    return access_run(it, position, run);
+    return access_run(it, position, run, packed);
   }
-  return branch(
-      is_regular, [&] { return access_run(it, position, run); },
-      [&] { return access_lanes(it, position); });
+  return branch(is_regular, [&] { return access_run(it, position, run, packed); }, by_lanes);
 }
 
 void Emitter::emit_access(const Statement& it) {

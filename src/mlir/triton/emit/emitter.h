@@ -107,10 +107,21 @@ class Emitter {
   Values in_memory(Origin origin, DType dtype, Value index, const Values& otherwise,
                    const Access& access);
   Value holds(const Run& run);
-  Values access(const Statement& it, const Position& position);
+  // A load gives uint32 words if `packed`, the elements in each, is above 1.
+  Values access(const Statement& it, const Position& position, int packed = 1);
   Values access_lanes(const Statement& it, const Position& position);
-  Values access_run(const Statement& it, const Position& position, const Run& run);
+  Values access_run(const Statement& it, const Position& position, const Run& run, int packed);
   void emit_access(const Statement& it);
+
+  // prefetches.cpp
+  Positions positions_of(const Statement& load) const;
+  int elements_a_word(const Statement& load, const Position& position) const;
+  void compute_scalars(const Prefetch& prefetch);
+  void advance_variables(const Statement& loop, const Prefetch& prefetch);
+  void fetch(const Statement& loop, const Prefetch& prefetch, Value index, Value exists,
+             bool is_first);
+  void hand_over_fetched(const Statement& load);
+  void emit_prefetching_loop(const Statement& it, Value begin, Value end, Value step, Values state);
 
   // atomics.cpp
   void emit_atomic(const Statement& atomic);
@@ -137,7 +148,8 @@ class Emitter {
   Value item_;
   std::vector<Storage> arrays_;
   std::unordered_map<const Node*, Values> states_;
-  std::unordered_map<const Node*, size_t> state_sizes_;  // of variables
+  std::unordered_map<const Node*, size_t> state_sizes_;   // of variables
+  std::unordered_map<const Statement*, Values> fetched_;  // by the load
   std::map<std::pair<const Node*, Position>, Value> known_;
 };
 

@@ -132,6 +132,8 @@ void Emitter::emit_control(const Statement& it) {
     const Value value = at(it.inputs[i], {});
     return it.is_unsigned ? value : as_signed(value);
   };
+  if (plan_.prefetches.contains(&it))
+    return emit_prefetching_loop(it, bound(0), bound(1), bound(2), initial);
   bind_variables(
       it, loop({bound(0), bound(1), bound(2)}, initial, [&](Value index, const Values& state) {
         states_[it.bodies[0].arguments[0]] = {as_unsigned(index)};

@@ -32,6 +32,7 @@ std::unique_ptr<Plan> make_plan(const Program& program, const ir::Target& target
   choose_layouts(*plan, draft);
   choose_homes(*plan, draft);
   place_barriers(*plan, draft);
+  choose_prefetches(*plan);
   return plan;
 }
 

@@ -58,6 +58,16 @@ enum class Barrier : uint8_t { None, Local, Global };
 // When a statement reads its inputs, or a body its yields.
 using Moment = const void*;
 
+constexpr int kWordBytes = 4;
+
+// A load on its way to local memory, which starts an iteration early and waits in registers.
+struct Prefetch {
+  const Statement* load;
+  // What its inputs need of the loop: scalar Maps in order, and places among the variables.
+  Nodes scalars = {};
+  std::vector<size_t> variables = {};
+};
+
 struct Plan {
   const Program& program;
   ir::Target target;
@@ -70,6 +80,7 @@ struct Plan {
   std::vector<Array> arrays;
   int64_t scratch_bytes = 0;  // of global memory for each program
   std::unordered_map<Moment, Barrier> barriers;
+  std::unordered_map<const Statement*, std::vector<Prefetch>> prefetches;  // by their loop
   std::optional<DType> tensor_core_type;
 
   int group_size() const { return 1 << item_bits; }

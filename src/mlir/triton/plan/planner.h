@@ -31,6 +31,7 @@ Draft find_sweeps(Plan& plan, const std::set<const Node*>& kept);
 void choose_layouts(Plan& plan, const Draft& draft);
 void choose_homes(Plan& plan, Draft& draft);
 void place_barriers(Plan& plan, Draft& draft);
+void choose_prefetches(Plan& plan);
 
 // layouts.cpp
 Layout layout_of_outputs(const Sweep& sweep);
