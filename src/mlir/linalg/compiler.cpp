@@ -55,11 +55,19 @@ std::jthread keep_releasing(const graph::MappedFile& file) {
   });
 }
 
+std::string flags_for(const CompileOptions& options) {
+  return text("{}{}{}", options.passes.fuses ? "" : " --no-fusion",
+              options.passes.evaluates_constants ? "" : " --no-constant-evaluation",
+              options.reduces_in_order ? " --reduce-in-order" : "");
+}
+
 [[noreturn]] void fail_internally(const graph::Graph& graph, const fs::path& source,
-                                  const fs::path& stem, const char* cause) {
+                                  const fs::path& stem, const CompileOptions& options,
+                                  const char* cause) {
   const std::string path = stem.string() + ".reproducer.txt";
-  std::ofstream(path) << text("// {}\n// torch-ocl compile {} --function={}\n{}", cause,
-                              source.string(), graph.name, graph::to_string(graph));
+  std::ofstream(path) << text("// {}\n// torch-ocl compile {} --function={}{}\n{}", cause,
+                              source.string(), graph.name, flags_for(options),
+                              graph::to_string(graph));
   fail("an internal failure in the function {}: {}. Please report it with {}", graph.name, cause,
        path);
 }
@@ -92,7 +100,7 @@ void write(const fs::path& source, std::FILE* output, const fs::path& stem,
         }
       }
     } catch (const std::exception& error) {
-      fail_internally(graph, source, stem, error.what());
+      fail_internally(graph, source, stem, options, error.what());
     }
   }
   write_module(output, std::move(functions), weights);
