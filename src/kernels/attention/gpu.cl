@@ -27,17 +27,16 @@
 // sums[column][own] += a[depth][own] * b[depth][column], for a work-item's own rows and columns.
 __attribute__((always_inline)) void multiply(Vector (*sums)[VECTORS], int columns, local Element* a,
                                              int a_pitch, local Element* b, int b_pitch) {
-#pragma unroll 4
-  for (int d = 0; d < DEPTH; ++d) EACH(c, COLUMNS / 4) if (4 * c < columns) {
-      const Run factors = AT(b + d * b_pitch + 4 * c * ITEMS_OTHER);
-      EACH(v, VECTORS) {
-        const Vector own = AT(a + d * a_pitch + 4 * v * ITEMS_OWN);
-        sums[4 * c][v] += own * factors.s0;
-        sums[4 * c + 1][v] += own * factors.s1;
-        sums[4 * c + 2][v] += own * factors.s2;
-        sums[4 * c + 3][v] += own * factors.s3;
-      }
+  EACH(d, DEPTH) EACH(c, COLUMNS / 4) if (4 * c < columns) {
+    const Run factors = AT(b + d * b_pitch + 4 * c * ITEMS_OTHER);
+    EACH(v, VECTORS) {
+      const Vector own = AT(a + d * a_pitch + 4 * v * ITEMS_OWN);
+      sums[4 * c][v] += own * factors.s0;
+      sums[4 * c + 1][v] += own * factors.s1;
+      sums[4 * c + 2][v] += own * factors.s2;
+      sums[4 * c + 3][v] += own * factors.s3;
     }
+  }
 }
 
 __attribute__((always_inline)) void put_down(local Element* to, Run run) {
@@ -106,7 +105,7 @@ __attribute__((always_inline)) Element lane(Vector vector, int i) {
   barrier(CLK_LOCAL_MEM_FENCE);                                           \
   EACH(v, VECTORS) {                                                      \
     values[v] = AT(shares + OWN_PLACE(v));                                \
-    _Pragma("unroll 1") for (int i = 1; i < ITEMS_OTHER; ++i) {           \
+    _Pragma("unroll 5") for (int i = 1; i < ITEMS_OTHER; ++i) {           \
       values[v] = merged(values[v], AT(shares + i * OWN + OWN_PLACE(v))); \
     }                                                                     \
   }
@@ -127,7 +126,9 @@ KERNEL {
 #endif
   begin_kernel();
 
-  const int item = get_local_id(0), down = item % ITEMS_OWN, across = item / ITEMS_OWN;
+  // Four neighbouring work-items form a square: NVIDIA's GPUs read a Vector once for such a pair.
+  const int item = get_local_id(0);
+  const int down = item / 2 % ITEMS_OWN, across = item / (2 * ITEMS_OWN) * 2 + item % 2;
   const Index first_own = own_begin(), last_other = other_end();
 
   Vector sums_qk[COLUMNS][VECTORS], sums_ov[COLUMNS][VECTORS];
@@ -140,9 +141,9 @@ KERNEL {
   for (Index other = other_begin(); other < last_other; other += OTHER) {
     Vector weights[4][VECTORS];
     MULTIPLY_ROWS(qk, weights)
-    EACH_WEIGHT {
-      weights[j][v] =
-          hide(OWN_ROW(v), OTHER_ROW(j), logit(OWN_ROW(v), OTHER_ROW(j), weights[j][v]));
+    EACH_WEIGHT weights[j][v] = logit(OWN_ROW(v), OTHER_ROW(j), weights[j][v]);
+    if (may_hide(OTHER_ROW(0))) {
+      EACH_WEIGHT weights[j][v] = hide(OWN_ROW(v), OTHER_ROW(j), weights[j][v]);
     }
 #if IS_FORWARD
     Vector before[VECTORS];

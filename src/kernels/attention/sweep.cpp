@@ -156,8 +156,13 @@ Value Sweep::Staged::locate(Side side, Pair pair, Value row, Value column) const
 Value Sweep::Staged::load(Side side, Pair pair, Value row, Value column, int lanes) const {
   const Value offset = locate(side, pair, row, column);
   const bool is_aligned = lanes <= line_alignment(key.buffer.dtype());
-  return select(offset >= 0, load_run(input(side, pair).buffer, max(offset, 0), lanes, is_aligned),
-                0);
+  const Value buffer = input(side, pair).buffer;
+  if (tile.kind != SweepTile::Kind::Gpu)
+    return select(offset >= 0, load_run(buffer, max(offset, 0), lanes, is_aligned), 0);
+  // A select would wait for the load, which has a whole step to arrive.
+  return branch(
+      offset >= 0, [&] { return Values{load_run(buffer, offset, lanes, is_aligned)}; },
+      [&] { return Values{splat(constant(buffer.dtype(), 0), lanes)}; })[0];
 }
 
 Value Sweep::Staged::logit(Value own, Value other, Value product) const {
