@@ -117,9 +117,10 @@ class Emitter {
   Positions positions_of(const Statement& load) const;
   int elements_a_word(const Statement& load, const Position& position) const;
   void compute_scalars(const Prefetch& prefetch);
-  void advance_variables(const Statement& loop, const Prefetch& prefetch);
-  void fetch(const Statement& loop, const Prefetch& prefetch, Value index, Value exists,
-             bool is_first);
+  void advance_variables(const Statement& loop, const Prefetch& prefetch, Value has_next);
+  Values fetch(const Statement& loop, const Prefetch& prefetch, Value index,
+               const std::function<void()>& advance);
+  void fetch_first(const Statement& loop, const Prefetch& prefetch, Value begin, Value end);
   void hand_over_fetched(const Statement& load);
   void emit_prefetching_loop(const Statement& it, Value begin, Value end, Value step, Values state);
 

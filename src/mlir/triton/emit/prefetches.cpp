@@ -27,17 +27,18 @@ void Emitter::compute_scalars(const Prefetch& prefetch) {
   }
 }
 
-void Emitter::advance_variables(const Statement& loop, const Prefetch& prefetch) {
+void Emitter::advance_variables(const Statement& loop, const Prefetch& prefetch, Value has_next) {
   compute_scalars(prefetch);
   const Scope scope(*this);
   Values next;
-  for (const size_t i : prefetch.variables) next.push_back(at(loop.bodies[0].yields[i], {}));
+  for (const size_t i : prefetch.variables)
+    next.push_back(select(has_next, at(loop.bodies[0].yields[i], {}), at(loop.outputs[i], {})));
   for (size_t i = 0; i < next.size(); ++i) write(loop.outputs[prefetch.variables[i]], {}, next[i]);
 }
 
-// For the iteration at `index`, which is the first or else the next.
-void Emitter::fetch(const Statement& loop, const Prefetch& prefetch, Value index, Value exists,
-                    bool is_first) {
+// The runs of the iteration at `index`. `advance` first moves the variables there.
+Values Emitter::fetch(const Statement& loop, const Prefetch& prefetch, Value index,
+                      const std::function<void()>& advance) {
   const Statement& load = *prefetch.load;
   Nodes changed = prefetch.scalars;
   changed.push_back(loop.bodies[0].arguments[0]);
@@ -45,23 +46,28 @@ void Emitter::fetch(const Statement& loop, const Prefetch& prefetch, Value index
   std::vector<Values> present;
   for (const Node* node : changed) present.push_back(states_[node]);
 
+  advance();
+  states_[loop.bodies[0].arguments[0]] = {as_unsigned(index)};
+  compute_scalars(prefetch);
   Values runs;
-  const auto load_runs = [&] {
-    if (!is_first) advance_variables(loop, prefetch);
-    states_[loop.bodies[0].arguments[0]] = {as_unsigned(index)};
-    compute_scalars(prefetch);
+  {
     const Scope scope(*this);
     for (const Position& where : positions_of(load))
       runs.push_back(access(load, where, elements_a_word(load, where))[0]);
-    return runs;
-  };
+  }
+  for (size_t i = 0; i < changed.size(); ++i) states_[changed[i]] = present[i];
+  return runs;
+}
+
+void Emitter::fetch_first(const Statement& loop, const Prefetch& prefetch, Value begin, Value end) {
+  Values runs;
   const auto zeros = [&] {
     Values all;
     for (const Value run : runs) all.push_back(splat(constant(run.dtype(), 0), run.lanes()));
     return all;
   };
-  fetched_[&load] = branch(exists, load_runs, zeros);
-  for (size_t i = 0; i < changed.size(); ++i) states_[changed[i]] = present[i];
+  fetched_[prefetch.load] =
+      branch(begin < end, [&] { return runs = fetch(loop, prefetch, begin, [] {}); }, zeros);
 }
 
 void Emitter::hand_over_fetched(const Statement& load) {
@@ -93,7 +99,7 @@ void Emitter::emit_prefetching_loop(const Statement& it, Value begin, Value end,
   };
   const size_t variables = state.size();
   bind_variables(it, state);
-  for (const Prefetch& prefetch : prefetches) fetch(it, prefetch, begin, begin < end, true);
+  for (const Prefetch& prefetch : prefetches) fetch_first(it, prefetch, begin, end);
 
   state = loop({begin, end, step}, with_fetched(state), [&](Value index, const Values& now) {
     states_[it.bodies[0].arguments[0]] = {as_unsigned(index)};
@@ -103,7 +109,9 @@ void Emitter::emit_prefetching_loop(const Statement& it, Value begin, Value end,
       for (Value& run : fetched_.at(prefetch.load)) run = *next++;
     }
     const Value has_next = as_unsigned(step) < as_unsigned(end) - as_unsigned(index);
-    const Value next_index = as_unsigned(index) + as_unsigned(step);
+    // The last iteration fetches its own runs again. A branch would keep the driver from
+    // scheduling the addresses among the other work.
+    const Value next_index = as_unsigned(index) + select(has_next, as_unsigned(step), 0);
     for (const Statement& statement : it.bodies[0].statements) {
       const auto prefetch = std::ranges::find(prefetches, &statement, &Prefetch::load);
       if (prefetch == prefetches.end()) {
@@ -112,7 +120,8 @@ void Emitter::emit_prefetching_loop(const Statement& it, Value begin, Value end,
       }
       wait(&statement);
       hand_over_fetched(statement);
-      fetch(it, *prefetch, next_index, has_next, false);
+      fetched_[&statement] =
+          fetch(it, *prefetch, next_index, [&] { advance_variables(it, *prefetch, has_next); });
     }
     wait(&it.bodies[0]);
     return with_fetched(assigned(it, it.bodies[0].yields, true));
