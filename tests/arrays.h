@@ -53,6 +53,15 @@ class GpuSchedules : public testing::Test {
   void TearDown() override { launch::launcher(0).retarget(native()); }
 };
 
+// A target with inline PTX is given more registers. These tests must not use the PTX itself.
+class NvidiaSchedules : public GpuSchedules {
+  ir::Target target() const override {
+    ir::Target target = GpuSchedules::target();
+    target.inline_ptx = native().faults.loop_limit == 0;
+    return target;
+  }
+};
+
 // The same with tensor cores: the device's own, or else an imitation.
 class TensorCoreSchedules : public GpuSchedules {
  protected:

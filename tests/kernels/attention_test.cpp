@@ -161,15 +161,6 @@ TEST_F(WgmmaSchedules, AttentionIsRightOnRaggedSizes) {
   }
 }
 
-// Where the target has inline PTX, work-items take twice the rows. Nothing here uses it.
-class NvidiaSchedules : public GpuSchedules {
-  ir::Target target() const override {
-    ir::Target target = GpuSchedules::target();
-    target.inline_ptx = native().faults.loop_limit == 0;
-    return target;
-  }
-};
-
 TEST_F(NvidiaSchedules, PortableAttentionIsRightOnRaggedSizes) {
   check_attention({75, 141, 56, true}, DType::F32, SweepTile::Kind::Gpu);
   check_attention({9, 1100, 56}, DType::F32, SweepTile::Kind::Gpu);

@@ -56,6 +56,12 @@ TEST_F(GpuSchedules, EveryTileIsRightOnRaggedSizes) {
   }
 }
 
+TEST_F(NvidiaSchedules, AProductThatReadsAheadIsRightOnRaggedSizes) {
+  const Tile tile = fitting_tiles(launch::launcher(0).target(), {DType::F32}).front();
+  check_product({2, 131, 139, 43}, false, {tile});
+  check_product({2, 132, 140, 44}, true, {tile, 7});
+}
+
 // Each kernel that is compiled takes another combination of type, layout and alignment. The
 // imitation is slow, so it gets one for each tile.
 void check_on_tensor_cores(const std::vector<Tile>& tiles, DType dtype, bool is_emulated) {

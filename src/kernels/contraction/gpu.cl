@@ -9,6 +9,9 @@
 #define ITEMS_DOWN (TILE_ROWS / ITEM_ROWS)
 #define ITEMS_ACROSS (TILE_COLUMNS / ITEM_COLUMNS)
 #define GROUP_SIZE (ITEMS_DOWN * ITEMS_ACROSS)
+#define VECTORS (ITEM_COLUMNS / 4)
+
+#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
 
 // Keeps stores along the depth out of each other's memory banks, and rows aligned for a Vector.
 #define PADDING 4
@@ -26,15 +29,15 @@
 
 // Past the matrix's edge this reloads the last run, for sums that are never stored.
 #define FETCH(F, runs, width, load, begin, end, k)                                          \
-  _Pragma("unroll") for (int i = 0; i < LOADS(F, width); ++i) runs[i] = 0;                  \
+  EACH(i, LOADS(F, width)) runs[i] = 0;                                                     \
   if ((k) + OWN_DEPTH(F) < last_k) {                                                        \
-    _Pragma("unroll") for (int i = 0; i < LOADS(F, width); ++i) {                           \
+    EACH(i, LOADS(F, width)) {                                                              \
       runs[i] = load(min(begin + OWN_PLACE(F, i), end - RUN_WIDTH(F)), (k) + OWN_DEPTH(F)); \
     }                                                                                       \
   }
 
 #define PUBLISH(F, runs, width, slab)                                          \
-  _Pragma("unroll") for (int i = 0; i < LOADS(F, width); ++i) {                \
+  EACH(i, LOADS(F, width)) {                                                   \
     PUT_##F(&slab[OWN_DEPTH(F)][OWN_PLACE(F, i)], (width) + PADDING, runs[i]); \
   }
 
@@ -59,6 +62,43 @@
 #define PUT_B PUT_ACROSS
 #endif
 
+#define FETCH_BOTH(k)                                         \
+  FETCH(A, next_a, TILE_ROWS, load_a, first_row, last_row, k) \
+  FETCH(B, next_b, TILE_COLUMNS, load_b, first_column, last_column, k)
+
+// With two slabs in turn, one barrier a step is enough.
+#define PUBLISH_BOTH()                           \
+  turn ^= 1;                                     \
+  PUBLISH(A, next_a, TILE_ROWS, slab_a[turn])    \
+  PUBLISH(B, next_b, TILE_COLUMNS, slab_b[turn]) \
+  barrier(CLK_LOCAL_MEM_FENCE)
+
+#define READ_FACTORS(d)                                                                  \
+  EACH(i, ITEM_ROWS / 4) {                                                               \
+    a[(d) % 2][i] = *(local Vector*)&slab_a[turn][d][own_row + i * 4 * ITEMS_DOWN];      \
+  }                                                                                      \
+  EACH(j, VECTORS) {                                                                     \
+    b[(d) % 2][j] = *(local Vector*)&slab_b[turn][d][own_column + j * 4 * ITEMS_ACROSS]; \
+  }
+
+// The second row runs backwards, so that each product shares a register with the one before.
+#define ADD_TWO_ROWS(i, first, second, factors)      \
+  EACH(j, VECTORS) sums[i][j] += first * factors[j]; \
+  EACH(n, VECTORS) {                                 \
+    const int j = VECTORS - 1 - n;                   \
+    sums[i + 1][j].s3 += second * factors[j].s3;     \
+    sums[i + 1][j].s2 += second * factors[j].s2;     \
+    sums[i + 1][j].s1 += second * factors[j].s1;     \
+    sums[i + 1][j].s0 += second * factors[j].s0;     \
+  }
+
+#define MULTIPLY(d)                                       \
+  EACH(i, ITEM_ROWS / 4) {                                \
+    const Vector four = a[(d) % 2][i];                    \
+    ADD_TWO_ROWS(4 * i, four.s0, four.s1, b[(d) % 2])     \
+    ADD_TWO_ROWS(4 * i + 2, four.s2, four.s3, b[(d) % 2]) \
+  }
+
 KERNEL {
   local Element slab_a[2][TILE_DEPTH][TILE_ROWS + PADDING] __attribute__((aligned(32)));
   local Element slab_b[2][TILE_DEPTH][TILE_COLUMNS + PADDING] __attribute__((aligned(32)));
@@ -70,57 +110,41 @@ KERNEL {
   const Index first_k = depth_begin(), last_k = depth_end();
 
   // 32 neighbouring work-items form a patch 8 wide and 4 high, which reads the fewest slab entries.
-  // Each owns blocks of 4 x 4 sums that lie a whole group apart.
-  const int own_column = 4 * (item / 32 % (ITEMS_ACROSS / 8) * 8 + item % 8);
-  const int own_row = 4 * (item / 32 / (ITEMS_ACROSS / 8) * 4 + item % 32 / 8);
+  // Four form a square: NVIDIA's GPUs read a Vector once for such a pair. Each owns blocks of 4 x 4
+  // sums that lie a whole group apart.
+  const int own_column = 4 * (item / 32 % (ITEMS_ACROSS / 8) * 8 + item % 16 / 2);
+  const int own_row = 4 * (item / 32 / (ITEMS_ACROSS / 8) * 4 + item % 32 / 16 * 2 + item % 2);
 
-  Vector sums[ITEM_ROWS][ITEM_COLUMNS / 4];
-#pragma unroll
-  for (int i = 0; i < ITEM_ROWS; ++i) {
-#pragma unroll
-    for (int j = 0; j < ITEM_COLUMNS / 4; ++j) sums[i][j] = 0;
-  }
+  Vector sums[ITEM_ROWS][VECTORS];
+  EACH(i, ITEM_ROWS) EACH(j, VECTORS) sums[i][j] = 0;
 
+  // Runs are fetched a step early, and if READS_AHEAD is 1, factors are read a depth early.
   RunOfA next_a[LOADS(A, TILE_ROWS)];
   RunOfB next_b[LOADS(B, TILE_COLUMNS)];
-  FETCH(A, next_a, TILE_ROWS, load_a, first_row, last_row, first_k)
-  FETCH(B, next_b, TILE_COLUMNS, load_b, first_column, last_column, first_k)
+  Vector a[2][ITEM_ROWS / 4], b[2][VECTORS];
+  int turn = 1;
+  FETCH_BOTH(first_k);
+  PUBLISH_BOTH();
+#if READS_AHEAD
+  READ_FACTORS(0);
+#endif
 
-  // With two slabs in turn, one barrier a step is enough.
-  int turn = 0;
-  for (Index k = first_k; k < last_k; k += TILE_DEPTH, turn ^= 1) {
-    PUBLISH(A, next_a, TILE_ROWS, slab_a[turn])
-    PUBLISH(B, next_b, TILE_COLUMNS, slab_b[turn])
-    barrier(CLK_LOCAL_MEM_FENCE);
-    FETCH(A, next_a, TILE_ROWS, load_a, first_row, last_row, k + TILE_DEPTH)
-    FETCH(B, next_b, TILE_COLUMNS, load_b, first_column, last_column, k + TILE_DEPTH)
-
-#pragma unroll
-    for (int d = 0; d < TILE_DEPTH; ++d) {
-      Vector b[ITEM_COLUMNS / 4];
-#pragma unroll
-      for (int j = 0; j < ITEM_COLUMNS / 4; ++j) {
-        b[j] = *(local Vector*)&slab_b[turn][d][own_column + j * 4 * ITEMS_ACROSS];
-      }
-#pragma unroll
-      for (int i = 0; i < ITEM_ROWS; i += 4) {
-        const Vector a = *(local Vector*)&slab_a[turn][d][own_row + i * ITEMS_DOWN];
-#pragma unroll
-        for (int j = 0; j < ITEM_COLUMNS / 4; ++j) {
-          sums[i][j] += a.s0 * b[j];
-          sums[i + 1][j] += a.s1 * b[j];
-          sums[i + 2][j] += a.s2 * b[j];
-          sums[i + 3][j] += a.s3 * b[j];
-        }
-      }
+  for (Index k = first_k; k < last_k; k += TILE_DEPTH) {
+    FETCH_BOTH(k + TILE_DEPTH);
+    EACH(d, TILE_DEPTH - READS_AHEAD) {
+      READ_FACTORS(d + READS_AHEAD);
+      MULTIPLY(d);
     }
+    PUBLISH_BOTH();
+#if READS_AHEAD
+    READ_FACTORS(0);
+    MULTIPLY(TILE_DEPTH - 1);
+#endif
   }
 
-#pragma unroll
-  for (int j = 0; j < ITEM_COLUMNS / 4; ++j) {
+  EACH(j, VECTORS) {
     const Index column = first_column + own_column + j * 4 * ITEMS_ACROSS;
-#pragma unroll
-    for (int i = 0; i < ITEM_ROWS; ++i) {
+    EACH(i, ITEM_ROWS) {
       const Index row = first_row + own_row + i / 4 * 4 * ITEMS_DOWN + i % 4;
       if (row < last_row && column < last_column) {
 #if RESULT_LANES == 4
@@ -134,5 +158,7 @@ KERNEL {
       }
     }
   }
+  // PoCL 3.1 can take a branch that ends a kernel for uniform.
+  barrier(CLK_LOCAL_MEM_FENCE);
   end_kernel();
 }

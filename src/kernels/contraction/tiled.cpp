@@ -116,7 +116,7 @@ void add_source(Kernel& kernel, const Tile& tile, Style style, DType dtype, Tens
 constexpr auto kDefinition = [](Kernel& kernel, const Matrix::Staged& a, const Matrix::Staged& b,
                                 const Matrix::Staged& result, const Epilogue::Staged& epilogue,
                                 const Groups::Staged& groups, Value split_stride, Tile tile,
-                                Style style, TensorCores tensor_cores) {
+                                Style style, TensorCores tensor_cores, bool reads_ahead) {
   const DType sum = epilogue.alpha.dtype();
   const Type index = {Builder::active().index_type()};
   kernel.defines = {{"TILE_ROWS", tile.rows},
@@ -125,6 +125,7 @@ constexpr auto kDefinition = [](Kernel& kernel, const Matrix::Staged& a, const M
                     {"ITEM_ROWS", tile.item_rows},
                     {"ITEM_COLUMNS", tile.item_columns},
                     {"STAGES", tile.stages},
+                    {"READS_AHEAD", reads_ahead},
                     {"RESULT_LANES", result.lanes}};
   kernel.type_names = {{"Index", index},
                        {"Element", {sum}},
@@ -168,10 +169,12 @@ void run_tiled(const char* name, launch::Launcher& launcher, TiledProduct produc
       {product.b.outer().count(), tiling.used_columns > 0 ? tiling.used_columns : tile.columns},
       {depth, round_up(ceil_div(depth, tiling.splits), tile.depth), tiling.splits}};
   const Target& target = launcher.target();
+  // Only NVIDIA's GPUs are known to have the registers; Intel's compiler spills for an Arc.
+  const bool reads_ahead = target.inline_ptx;
   launcher.run(name, {groups.count(), target.is_cpu() ? 1 : tile.gpu_group_size()},
                launch::with(kDefinition, product.a, product.b, product.result, product.epilogue,
                             groups, product.split_stride, launch::Constant{tile}, target.style,
-                            tensor_cores_of(target)));
+                            tensor_cores_of(target), reads_ahead));
 }
 
 }  // namespace ocl::kernels

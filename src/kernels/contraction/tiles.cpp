@@ -10,14 +10,14 @@ using ir::Target;
 // Rated on an H200.
 constexpr RatedTile kGpuTiles[] = {
     // Portable.
-    {{128, 128, 8, 16, 8}, 103, 4},
-    {{128, 128, 16, 8, 8}, 100, 2},
-    {{128, 128, 8, 8, 8}, 92, 2},
-    {{64, 128, 8, 8, 8}, 90, 4},
-    {{128, 64, 8, 8, 8}, 90, 4},
+    {{128, 128, 8, 8, 8}, 100, 2},
+    {{64, 128, 8, 8, 8}, 97, 4},
+    {{128, 64, 8, 8, 8}, 96, 4},
     {{64, 64, 16, 4, 4}, 65, 2},
     {{32, 32, 16, 4, 4}, 40, 8},
-    // For GPUs with fewer registers, or whose subgroup is a whole group of 64.
+    // For GPUs with more registers or fewer, or whose subgroup is a whole group of 64.
+    {{128, 128, 8, 16, 8}},
+    {{128, 128, 16, 8, 8}},
     {{128, 64, 16, 8, 4}},
     {{64, 64, 8, 8, 4}},
     {{64, 64, 8, 8, 8}},
