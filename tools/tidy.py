@@ -50,7 +50,7 @@ def for_clang(entries: list[Entry], version: int, folder: Path) -> list[Entry]:
 
 def all_headers(entries: list[Entry], folder: Path) -> Entry:
     """Two headers may define one name differently. The linker would silently keep either."""
-    model = next(entry for entry in entries if "/src/torch/" in entry["file"])
+    model = next(entry for entry in entries if entry["file"].endswith("/joined/torch.cpp"))
     headers = sorted(set(ROOT.glob("src/**/*.h")) - set(ROOT.glob("src/python/*.h")))
     file = folder / "all_headers.cpp"
     file.write_text("".join(f'#include "{header}"\n' for header in headers))

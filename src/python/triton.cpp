@@ -9,7 +9,7 @@ namespace ocl {
 namespace {
 
 namespace py = pybind11;
-using mlir::triton::Kernel;
+using TritonKernel = mlir::triton::Kernel;
 using mlir::triton::Parameter;
 
 template <class Call>
@@ -62,7 +62,7 @@ ir::Number number_of(py::handle value, ir::DType dtype) {
   return bits;
 }
 
-void launch_kernel(Kernel& kernel, py::handle device, mlir::triton::Grid grid, int warps,
+void launch_kernel(TritonKernel& kernel, py::handle device, mlir::triton::Grid grid, int warps,
                    const py::list& arguments) {
   const std::vector<Parameter>& parameters = kernel.parameters();
   if (arguments.size() != parameters.size()) {
@@ -87,7 +87,7 @@ void launch_kernel(Kernel& kernel, py::handle device, mlir::triton::Grid grid, i
       [&] { kernel.launch(index, grid, {numbers.data(), numbers.size()}, warps, reaches); });
 }
 
-std::vector<std::string> signature(const Kernel& kernel) {
+std::vector<std::string> signature(const TritonKernel& kernel) {
   std::vector<std::string> types;
   for (const Parameter& parameter : kernel.parameters()) {
     types.push_back(text("{}{}", parameter.is_pointer ? "*" : "", name_of(parameter.dtype)));
@@ -98,11 +98,11 @@ std::vector<std::string> signature(const Kernel& kernel) {
 }  // namespace
 
 void bind_triton(py::module_& module) {
-  py::class_<Kernel>(module, "TritonKernel")
+  py::class_<TritonKernel>(module, "TritonKernel")
       .def(py::init([](const std::string& source, const std::string& file) {
-        return without_gil([&] { return std::make_unique<Kernel>(source, file); });
+        return without_gil([&] { return std::make_unique<TritonKernel>(source, file); });
       }))
-      .def_property_readonly("name", &Kernel::name)
+      .def_property_readonly("name", &TritonKernel::name)
       .def_property_readonly("signature", signature)
       .def("launch", launch_kernel);
 }

@@ -72,7 +72,7 @@ ThreeTensors lu(const Tensor& a, bool pivot) {
   return composed_by<at::native::structured_linalg_lu_out, 3>("linalg.lu", a, pivot);
 }
 
-FourTensors solve(const Tensor& a, const Tensor& b, bool left, bool check_errors) {
+FourTensors solve_by_lu(const Tensor& a, const Tensor& b, bool left, bool check_errors) {
   return composed_by<at::native::structured__linalg_solve_ex_out, 4>("linalg.solve", a, b, left,
                                                                      check_errors);
 }
@@ -97,7 +97,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   add_with_out_form<lu_solve, OutRule::SameType>(table, "linalg_lu_solve");
   add_with_out_form<lu_unpack, OutRule::SameType>(table, "lu_unpack");
   add_with_out_form<lu, OutRule::SameType>(table, "linalg_lu");
-  add_with_out_form<solve, OutRule::SameType>(table, "_linalg_solve_ex");
+  add_with_out_form<solve_by_lu, OutRule::SameType>(table, "_linalg_solve_ex");
   add_with_out_form<inverse, OutRule::SameType>(table, "linalg_inv_ex");
   add_with_out_form<determinant, OutRule::SameType>(table, "_linalg_det");
   add_with_out_form<log_determinant, OutRule::SameType>(table, "_linalg_slogdet");

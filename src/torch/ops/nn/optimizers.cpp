@@ -86,8 +86,8 @@ bool run_rows(std::initializer_list<Column> columns, size_t first, size_t end,
   return true;
 }
 
-void run(std::initializer_list<Column> columns,
-         const std::function<void(const DenseCalls&)>& kernel) {
+void update_all(std::initializer_list<Column> columns,
+                const std::function<void(const DenseCalls&)>& kernel) {
   const size_t rows = columns.begin()->tensors.size();
   check_columns(columns);
   if (rows == 0 || run_rows(columns, 0, rows, kernel)) return;
@@ -137,15 +137,15 @@ void adam(TensorList parameters, TensorList gradients, TensorList means, TensorL
           double weight_decay, double epsilon, bool amsgrad, bool maximize,
           const OptionalTensor& grad_scale, const OptionalTensor& found_inf) {
   const auto step = step_of(parameters, rate, weight_decay, maximize, grad_scale, found_inf);
-  run({{Role::Write, parameters},
-       gradient_column(gradients, step),
-       {Role::Write, means},
-       {Role::Write, mean_squares},
-       written_if(amsgrad, largest_squares),
-       {Role::ReadOne, steps}},
-      [&](const DenseCalls& calls) {
-        kernels::adam(calls, step, {beta1, beta2, epsilon, kDecouplesDecay});
-      });
+  update_all({{Role::Write, parameters},
+              gradient_column(gradients, step),
+              {Role::Write, means},
+              {Role::Write, mean_squares},
+              written_if(amsgrad, largest_squares),
+              {Role::ReadOne, steps}},
+             [&](const DenseCalls& calls) {
+               kernels::adam(calls, step, {beta1, beta2, epsilon, kDecouplesDecay});
+             });
 }
 
 template <class Rate>
@@ -153,12 +153,12 @@ void sgd(TensorList parameters, TensorList gradients, TensorList velocities, dou
          double momentum, Rate rate, double dampening, bool nesterov, bool maximize,
          bool is_first_step, const OptionalTensor& grad_scale, const OptionalTensor& found_inf) {
   const auto step = step_of(parameters, rate, weight_decay, maximize, grad_scale, found_inf);
-  run({{Role::Write, parameters},
-       gradient_column(gradients, step),
-       written_if(momentum != 0, velocities)},
-      [&](const DenseCalls& calls) {
-        kernels::sgd(calls, step, {momentum, dampening, nesterov, is_first_step});
-      });
+  update_all({{Role::Write, parameters},
+              gradient_column(gradients, step),
+              written_if(momentum != 0, velocities)},
+             [&](const DenseCalls& calls) {
+               kernels::sgd(calls, step, {momentum, dampening, nesterov, is_first_step});
+             });
 }
 
 template <class Rate>
@@ -166,18 +166,18 @@ void adagrad(TensorList parameters, TensorList gradients, TensorList squares, Te
              Rate rate, double rate_decay, double weight_decay, double epsilon, bool maximize,
              const OptionalTensor& grad_scale, const OptionalTensor& found_inf) {
   const auto step = step_of(parameters, rate, weight_decay, maximize, grad_scale, found_inf);
-  run({{Role::Write, parameters},
-       gradient_column(gradients, step),
-       {Role::Write, squares},
-       {Role::ReadOne, steps}},
-      [&](const DenseCalls& calls) { kernels::adagrad(calls, step, rate_decay, epsilon); });
+  update_all({{Role::Write, parameters},
+              gradient_column(gradients, step),
+              {Role::Write, squares},
+              {Role::ReadOne, steps}},
+             [&](const DenseCalls& calls) { kernels::adagrad(calls, step, rate_decay, epsilon); });
 }
 
 void unscale(TensorList gradients, Tensor& found_inf, const Tensor& inverse_scale) {
   const View found = one_of_type("found_inf", found_inf, at::kFloat);
   const View inverse = one_of_type("inv_scale", inverse_scale, at::kFloat);
-  run({{Role::Write, gradients}},
-      [&](const DenseCalls& calls) { kernels::unscale(calls, found, inverse); });
+  update_all({{Role::Write, gradients}},
+             [&](const DenseCalls& calls) { kernels::unscale(calls, found, inverse); });
 }
 
 Tensor& update_scale(Tensor& scale, Tensor& good_steps, const Tensor& found_inf, double growth,

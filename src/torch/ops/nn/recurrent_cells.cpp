@@ -114,7 +114,7 @@ void check_sizes(PartsList list, int64_t items, int64_t width) {
   }
 }
 
-void run(const Cell& cell, PartsList outs, PartsList ins) {
+void run_cell(const Cell& cell, PartsList outs, PartsList ins) {
   const Tensor& model = outs.begin()->tensor;
   check_sizes(ins, model.size(0), model.size(1) / outs.begin()->count);
   try {
@@ -148,9 +148,10 @@ Tensor bias_gradient(const Tensor& grad_gates, bool has_bias) {
   return has_bias ? grad_gates.sum(0) : Tensor();
 }
 
-std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& from_input, const Tensor& from_state,
-                                        const Tensor& old_memory, const OptionalTensor& input_bias,
-                                        const OptionalTensor& state_bias) {
+std::tuple<Tensor, Tensor, Tensor> lstm_cell(const Tensor& from_input, const Tensor& from_state,
+                                             const Tensor& old_memory,
+                                             const OptionalTensor& input_bias,
+                                             const OptionalTensor& state_bias) {
   const Tensor state = allocate_parts(old_memory, 1);
   const Tensor memory = allocate_parts(old_memory, 1);
   const Tensor gates = allocate_parts(old_memory, kLstmSaved);
@@ -160,10 +161,11 @@ std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& from_input, const Tensor& 
   return {state, memory, gates};
 }
 
-std::tuple<Tensor, Tensor, Tensor> lstm_backward(const OptionalTensor& grad_state,
-                                                 const OptionalTensor& grad_memory,
-                                                 const Tensor& old_memory, const Tensor& memory,
-                                                 const Tensor& gates, bool has_bias) {
+std::tuple<Tensor, Tensor, Tensor> lstm_cell_backward(const OptionalTensor& grad_state,
+                                                      const OptionalTensor& grad_memory,
+                                                      const Tensor& old_memory,
+                                                      const Tensor& memory, const Tensor& gates,
+                                                      bool has_bias) {
   if (!is_present(grad_state) && !is_present(grad_memory)) return {};
   const Tensor grad_gates = allocate_parts(memory, 4);
   const Tensor grad_old_memory = allocate_parts(memory, 1);
@@ -172,9 +174,9 @@ std::tuple<Tensor, Tensor, Tensor> lstm_backward(const OptionalTensor& grad_stat
   return {grad_gates, grad_old_memory, bias_gradient(grad_gates, has_bias)};
 }
 
-std::tuple<Tensor, Tensor> gru(const Tensor& from_input, const Tensor& from_state,
-                               const Tensor& old_state, const OptionalTensor& input_bias,
-                               const OptionalTensor& state_bias) {
+std::tuple<Tensor, Tensor> gru_cell(const Tensor& from_input, const Tensor& from_state,
+                                    const Tensor& old_state, const OptionalTensor& input_bias,
+                                    const OptionalTensor& state_bias) {
   const Tensor state = allocate_parts(old_state, 1);
   const Tensor saved = allocate_parts(old_state, kGruSaved);
   gru_step(state, saved,
@@ -183,9 +185,9 @@ std::tuple<Tensor, Tensor> gru(const Tensor& from_input, const Tensor& from_stat
   return {state, saved};
 }
 
-std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor> gru_backward(const Tensor& grad,
-                                                                const Tensor& saved,
-                                                                bool has_bias) {
+std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor> gru_cell_backward(const Tensor& grad,
+                                                                     const Tensor& saved,
+                                                                     bool has_bias) {
   const Tensor by_input = allocate_parts(grad, 3);
   const Tensor by_state = allocate_parts(grad, 3);
   const Tensor grad_old_state = allocate_parts(grad, 1);
@@ -198,43 +200,43 @@ std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor> gru_backward(const Tensor& gr
 
 void lstm_step(const Tensor& state, const Tensor& memory, const Tensor& saved,
                const GateTerms& terms, const Tensor& old_memory) {
-  run(kLstm, {{state}, {memory}, {saved, kLstmSaved}},
-      {{terms.from_input, 4},
-       {terms.from_state, 4},
-       {terms.input_bias, 4},
-       {terms.state_bias, 4},
-       {old_memory}});
+  run_cell(kLstm, {{state}, {memory}, {saved, kLstmSaved}},
+           {{terms.from_input, 4},
+            {terms.from_state, 4},
+            {terms.input_bias, 4},
+            {terms.state_bias, 4},
+            {old_memory}});
 }
 
 void lstm_step_backward(const Tensor& grad_gates, const Tensor& grad_old_memory,
                         const Tensor& grad_state, const Tensor& grad_memory,
                         const Tensor& old_memory, const Tensor& memory, const Tensor& saved) {
-  run(kLstmBackward, {{grad_gates, 4}, {grad_old_memory}},
-      {{grad_state}, {grad_memory}, {old_memory}, {memory}, {saved, kLstmSaved}});
+  run_cell(kLstmBackward, {{grad_gates, 4}, {grad_old_memory}},
+           {{grad_state}, {grad_memory}, {old_memory}, {memory}, {saved, kLstmSaved}});
 }
 
 void gru_step(const Tensor& state, const Tensor& saved, const GateTerms& terms,
               const Tensor& old_state) {
-  run(kGru, {{state}, {saved, kGruSaved}},
-      {{terms.from_input, 3},
-       {terms.from_state, 3},
-       {terms.input_bias, 3},
-       {terms.state_bias, 3},
-       {old_state}});
+  run_cell(kGru, {{state}, {saved, kGruSaved}},
+           {{terms.from_input, 3},
+            {terms.from_state, 3},
+            {terms.input_bias, 3},
+            {terms.state_bias, 3},
+            {old_state}});
 }
 
 void gru_step_backward(const Tensor& grad_from_input, const Tensor& grad_from_state,
                        const Tensor& grad_old_state, const Tensor& grad, const Tensor& saved) {
-  run(kGruBackward, {{grad_from_input, 3}, {grad_from_state, 3}, {grad_old_state}},
-      {{grad}, {saved, kGruSaved}});
+  run_cell(kGruBackward, {{grad_from_input, 3}, {grad_from_state, 3}, {grad_old_state}},
+           {{grad}, {saved, kGruSaved}});
 }
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   Table table(library);
-  table.add("_thnn_fused_lstm_cell", lstm);
-  table.add("_thnn_fused_lstm_cell_backward_impl", lstm_backward);
-  table.add("_thnn_fused_gru_cell", gru);
-  table.add("_thnn_fused_gru_cell_backward", gru_backward);
+  table.add("_thnn_fused_lstm_cell", lstm_cell);
+  table.add("_thnn_fused_lstm_cell_backward_impl", lstm_cell_backward);
+  table.add("_thnn_fused_gru_cell", gru_cell);
+  table.add("_thnn_fused_gru_cell_backward", gru_cell_backward);
 }
 
 }  // namespace ocl::aten

@@ -74,7 +74,7 @@ bool prepare(Stack& it, int64_t gates) {
 }
 
 // The outputs, the last states, and an LSTM's last memories.
-std::tuple<Tensor, Tensor, Tensor> run(const char* name, const Stack& it) try {
+std::tuple<Tensor, Tensor, Tensor> run_stack(const char* name, const Stack& it) try {
   const bool is_lstm = it.first.size() == 2;
   Tensor sequence = it.is_batch_first ? it.inputs.transpose(0, 1) : it.inputs;
   Tensors states;
@@ -107,7 +107,7 @@ std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& inputs, at::TensorList fir
                                         bool is_batch_first) {
   Stack stack = {inputs,  first.vec(), parameters.vec(), has_biases,    layers,
                  dropout, trains,      is_bidirectional, is_batch_first};
-  if (first.size() == 2 && prepare(stack, 4)) return run("aten::lstm", stack);
+  if (first.size() == 2 && prepare(stack, 4)) return run_stack("aten::lstm", stack);
   return at::native::lstm(inputs, first, parameters, has_biases, layers, dropout, trains,
                           is_bidirectional, is_batch_first);
 }
@@ -121,11 +121,11 @@ std::tuple<Tensor, Tensor> gru(const Tensor& inputs, const Tensor& first, at::Te
     return at::native::gru(inputs, first, parameters, has_biases, layers, dropout, trains,
                            is_bidirectional, is_batch_first);
   }
-  auto [outputs, states, none] = run("aten::gru", stack);
+  auto [outputs, states, none] = run_stack("aten::gru", stack);
   return {std::move(outputs), std::move(states)};
 }
 
-void add_layers(torch::Library& library) {
+void add_recurrent_layers(torch::Library& library) {
   library.impl("lstm.input", lstm);
   library.impl("gru.input", gru);
 }
@@ -133,7 +133,7 @@ void add_layers(torch::Library& library) {
 }  // namespace
 
 // The first is reached in inference mode.
-TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) { add_layers(library); }
-TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) { add_layers(library); }
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) { add_recurrent_layers(library); }
+TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) { add_recurrent_layers(library); }
 
 }  // namespace ocl::aten

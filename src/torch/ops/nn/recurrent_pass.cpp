@@ -69,7 +69,7 @@ Tensors composed_results(const Tensors& in, bool is_reversed) {
 }
 
 // For second derivatives and batched gradients.
-Tensors composed_gradients(Tensors in, const Tensors& grads, bool is_reversed) {
+Tensors composed_pass_gradients(Tensors in, const Tensors& grads, bool is_reversed) {
   const bool is_recorded = at::GradMode::is_enabled();
   const at::AutoGradMode recording(true);
   Tensors wanted;
@@ -172,7 +172,7 @@ struct Node : torch::autograd::Function<Node> {
     const bool is_reversed = context->saved_data["is_reversed"].toBool();
     Tensors out =
         at::GradMode::is_enabled() || std::ranges::any_of(grads, is_transformed)
-            ? composed_gradients({kept.begin(), kept.begin() + kArguments}, grads, is_reversed)
+            ? composed_pass_gradients({kept.begin(), kept.begin() + kArguments}, grads, is_reversed)
             : gradients(kept, grads, is_reversed);
     out.resize(kArguments + 2);  // nothing for the two flags
     return out;

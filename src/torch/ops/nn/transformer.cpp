@@ -89,19 +89,19 @@ Tensor nest_by_mask(const Tensor& self, const Tensor& is_token, bool checks) {
   return Sequences(sizes, self.size(1), self.device()).nest(self);
 }
 
-std::tuple<Tensor, Tensor> attend(const Tensor& query, const Tensor& key, const Tensor& value,
-                                  int64_t width, int64_t heads, const Tensor& in_weight,
-                                  const Tensor& in_bias, const Tensor& out_weight,
-                                  const Tensor& out_bias, const OptionalTensor& mask,
-                                  bool wants_weights, bool averages,
-                                  std::optional<int64_t> mask_type) {
+std::tuple<Tensor, Tensor> attend_with_heads(const Tensor& query, const Tensor& key,
+                                             const Tensor& value, int64_t width, int64_t heads,
+                                             const Tensor& in_weight, const Tensor& in_bias,
+                                             const Tensor& out_weight, const Tensor& out_bias,
+                                             const OptionalTensor& mask, bool wants_weights,
+                                             bool averages, std::optional<int64_t> mask_type) {
   if (query.is_nested()) {
     TORCH_CHECK(!is_present(mask), "NestedTensor with mask is not supported yet");
     const Sequences queries(query);
     const Sequences keys(key);
-    auto [out, weights] =
-        attend(queries.pad(query), keys.pad(key), keys.pad(value), width, heads, in_weight, in_bias,
-               out_weight, out_bias, keys.is_padding, wants_weights, averages, kPaddingMask);
+    auto [out, weights] = attend_with_heads(queries.pad(query), keys.pad(key), keys.pad(value),
+                                            width, heads, in_weight, in_bias, out_weight, out_bias,
+                                            keys.is_padding, wants_weights, averages, kPaddingMask);
     if (wants_weights) {
       const Tensor is_padding = queries.is_padding.unsqueeze(2);
       weights.masked_fill_(averages ? is_padding : is_padding.unsqueeze(1), 0);
@@ -155,8 +155,8 @@ Tensor encode(const Tensor& source, int64_t width, int64_t heads, const Tensor& 
   const auto layer = [&](const Tensor& x, const OptionalTensor& hidden,
                          std::optional<int64_t> type) {
     const Tensor attended = residual(x, first_scale, first_shift, [&](const Tensor& it) {
-      return std::get<0>(attend(it, it, it, width, heads, in_weight, in_bias, out_weight, out_bias,
-                                hidden, false, false, type));
+      return std::get<0>(attend_with_heads(it, it, it, width, heads, in_weight, in_bias, out_weight,
+                                           out_bias, hidden, false, false, type));
     });
     return residual(attended, second_scale, second_shift, [&](const Tensor& it) {
       const Tensor wide = at::linear(it, up_weight, up_bias);
@@ -169,8 +169,8 @@ Tensor encode(const Tensor& source, int64_t width, int64_t heads, const Tensor& 
   return sequences.nest(layer(sequences.pad(source), sequences.is_padding, kPaddingMask));
 }
 
-void add_layers(Table& table) {
-  table.add("_native_multi_head_attention", attend);
+void add_transformer_layers(Table& table) {
+  table.add("_native_multi_head_attention", attend_with_heads);
   table.add("_transformer_encoder_layer_fwd", encode);
 }
 
@@ -178,14 +178,14 @@ void add_layers(Table& table) {
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   Table table(library);
-  add_layers(table);
+  add_transformer_layers(table);
   table.add("_nested_tensor_from_mask_left_aligned", is_left_aligned);
   table.add("_nested_tensor_from_mask", nest_by_mask);
 }
 
 TORCH_LIBRARY_IMPL(aten, NestedTensorPrivateUse1, library) {
   Table table(library);
-  add_layers(table);
+  add_transformer_layers(table);
   table.add("to_padded_tensor", to_padded);
 }
 

@@ -125,7 +125,7 @@ Tensors largest(Arguments arguments) {
 }
 
 // As in the single operator, a square is exact, and a root of -infinity is NaN.
-Value power_by_scalar(Value base, Value exponent) {
+Value power_of_each(Value base, Value exponent) {
   const Value root = select(exponent > 0, sqrt(base), rsqrt(base));
   const Value other = select(eq(fabs(exponent), 0.5), root, math::power(base, exponent));
   return select(eq(exponent, 2), square(base), other);
@@ -203,7 +203,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   table.row("foreach_mul", math::multiply, {".List", ".Scalar", ".ScalarList", ".Tensor"});
   table.row("foreach_div", math::divide, {".List", ".Scalar", ".ScalarList", ".Tensor"});
   table.row("foreach_pow", math::power, {".List"});
-  table.row("foreach_pow", power_by_scalar, scalars);
+  table.row("foreach_pow", power_of_each, scalars);
   table.row("foreach_addcmul", math::add_product, scalars);
   table.row("foreach_addcdiv", math::add_quotient, scalars);
   table.row("foreach_lerp", math::lerp, all);

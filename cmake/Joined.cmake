@@ -1,0 +1,20 @@
+# Replaces the files in the list `sources` by one for each of their folders, which includes them. Most
+# of the time that a file takes goes to PyTorch's templates, so this builds them three times as fast.
+# In return, the files of one folder must not give two things one name.
+function(join_by_folder sources)
+  set(folders)
+  foreach(file IN LISTS ${sources})
+    file(RELATIVE_PATH file ${PROJECT_SOURCE_DIR}/src ${file})
+    cmake_path(GET file PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER ${folder} folder)
+    list(APPEND folders ${folder})
+    string(APPEND includes_of_${folder} "#include <${file}>  // NOLINT(bugprone-suspicious-include)\n")
+  endforeach()
+  list(REMOVE_DUPLICATES folders)
+  set(joined)
+  foreach(folder IN LISTS folders)
+    file(CONFIGURE OUTPUT joined/${folder}.cpp CONTENT "${includes_of_${folder}}")
+    list(APPEND joined ${PROJECT_BINARY_DIR}/joined/${folder}.cpp)
+  endforeach()
+  set(${sources} ${joined} PARENT_SCOPE)
+endfunction()
