@@ -10,7 +10,7 @@ export PATH="$PWD/.venv/bin:$PATH"
 if ! cmp -s pyproject.toml .venv/installed-pyproject.toml; then
   echo "Installing Python packages into .venv"
   pip install --quiet --upgrade 'pip>=25.1'
-  pip install --quiet --group build --group examples --group test --group lint
+  pip install --quiet --no-compile --group build --group examples --group test --group lint
   cp pyproject.toml .venv/installed-pyproject.toml
 fi
 
