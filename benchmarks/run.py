@@ -42,8 +42,8 @@ def measure(case: Case, processes: dict[str, ProcessPoolExecutor]) -> Row:
     if case.compiled:
         names.append("compiled rival")
     sides = [processes[name] for name in names]
-    prepared = [process.submit(side.call, "prepare", case.label) for process in sides]
-    ours, *others = (future.result() for future in prepared)
+    # In turns, because a side that tunes itself as it warms up needs the device alone.
+    ours, *others = (process.submit(side.call, "prepare", case.label).result() for process in sides)
     error = max(relative_error(*pair) for other in others for pair in zip(ours, other, strict=True))
 
     repeats = [math.ceil(SECONDS_A_ROUND / timed(process, 1)) for process in sides]
