@@ -104,16 +104,27 @@ def test_no_function_is_left_out():
 @pytest.mark.parametrize("function", AT_WORK)
 def test_at_work(function):
     code = """
+    def count_references():
+        # A queue keeps an event to pace the host, except for 1,024 commands after a failed wait.
+        for stream in [torch.ocl.current_stream(), side][: 1 + with_streams]:
+            with torch.ocl.stream(stream):
+                x = torch.empty(1, device="ocl")
+                for _ in range(1025):
+                    x.neg_()
+        del x
+        settle()
+        return layer().live_references()
+
     failures = 0
     for with_streams in (False, True):
         for _ in range(2):
             work(with_streams)
-        references = layer().live_references()
+        references = count_references()
         for which, CODE in itertools.product(range(1, 60), (-5, -6)):
             if not survives(which, with_streams):
                 break
             failures += 1
-            assert layer().live_references() == references
+            assert count_references() == references
     print(failures)
     """
     assert int(run_work(code, function, None)) > 0
