@@ -39,6 +39,8 @@ def for_clang(entries: list[Entry], version: int, folder: Path) -> list[Entry]:
     }
 
     def convert(command: str) -> str:
+        # From a name like x86_64-linux-gnu-g++, Clang would take another target than the header's.
+        command = "c++ " + command.split(" ", 1)[1]
         return PRECOMPILED.sub(lambda match: flags[match[1]], GCC_ONLY.sub("", command))
 
     return [
