@@ -1,5 +1,7 @@
 #include "codegen/opencl.h"
 
+#include <set>
+
 #include "codegen/function_writer.h"
 #include "codegen/prelude.h"
 #include "codegen/syntax.h"
@@ -12,26 +14,25 @@ namespace {
 using namespace ir;
 using Strings = std::vector<std::string>;
 
-std::vector<int> used_parameters(const Kernel& kernel) {
-  std::vector<bool> used(kernel.parameter_count());
-  const auto mark = [&](const Values& values) {
-    for (const Value value : values) {
-      if (static_cast<size_t>(value.id) < used.size()) used[value.id] = true;
-    }
-  };
-  kernel.for_each_function([&](const Function& function) {
+// What some functions need of the kernel's parameters.
+struct Uses {
+  std::set<int> parameters;
+  bool reports = false;
+
+  void add(const Kernel& kernel, const Function& function) {
+    const auto mark = [&](const Values& values) {
+      for (const Value value : values) {
+        if (static_cast<size_t>(value.id) < kernel.parameter_count()) parameters.insert(value.id);
+      }
+    };
     mark(function.body.yields);
     walk(function.body, [&](const Instruction& instruction) {
+      reports |= instruction.op == Op::Report;
       mark(instruction.operands);
       for (const Block& block : instruction.blocks) mark(block.yields);
     });
-  });
-  std::vector<int> parameters;
-  for (size_t i = 0; i < used.size(); ++i) {
-    if (used[i]) parameters.push_back(static_cast<int>(i));
   }
-  return parameters;
-}
+};
 
 // The kernel's parameters, as its entry and as its plugs see them.
 struct Parameters {
@@ -41,6 +42,17 @@ struct Parameters {
   std::string unpacking;  // statements that give each parameter its name
   Strings declared;
   Strings passed;
+
+  Parameters(const Kernel& kernel, const Uses& uses) {
+    for (const int position : uses.parameters)
+      add(kernel.main.types[position], argument_name(position));
+    if (uses.reports) {
+      add("global int*", "status");
+      memories.push_back(declared.back());
+      add(Type{DType::I32}, "reporter");
+    }
+    pad();
+  }
 
   void add(const std::string& type, const std::string& name) {
     declared.push_back(type + " " + name);
@@ -74,9 +86,13 @@ struct Parameters {
   }
 };
 
-// A macro hides the kernel's parameters, so that tuned source calls a plug with its own alone.
-std::string write_plug(const Function& plug, const std::string& name, size_t shared,
-                       Parameters parameters) {
+// A macro hides the kernel's parameters, so that tuned source calls a plug with its own alone. It
+// passes only those in use, because a driver's compiler spends time on each argument of each call.
+std::string write_plug(const Kernel& kernel, const Function& plug, const std::string& name) {
+  Uses uses;
+  uses.add(kernel, plug);
+  Parameters parameters(kernel, uses);
+  const size_t shared = kernel.parameter_count();
   Strings own;
   for (size_t i = shared; i < plug.body.arguments.size(); ++i) {
     own.push_back(text("x{}", i - shared));
@@ -100,13 +116,13 @@ std::string write_tuned(const Kernel& kernel, const std::string& signature,
     out += text("typedef {} {};\n", type_name(type), name);
   }
   for (const Function& plug : kernel.plugs) {
-    out += write_plug(plug, plug.name, kernel.parameter_count(), parameters);
+    out += write_plug(kernel, plug, plug.name);
   }
   if (uses_tensor_cores(kernel.main)) {
     return text("{}{}{} {{\n {}\n  begin_tensor_cores();\n{}}}\n", out, kernel.tuned_source,
                 signature, parameters.unpacking, write_body(kernel.main));
   }
-  out += write_plug(kernel.main, "end_kernel", kernel.parameter_count(), parameters);
+  out += write_plug(kernel, kernel.main, "end_kernel");
   out += text("#define KERNEL {}\n#define begin_kernel(){}\n", signature, parameters.unpacking);
   return out + kernel.tuned_source;
 }
@@ -127,21 +143,12 @@ Program generate(const Kernel& kernel, const Target& target) {
   program.build_options = "-cl-std=CL1.2 -w";
   if (target.exact_divide_sqrt) program.build_options += " -cl-fp32-correctly-rounded-divide-sqrt";
   if (target.flushes_denormals) program.build_options += " -cl-denorms-are-zero";
-  program.parameters = used_parameters(kernel);
-  kernel.for_each_function([&](const Function& function) {
-    program.reports |= contains(function.body, [](Op op) { return op == Op::Report; });
-  });
+  Uses uses;
+  kernel.for_each_function([&](const Function& function) { uses.add(kernel, function); });
+  program.parameters.assign(uses.parameters.begin(), uses.parameters.end());
+  program.reports = uses.reports;
 
-  Parameters parameters;
-  for (const int position : program.parameters) {
-    parameters.add(kernel.main.types[position], argument_name(position));
-  }
-  if (program.reports) {
-    parameters.add("global int*", "status");
-    parameters.memories.push_back(parameters.declared.back());
-    parameters.add(Type{DType::I32}, "reporter");
-  }
-  parameters.pad();
+  Parameters parameters(kernel, uses);
   const std::string signature =
       text("kernel __attribute__((reqd_work_group_size({}, 1, 1))) void {}({})", kernel.group_size,
            program.entry, join(parameters.entry()));
