@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "kernels/loops/access.h"
 #include "kernels/reduction/reducers.h"
@@ -15,6 +16,9 @@ class Row {
  public:
   virtual Values reduce(const Reducer& reducer, const std::function<Values()>& element) = 0;
   virtual void each(const std::function<void()>& element) = 0;
+  // Inside those two, if the row is held in registers: which of its units this is. What `reduce`
+  // has computed for a unit can be used in that unit's later passes.
+  virtual std::optional<int> held_unit() const { return std::nullopt; }
 
   Value reduce(const Reducer& reducer, const std::function<Value()>& element) {
     return reduce(reducer, [&] { return Values{element()}; })[0];

@@ -123,6 +123,54 @@ TEST_F(GpuSchedules, OneFusedKernelTransposesAnySize) {
   }
 }
 
+// With s = x * weight and d = s - max(s) along a row: y = d * sum(d) + weight.
+constexpr const char* kThreePasses = R"(
+  kernel passes
+  rows = argument index
+  width = argument index
+  count = multiply index rows width
+  row = loop index rows
+  column = inner_loop index width
+  start = multiply index row width
+  at = add index start column
+  xs = buffer f32 count
+  weights = buffer f32 width
+  ys = buffer f32 count
+  x = load f32 xs at
+  weight = load f32 weights column
+  scaled = multiply f32 x weight
+  largest = reduce_max f32 scaled
+  distance = subtract f32 scaled largest
+  total = reduce_sum f32 distance
+  product = multiply f32 distance total
+  y = add f32 product weight
+  store f32 ys at y)";
+
+TEST_F(GpuSchedules, LaterPassesOfAHeldRowReuseItsValues) {
+  constexpr int kRows = 6001;
+  constexpr int kWidth = 148;  // the last units of some work-items are missing
+  const Array x({kRows, kWidth});
+  const Array weight({kWidth});
+  const Array y({kRows, kWidth});
+  const Argument arguments[] = {{.number = kRows},
+                                {.number = kWidth},
+                                {x.view().address},
+                                {weight.view().address},
+                                {y.view().address}};
+  Kernel::of(kThreePasses).run(0, arguments);
+
+  std::vector<float> expected;
+  for (int row = 0; row < kRows; ++row) {
+    std::vector<float> scaled(kWidth);
+    for (int i = 0; i < kWidth; ++i) scaled[i] = x[row * kWidth + i] * weight[i];
+    const float largest = std::ranges::max(scaled);
+    float total = 0;
+    for (const float it : scaled) total += it - largest;
+    for (int i = 0; i < kWidth; ++i) expected.push_back((scaled[i] - largest) * total + weight[i]);
+  }
+  EXPECT_EQ(y.download(), expected);
+}
+
 // y = max(x @ (levels * scale)^T + bias, 0) in float16, or with the levels alone as the factor.
 std::string layer_source(bool computes_factor) {
   return text(R"(

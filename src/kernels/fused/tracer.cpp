@@ -47,6 +47,12 @@ class Tracer {
     return list;
   }
   void define(NodeId reduction, const Values& state) { values_[reduction] = state; }
+  // Takes over the values that only `earlier` has.
+  void adopt(const Tracer& earlier) {
+    for (size_t id = 0; id < values_.size(); ++id) {
+      if (values_[id].empty()) values_[id] = earlier.values_[id];
+    }
+  }
 
   // Emits what the nodes need that is the same all along a row.
   void hoist(const NodeIds& users) {
@@ -198,7 +204,17 @@ std::vector<NodeIds> passes_of(const Tracer& tracer, const Program& program) {
   return ordered;
 }
 
-void reduce(Row& row, Tracer& tracer, const Program& program, const NodeIds& pass) {
+// For each unit of a row that is held in registers, what the passes so far have computed.
+using HeldValues = std::map<int, Tracer>;
+
+Tracer at_element(const Row& row, Tracer of_row, const HeldValues& held) {
+  const std::optional<int> unit = row.held_unit();
+  if (unit && held.contains(*unit)) of_row.adopt(held.at(*unit));
+  return of_row;
+}
+
+void reduce(Row& row, Tracer& tracer, HeldValues& held, const Program& program,
+            const NodeIds& pass) {
   const Node& first = program[pass[0]];
   const bool multiplies = first.opcode == Opcode::Product;
   NodeIds elements;
@@ -207,7 +223,11 @@ void reduce(Row& row, Tracer& tracer, const Program& program, const NodeIds& pas
   }
   tracer.hoist(elements);
   const Values state = row.reduce(multiplies ? kSum : *first.reducer, [&] {
-    const Values values = Tracer(tracer).values(elements);
+    Tracer element = at_element(row, tracer, held);
+    const Values values = element.values(elements);
+    if (const std::optional<int> unit = row.held_unit()) {
+      held.try_emplace(*unit, element).first->second.adopt(element);
+    }
     return multiplies ? Values{values[0] * values[1]} : values;
   });
   for (size_t i = 0; i < pass.size(); ++i) {
@@ -224,13 +244,14 @@ void TraceMap::operator()(const Wiring::Staged& wiring) const {
 void TraceRow::operator()(Row& row, const Wiring::Staged& wiring) const {
   const Program& program = *wiring.program;
   Tracer tracer(wiring);
-  for (const NodeIds& pass : passes_of(tracer, program)) reduce(row, tracer, program, pass);
+  HeldValues held;
+  for (const NodeIds& pass : passes_of(tracer, program)) reduce(row, tracer, held, program, pass);
   const auto effects = [&](bool are_inner) {
     return program.find([&](const Node& it) { return it.is_effect() && it.is_inner == are_inner; });
   };
   if (const NodeIds inner = effects(true); !inner.empty()) {
     tracer.hoist(inner);
-    row.each([&] { Tracer(tracer).run(inner); });
+    row.each([&] { at_element(row, tracer, held).run(inner); });
   }
   tracer.run(effects(false));
 }

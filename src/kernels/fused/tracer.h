@@ -10,7 +10,7 @@ namespace ocl::kernels::fused {
 struct TraceMap {
   void operator()(const Wiring::Staged& wiring) const;
 };
-// What one pass over a row computes, a later one computes again.
+// What one pass over a row computes, a later one computes again, unless the row is held.
 struct TraceRow {
   void operator()(Row& row, const Wiring::Staged& wiring) const;
 };

@@ -37,7 +37,7 @@ class HeldRow final : public Row {
       const Value unit = team_.member + i * shape.members;
       const bool is_filled = i < filled_slots(shape.slots);
       Slot& slot = slots_.emplace_back(Slot{
-          operands, elements.start(position_, is_filled ? unit : min(unit, elements.units - 1)),
+          i, operands, elements.start(position_, is_filled ? unit : min(unit, elements.units - 1)),
           is_filled ? constant(DType::Bool, true) : unit < elements.units});
       slot.position.may_store = (row < rows.units) & slot.exists;
       hold(slot, rows.axis, elements.axis);
@@ -53,6 +53,7 @@ class HeldRow final : public Row {
     Values chain;
     Values own;
     for (const Slot& slot : slots_) {
+      visited_ = slot.number;
       const Values unit =
           merge_lanes(reducer, stretch(slot.position.visit(element), slot.position.lanes));
       if (own.empty()) own = reducer.empty_state(types_of(unit));
@@ -64,6 +65,7 @@ class HeldRow final : public Row {
 
   void each(const std::function<void()>& element) override {
     for (const Slot& slot : slots_) {
+      visited_ = slot.number;
       Position position = slot.position;
       if (const auto is_wanted = std::exchange(position.may_store, std::nullopt)) {
         when(*is_wanted, [&] { position.visit(element); });
@@ -71,8 +73,11 @@ class HeldRow final : public Row {
     }
   }
 
+  std::optional<int> held_unit() const override { return visited_; }
+
  private:
   struct Slot {
+    int number;
     StagedOperands operands;
     Position position;
     Value exists;
@@ -92,6 +97,7 @@ class HeldRow final : public Row {
   Team team_;
   Position position_;
   std::deque<Slot> slots_;
+  int visited_ = 0;
 };
 
 }  // namespace
