@@ -53,11 +53,10 @@ class GpuSchedules : public testing::Test {
   void TearDown() override { launch::launcher(0).retarget(native()); }
 };
 
-// A target with inline PTX is given more registers. These tests must not use the PTX itself.
-class NvidiaSchedules : public GpuSchedules {
+class ManyRegisterSchedules : public GpuSchedules {
   ir::Target target() const override {
     ir::Target target = GpuSchedules::target();
-    target.inline_ptx = native().faults.loop_limit == 0;
+    target.many_registers = native().faults.loop_limit == 0;
     return target;
   }
 };
@@ -69,7 +68,7 @@ class TensorCoreSchedules : public GpuSchedules {
 
   ir::Target target() const override {
     ir::Target target = GpuSchedules::target();
-    target.inline_ptx = !is_emulated();
+    target.many_registers = target.inline_ptx = !is_emulated();
     target.ptx_matrix = true;
     target.wgmma_local_memory_bytes = 0;
     return target;

@@ -23,6 +23,8 @@ struct Target {
   bool int64_atomics = false;
   bool exact_divide_sqrt = false;
   bool flushes_denormals = false;  // even if the device has them
+  // Enough for 128 sums in a work-item. Only NVIDIA's GPUs are known to; Intel's Arc spills.
+  bool many_registers = false;
   bool inline_ptx = false;
   bool ptx_matrix = false;  // mma.sync and ldmatrix, for float16, bfloat16 and TF32
   // The local memory of kernels that use wgmma, which has a limit of its own. 0: no wgmma.

@@ -31,6 +31,7 @@ ir::Target target_for(const runtime::DeviceInfo& device) {
   target.int64_atomics = device.has_extension("cl_khr_int64_base_atomics");
   target.exact_divide_sqrt = device.has_exact_divide_sqrt;
   target.inline_ptx = !options::is_disabled("vendor") && device.platform == "NVIDIA CUDA";
+  target.many_registers = target.inline_ptx;
   target.ptx_matrix =
       target.inline_ptx && !options::is_disabled("matrix") && device.nvidia_generation >= kAmpere;
   if (target.ptx_matrix && !options::is_disabled("wgmma") && device.nvidia_generation == kHopper &&
@@ -45,7 +46,7 @@ ir::Target target_for(const runtime::DeviceInfo& device) {
 ir::Target plainest(ir::Target target) {
   target.vector_lanes = target.is_cpu() ? 4 : 1;
   target.max_group_size = std::min(target.max_group_size, kPlainGroupSize);
-  target.inline_ptx = target.ptx_matrix = false;
+  target.many_registers = target.inline_ptx = target.ptx_matrix = false;
   target.wgmma_local_memory_bytes = 0;
   return target;
 }

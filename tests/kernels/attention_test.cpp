@@ -161,7 +161,7 @@ TEST_F(WgmmaSchedules, AttentionIsRightOnRaggedSizes) {
   }
 }
 
-TEST_F(NvidiaSchedules, PortableAttentionIsRightOnRaggedSizes) {
+TEST_F(ManyRegisterSchedules, PortableAttentionIsRightOnRaggedSizes) {
   check_attention({75, 141, 56, true}, DType::F32, SweepTile::Kind::Gpu);
   check_attention({9, 1100, 56}, DType::F32, SweepTile::Kind::Gpu);
   check_attention({2, 1100, 56, false, true}, DType::F32, SweepTile::Kind::Decoding);

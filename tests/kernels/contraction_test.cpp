@@ -56,7 +56,7 @@ TEST_F(GpuSchedules, EveryTileIsRightOnRaggedSizes) {
   }
 }
 
-TEST_F(NvidiaSchedules, AProductThatReadsAheadIsRightOnRaggedSizes) {
+TEST_F(ManyRegisterSchedules, AProductThatReadsAheadIsRightOnRaggedSizes) {
   const Tile tile = fitting_tiles(launch::launcher(0).target(), {DType::F32}).front();
   check_product({2, 131, 139, 43}, false, {tile});
   check_product({2, 132, 140, 44}, true, {tile, 7});

@@ -63,8 +63,7 @@ SweepTile gpu_tile(const Target& target, const SweepShape& shape) {
     return {Kind::Gpu, 32, 32, 32, 64, 4, 4, 4};
   const int width = widest(shape) > 64 ? 128 : 64;
   const int sums = shape.pass == Pass::KeyGradient ? 2 * width : width;
-  // Only NVIDIA's GPUs are known to have the registers for twice the rows.
-  const int item_own = target.inline_ptx && sums <= 128 ? 8 : 4;
+  const int item_own = target.many_registers && sums <= 128 ? 8 : 4;
   return {Kind::Gpu, 64, 64, width, 64 / item_own * 16, item_own, 4, 4};
 }
 

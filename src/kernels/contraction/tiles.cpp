@@ -90,10 +90,10 @@ bool fits(const Tile& tile, const Target& target, Factors factors) {
             sums + slabs / tile.gpu_group_size() <= (tile.uses_wgmma() ? 128 : 96));
   }
   constexpr int64_t kPadding = 8;
-  // Only NVIDIA's GPUs are known to have the registers for 128 sums. Even 64 are too many if they
-  // have 8 bytes each, or where the driver limits loops.
-  const int most_sums =
-      sum_bytes(factors) > 4 || target.faults.loop_limit > 0 ? 16 : (target.inline_ptx ? 128 : 64);
+  // Even 64 sums are too many if they have 8 bytes each, or where the driver limits loops.
+  const int most_sums = sum_bytes(factors) > 4 || target.faults.loop_limit > 0
+                            ? 16
+                            : (target.many_registers ? 128 : 64);
   return sums <= most_sums &&
          2 * (slabs + tile.depth * kPadding) * sum_bytes(factors) <= target.local_memory_bytes;
 }

@@ -119,6 +119,7 @@ const Kernel::Variant& Kernel::variant(int device, std::span<const ir::Number> a
                               target.max_group_size,
                               target.local_memory_bytes,
                               target.vector_lanes,
+                              target.many_registers,
                               target.inline_ptx,
                               target.ptx_matrix};
   SmallVector<char, 256> key(reinterpret_cast<const char*>(settings),

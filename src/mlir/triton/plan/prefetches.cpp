@@ -3,9 +3,9 @@
 namespace ocl::mlir::triton {
 namespace {
 
-// What a work-item may hold beside a dot's sums. Only NVIDIA's GPUs are known to have more.
+// What a work-item may hold beside a dot's sums.
 constexpr int64_t kSpareBytes = 64;
-constexpr int64_t kSpareBytesOnNvidia = 128;
+constexpr int64_t kSpareBytesOfMany = 128;
 
 // An earlier load must not pass anything that it is ordered after.
 bool allows_earlier_loads(const Plan& plan, const Body& body) {
@@ -78,7 +78,7 @@ class Forecaster {
 
 void choose_in_loop(Plan& plan, const Statement& loop) {
   const Forecaster forecaster(plan, loop);
-  int64_t spare = plan.target.inline_ptx ? kSpareBytesOnNvidia : kSpareBytes;
+  int64_t spare = plan.target.many_registers ? kSpareBytesOfMany : kSpareBytes;
   for (const Statement& it : loop.bodies[0].statements) {
     if (it.action != Action::Load || !has_array(plan, it.outputs[0])) continue;
     const Sweep& sweep = plan.sweeps.at(it.outputs[0]);
