@@ -29,6 +29,7 @@ if(TORCH_OCL_PYTHON)
   include(cmake/Torch.cmake)
 endif()
 include(cmake/Dependencies.cmake)
+include(cmake/Joined.cmake)
 include(cmake/Layers.cmake)
 
 # Each layer may use only those above it.

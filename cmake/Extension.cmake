@@ -1,5 +1,4 @@
 find_package(pybind11 CONFIG REQUIRED)
-include(${CMAKE_CURRENT_LIST_DIR}/Joined.cmake)
 
 file(GLOB_RECURSE torch_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/torch/*.cpp)
 if(NOT TORCH_HAS_DISTRIBUTED)

@@ -1,13 +1,14 @@
 # Replaces the files in the list `sources` by one for each of their folders, which includes them. Most
-# of the time that a file takes goes to PyTorch's templates, so this builds them three times as fast.
+# of the time that a file takes goes to its headers' templates, which the others then share.
 # In return, the files of one folder must not give two things one name.
 function(join_by_folder sources)
   set(folders)
   foreach(file IN LISTS ${sources})
-    file(RELATIVE_PATH file ${PROJECT_SOURCE_DIR}/src ${file})
+    file(RELATIVE_PATH file ${PROJECT_SOURCE_DIR} ${file})
     cmake_path(GET file PARENT_PATH folder)
     string(MAKE_C_IDENTIFIER ${folder} folder)
     list(APPEND folders ${folder})
+    string(REGEX REPLACE "^(src|tests)/" "" file ${file})
     string(APPEND includes_of_${folder} "#include <${file}>  // NOLINT(bugprone-suspicious-include)\n")
   endforeach()
   list(REMOVE_DUPLICATES folders)

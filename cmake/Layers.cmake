@@ -1,7 +1,8 @@
 # Makes src/<name> the library ocl_<name>, which uses the libraries that follow.
 function(add_layer name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
-  add_library(ocl_${name} STATIC ${sources})
+  file(GLOB_RECURSE layer_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  join_by_folder(layer_files)
+  add_library(ocl_${name} STATIC ${layer_files})
   target_include_directories(ocl_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(ocl_${name} PUBLIC ${ARGN})
 endfunction()

@@ -1,6 +1,7 @@
 # What runs MLIR modules without PyTorch: the program behind `torch-ocl compile` and `torch-ocl run`,
 # and a library with its CMake package. Both lie beside torch-ocl-probe, which they start.
 file(GLOB tool_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/tool/*.cpp)
+join_by_folder(tool_sources)
 add_executable(torch-ocl-mlir ${tool_sources})
 target_link_libraries(torch-ocl-mlir PRIVATE ocl_mlir)
 

@@ -2,6 +2,7 @@ find_package(GTest REQUIRED)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/*.cpp)
 list(FILTER test_sources EXCLUDE REGEX "/tests/layer/")
+join_by_folder(test_sources)
 add_executable(core_tests ${test_sources})
 add_dependencies(core_tests torch-ocl-probe)
 target_include_directories(core_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)

@@ -52,7 +52,7 @@ def for_clang(entries: list[Entry], version: int, folder: Path) -> list[Entry]:
 
 def all_headers(entries: list[Entry], folder: Path) -> Entry:
     """Two headers may define one name differently. The linker would silently keep either."""
-    model = next(entry for entry in entries if entry["file"].endswith("/joined/torch.cpp"))
+    model = next(entry for entry in entries if entry["file"].endswith("/joined/src_torch.cpp"))
     headers = sorted(set(ROOT.glob("src/**/*.h")) - set(ROOT.glob("src/python/*.h")))
     file = folder / "all_headers.cpp"
     file.write_text("".join(f'#include "{header}"\n' for header in headers))

@@ -8,8 +8,6 @@
 namespace ocl::ir::math {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 // A complex number takes the path of floats, where what needs an order is Unsupported.
 bool holds_floats(Value x) { return is_inexact(x.dtype()); }
 bool holds_complex(Value x) { return is_complex(x.dtype()); }

@@ -8,8 +8,6 @@
 namespace ocl::ir {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 int64_t wrap(int64_t value, DType dtype) {
   const int spare = 64 - 8 * byte_size(dtype);
   const uint64_t shifted = static_cast<uint64_t>(value) << spare;

@@ -3,10 +3,13 @@
 #include <bit>
 #include <concepts>
 #include <cstdint>
+#include <limits>
 
 #include "ir/types.h"
 
 namespace ocl::ir {
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // A host number with an IR type: the value of a constant or of a scalar kernel argument.
 class Number {

@@ -52,7 +52,7 @@ Value shift_right_sticky(Value digits, Value count) {
 }
 
 // The bits of the nearest magnitude. A carry out of the fraction goes on into the exponent.
-Value round(Scaled x, Format format = kDouble) {
+Value rounded(Scaled x, Format format = kDouble) {
   x = normalize(x, 63);
   const int lost_bits = 63 - format.fraction_bits;
   const Value biased = x.exponent + (63 + format.bias);
@@ -84,7 +84,7 @@ Value settle(Value estimate, Value remainder) {
 Value convert_magnitude(Value magnitude, Format from, Format to) {
   const Value special =
       select(magnitude > from.infinity(), like(magnitude, to.quiet_nan()), to.infinity());
-  return select(magnitude >= from.infinity(), special, round(unpack(magnitude, from), to));
+  return select(magnitude >= from.infinity(), special, rounded(unpack(magnitude, from), to));
 }
 
 }  // namespace
@@ -109,7 +109,7 @@ Value add(Value a, Value b) {
   const Value subtracts = (a ^ b) >= kSign;
   const Value aligned = shift_right_sticky(y.digits << kGuardBits, x.exponent - y.exponent);
   const Value sum = (x.digits << kGuardBits) + select(subtracts, 0 - aligned, aligned);
-  return with_specials(round({sum, x.exponent - kGuardBits}), select(eq(sum, 0), a & b, large),
+  return with_specials(rounded({sum, x.exponent - kGuardBits}), select(eq(sum, 0), a & b, large),
                        is_infinite(large), is_nan(large) | (subtracts & is_infinite(small)));
 }
 
@@ -118,7 +118,7 @@ Value multiply(Value a, Value b) {
   const Scaled y = normalize(unpack(absolute(b)), 63);
   const Value digits = mul_high(x.digits, y.digits) | as_u64(ne(x.digits * y.digits, 0));
   const Value has_infinity = is_infinite(a) | is_infinite(b);
-  return with_specials(round({digits, x.exponent + y.exponent + 64}), a ^ b, has_infinity,
+  return with_specials(rounded({digits, x.exponent + y.exponent + 64}), a ^ b, has_infinity,
                        is_nan(a) | is_nan(b) | (has_infinity & (is_zero(a) | is_zero(b))));
 }
 
@@ -135,7 +135,7 @@ Value divide(Value a, Value b) {
     remainder = (remainder << kDigitBits) - digit * y.digits;
   }
   const Value magnitude =
-      round({settle(quotient, remainder), x.exponent - y.exponent - kSteps * kDigitBits});
+      rounded({settle(quotient, remainder), x.exponent - y.exponent - kSteps * kDigitBits});
   return with_specials(
       select(is_infinite(b), 0, magnitude), a ^ b, is_infinite(a) | is_zero(b),
       is_nan(a) | is_nan(b) | (is_infinite(a) & is_infinite(b)) | (is_zero(a) & is_zero(b)));
@@ -153,7 +153,8 @@ Value square_root(Value x) {
     remainder = (remainder << 2 * places) - digit * (2 * root + digit);
     root = root + digit;
   }
-  const Value magnitude = round({settle(root, remainder), (square.exponent >> 1) - 2 * kDigitBits});
+  const Value magnitude =
+      rounded({settle(root, remainder), (square.exponent >> 1) - 2 * kDigitBits});
   return with_specials(select(is_zero(x), 0, magnitude), x, is_infinite(x),
                        is_nan(x) | (x > kSign));
 }
@@ -165,7 +166,7 @@ Value convert_from(Value x) {
   }
   const Value bits = as_u64(x);
   const Value sign = is_signed_integer(x.dtype()) ? bits : like(bits, 0);
-  return with_sign_of(round({select(sign >= kSign, 0 - bits, bits), constant(DType::I32, 0)}),
+  return with_sign_of(rounded({select(sign >= kSign, 0 - bits, bits), constant(DType::I32, 0)}),
                       sign);
 }
 

@@ -25,7 +25,7 @@ struct Series {
   bool is_told = false;
 };
 
-std::mutex mutex;
+std::mutex series_mutex;
 
 Series& current_series() {
   static Series series;
@@ -35,7 +35,7 @@ Series& current_series() {
 void tell_unless_stopped(const std::stop_token& stop, Clock::duration delay,
                          const std::string& message) {
   std::condition_variable_any never;
-  std::unique_lock lock(mutex);
+  std::unique_lock lock(series_mutex);
   never.wait_for(lock, stop, delay, [] { return false; });
   if (!stop.stop_requested() && !std::exchange(current_series().is_told, true))
     log_line("{}", message);
@@ -44,7 +44,7 @@ void tell_unless_stopped(const std::stop_token& stop, Clock::duration delay,
 }  // namespace
 
 BuildNotice::BuildNotice(std::string_view device_name) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(series_mutex);
   Series& series = current_series();
   if (start_ - series.last_end > kPause) series = {.last_end = start_};
   if (series.is_told || isatty(STDERR_FILENO) == 0) return;
@@ -59,7 +59,7 @@ BuildNotice::BuildNotice(std::string_view device_name) {
 }
 
 BuildNotice::~BuildNotice() {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(series_mutex);
   Series& series = current_series();
   series.last_end = Clock::now();
   series.spent += series.last_end - start_;

@@ -17,7 +17,7 @@ constexpr int kWidestAccess = 16;
 bool is_pair(Type type) { return is_complex(type.dtype) && !type.is_buffer(); }
 Type part_of(Type type) { return type.with(part_type(type.dtype)); }
 
-Parts compute(Op op, std::span<const Parts> z) {
+Parts compute_by_parts(Op op, std::span<const Parts> z) {
   switch (op) {
     case Op::Neg: return complex::negate(z[0]);
     case Op::Add: return complex::add(z[0], z[1]);
@@ -57,7 +57,7 @@ Values compute_widened(Op op, const Values& parts) {
   for (size_t i = 0; i < parts.size(); i += 2) {
     operands.push_back({widen(parts[i]), widen(parts[i + 1])});
   }
-  const Parts result = compute(op, {operands.begin(), operands.end()});
+  const Parts result = compute_by_parts(op, {operands.begin(), operands.end()});
   return {cast_like(result.real, parts[0]), cast_like(result.imaginary, parts[0])};
 }
 

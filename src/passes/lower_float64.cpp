@@ -23,7 +23,7 @@ Value compare(Op op, Value a, Value b) {
   return op == Op::Ne ? holds | is_unordered : holds & ~is_unordered;
 }
 
-Value compute(Op op, const Values& x) {
+Value compute_in_software(Op op, const Values& x) {
   switch (op) {
     case Op::Neg: return soft::negate(x[0]);
     case Op::Fabs: return soft::absolute(x[0]);
@@ -56,7 +56,7 @@ class Float64Lowering final : public Rewriter {
     roundings_ += roundings_in(old.op) * to.lanes;
     require<Unsupported>(roundings_ <= kMostRoundings,
                          "the device has no float64, and this is too much to do in software");
-    if (is_arithmetic(old.op)) return {compute(old.op, operands)};
+    if (is_arithmetic(old.op)) return {compute_in_software(old.op, operands)};
     if (is_comparison(old.op)) return {compare(old.op, operands[0], operands[1])};
     if (old.op == Op::Bitcast) return {bitcast(operands[0], convert(to).dtype)};
     if (old.op != Op::Cast) return copy(old, operands);

@@ -20,7 +20,7 @@ void print_help(const Command& command) {
   }
 }
 
-int run(std::span<char*> words) {
+int dispatch(std::span<char*> words) {
   for (const Command& command : {compile_command(), run_command()}) {
     if (words.empty() || words[0] != command.name) continue;
     if (std::ranges::none_of(words,
@@ -38,7 +38,7 @@ int run(std::span<char*> words) {
 
 int main(int count, char** words) {
   try {
-    return ocl::tool::run(std::span(words, count).subspan(1));
+    return ocl::tool::dispatch(std::span(words, count).subspan(1));
   } catch (const std::exception& error) {
     std::fflush(stdout);
     std::fprintf(stderr, "torch-ocl: %s\n", error.what());

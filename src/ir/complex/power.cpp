@@ -62,7 +62,7 @@ Sum odd_series(const Sum& t, int sign, int terms) {
 }
 
 // Of the point (large, small), whose larger coordinate is in [1, 2).
-Sum log_of_size(Value large, Value small) {
+Sum exact_log_of_size(Value large, Value small) {
   const Sum squares = plus(times(exactly(large), large), times(exactly(small), small));
   const Value doublings = rint(ir::log2(squares.coarse));
   const Value power = select(doublings < 2, 1 + doublings, 4 * doublings - 4);
@@ -96,8 +96,9 @@ Logarithm precise_log(Parts z) {
   angle = choose(is_steep, plus(constant_sum(unit, std::numbers::pi / 2), negated(angle)), angle);
   angle = choose(z.real < 0, plus(constant_sum(unit, std::numbers::pi), negated(angle)), angle);
   const Value exponent = cast(biased - kExponentBias, DType::F32);
-  return {plus(log_of_size(large, small), times(constant_sum(unit, std::numbers::ln2), exponent)),
-          choose(math::sign_bit(z.imaginary), negated(angle), angle)};
+  return {
+      plus(exact_log_of_size(large, small), times(constant_sum(unit, std::numbers::ln2), exponent)),
+      choose(math::sign_bit(z.imaginary), negated(angle), angle)};
 }
 
 }  // namespace

@@ -82,8 +82,8 @@ void convolve_block(const Band::Staged& band, const Block& block, Value filters,
 }
 
 // A task is a band, or a share of its output channels.
-constexpr auto kForward = [](const Band::Staged& band, const Block& block, Value filters,
-                             const Divisor& shares, Value share_size) {
+constexpr auto kBandedForward = [](const Band::Staged& band, const Block& block, Value filters,
+                                   const Divisor& shares, Value share_size) {
   const Layer::Staged& it = band.layer;
   band.for_each_task([&](Value task) {
     const auto [whole, share] = divmod(task, shares);
@@ -134,8 +134,8 @@ Values correlate_block(const Band::Staged& band, const Block& block, Value first
 }
 
 // Each work-item adds to its own `partials`: (item, group, channel, term), padded to whole blocks.
-constexpr auto kWeightGradient = [](const Band::Staged& band, const Block& block,
-                                    const Strided::Staged& partials) {
+constexpr auto kBandedWeightGradient = [](const Band::Staged& band, const Block& block,
+                                          const Strided::Staged& partials) {
   const Layer::Staged& it = band.layer;
   const Value vectors =
       allocate_local(it.sum_type(), int64_t{block.channels} * block.others * band.lanes);
@@ -215,7 +215,7 @@ void convolve(const Layer& layer) {
   const Scratch filters(layer.in.device, layer.sum_type(),
                         {band.items_for(bands * shares), band.depth(), block.channels});
   band.run("banded_convolution", bands * shares,
-           launch::with(kForward, launch::Constant{block}, filters.view().buffer(),
+           launch::with(kBandedForward, launch::Constant{block}, filters.view().buffer(),
                         launch::Divisor{shares}, share_size));
 }
 
@@ -241,7 +241,7 @@ void weight_gradient(const Layer& layer) {
        round_up(band.depth(), block.others)});
   fill(partials.view(), 0);
   band.run("banded_weight_gradient", tasks,
-           launch::with(kWeightGradient, launch::Constant{block}, Strided{partials.view()}));
+           launch::with(kBandedWeightGradient, launch::Constant{block}, Strided{partials.view()}));
   const View terms = partials.view().slice(2, 0, layer.out_channels()).slice(3, 0, band.depth());
   reduce("sum", kSum, layer.sum_type(), layer.weight.unsqueeze(0),
          terms.unflatten(3, layer.in_channels()).unflatten(4, layer.weight.sizes[kY]),

@@ -119,8 +119,8 @@ int64_t full_device(const Layer& layer) {
   return kItemsPerComputeUnit * layer.in.target().compute_units;
 }
 
-constexpr auto kForward = [](Accesses places, const Layer::Staged& it, const Strip& strip,
-                             bool has_one_input) {
+constexpr auto kStencilForward = [](Accesses places, const Layer::Staged& it, const Strip& strip,
+                                    bool has_one_input) {
   const Values at = places.load();
   const Value image = at[1];
   const Value group = at[2];
@@ -164,9 +164,9 @@ constexpr auto kForward = [](Accesses places, const Layer::Staged& it, const Str
 };
 
 // A work-item keeps one input channel's weights, and goes down one column of some of the images.
-constexpr auto kWeightGradient = [](Accesses places, const Layer::Staged& it, const Strip& strip,
-                                    Value partials, Value items, Value splits,
-                                    const Divisor& strips) {
+constexpr auto kStencilWeightGradient = [](Accesses places, const Layer::Staged& it,
+                                           const Strip& strip, Value partials, Value items,
+                                           Value splits, const Divisor& strips) {
   const Values at = places.load();
   const Value group = at[2];
   const Value column = at[4];
@@ -230,7 +230,7 @@ void convolve(const Layer& layer, bool is_transposed) {
                       ceil_div(layer.out_channels(), strip.channels),
                       ceil_div(layer.out.sizes[kY], strip.y.out_step),
                       ceil_div(layer.out.sizes[kX], strip.x.out_step)};
-  map<Lanes::Scalar>("stencil_convolution", kForward,
+  map<Lanes::Scalar>("stencil_convolution", kStencilForward,
                      places(layer.in.device, shape, layer.out.strides), layer,
                      launch::Constant{strip}, layer.in_channels() == 1);
 }
@@ -253,7 +253,7 @@ void weight_gradient(const Layer& layer) {
                                                   : contiguous_strides(shape);
   const Scratch partials(layer.in.device, layer.sum_type(),
                          {layer.out_channels() * layer.taps(), items});
-  map<Lanes::Scalar>("stencil_weight_gradient", kWeightGradient,
+  map<Lanes::Scalar>("stencil_weight_gradient", kStencilWeightGradient,
                      places(layer.in.device, shape, strides), layer, launch::Constant{strip},
                      partials.view().buffer(), items, shape[0],
                      launch::Divisor{ceil_div(layer.out.sizes[kY], strip.y.out_step)});

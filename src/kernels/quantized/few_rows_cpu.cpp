@@ -91,8 +91,8 @@ Values clamped_run(Value first, int count, Term step, Value end) {
   return places;
 }
 
-constexpr auto kDefinition = [](Kernel&, const Product& it, Value x, Value group_sums, Value groups,
-                                Value group_bytes, Value columns_per_item, int lanes) {
+constexpr auto kOnCpu = [](Kernel&, const Product& it, Value x, Value group_sums, Value groups,
+                           Value group_bytes, Value columns_per_item, int lanes) {
   const int width = item_columns(it.item_rows, lanes);
   const Value first = group_id() * columns_per_item;
   const Value end = min(first + columns_per_item, it.columns);
@@ -129,7 +129,7 @@ void multiply_few_rows_on_cpu(const QuantizedProduct& product) {
       round_up(ceil_div(product.columns(), kItemsPerCore * target.compute_units), kMostColumns);
   launch::launcher(device).run(
       "quantized_matmul", {ceil_div(product.columns(), columns_per_item), 1},
-      launch::with(kDefinition, product, x.view().buffer(), group_sums.view().buffer(), groups,
+      launch::with(kOnCpu, product, x.view().buffer(), group_sums.view().buffer(), groups,
                    product.group_size() / per_byte, columns_per_item,
                    launch::Constant{target.vector_lanes}));
 }

@@ -19,7 +19,7 @@ using namespace ir;
 using Product = QuantizedProduct::Staged;
 
 constexpr int kColumns = 8;
-constexpr int kGroupSize = 128;
+constexpr int kLargestGroup = 128;
 constexpr int kWordsPerLoad = kQuantizedLoadBytes / 4;
 constexpr int kMantissaBits = 23;
 
@@ -161,8 +161,8 @@ class Step {
   Values words_;
 };
 
-constexpr auto kDefinition = [](Kernel& kernel, const Product& it, Value x, Value steps,
-                                Value log_steps_per_group, Value one) {
+constexpr auto kOnGpu = [](Kernel& kernel, const Product& it, Value x, Value steps,
+                           Value log_steps_per_group, Value one) {
   const Fields fields(it.bits, it.out.dtype(), bitcast(one, DType::U32));
   const auto [column_block, row_block] = divmod(group_id(), it.row_blocks);
   const Value first_row = row_block * it.item_rows;
@@ -198,12 +198,12 @@ constexpr auto kDefinition = [](Kernel& kernel, const Product& it, Value x, Valu
 void multiply_few_rows_on_gpu(const QuantizedProduct& product) {
   const int64_t step_length = words_per_step(product.item_rows()) * 32 / product.bits;
   const int64_t steps = product.depth() / step_length;
-  const int size = std::min(kGroupSize, group_size_for(product.out.target()));
+  const int size = std::min(kLargestGroup, group_size_for(product.out.target()));
   const int64_t log_steps_per_group =
       std::countr_zero<uint64_t>(product.group_size() / step_length);
   launch::launcher(product.out.device)
       .run("quantized_matmul", {product.row_blocks() * ceil_div(product.columns(), kColumns), size},
-           launch::with(kDefinition, product, product.x.buffer(), steps, log_steps_per_group,
+           launch::with(kOnGpu, product, product.x.buffer(), steps, log_steps_per_group,
                         Number(1).to(DType::F32)));
 }
 

@@ -26,8 +26,8 @@ struct Shape {
   int32_t row_blocks;
 };
 
-constexpr auto kDefinition = [](Kernel& kernel, const QuantizedProduct::Staged& it, Value x,
-                                Shape shape, TensorCores tensor_cores) {
+constexpr auto kOnTensorCores = [](Kernel& kernel, const QuantizedProduct::Staged& it, Value x,
+                                   Shape shape, TensorCores tensor_cores) {
   const DType dtype = x.dtype();
   const Type index = {Builder::active().index_type()};
   kernel.defines = {{"WORDS", shape.words},
@@ -87,7 +87,7 @@ void multiply_few_rows_on_tensor_cores(const QuantizedProduct& product) {
   const Shape shape = {words, std::countr_zero<unsigned>(words_per_group / words), row_blocks};
   launch::Launcher& launcher = launch::launcher(product.out.device);
   launcher.run("quantized_matmul", {ceil_div(product.columns(), int64_t{16} * kBlocks), kGroupSize},
-               launch::with(kDefinition, product, product.x.buffer(), launch::Constant{shape},
+               launch::with(kOnTensorCores, product, product.x.buffer(), launch::Constant{shape},
                             tensor_cores_of(launcher.target())));
 }
 

@@ -16,7 +16,7 @@ constexpr int64_t kWidestStride = 4;
 // Positions in a launch's operands.
 constexpr size_t kOut = 0;
 constexpr size_t kIn = 1;
-constexpr size_t kTotals = 2;
+constexpr size_t kTotalsOperand = 2;
 
 class Block {
  public:
@@ -96,12 +96,16 @@ constexpr auto kDefinition = [](Kernel& kernel, const StagedOperands& operands,
     Value own = values[0];
     for (int i = 1; i < kPerItem; ++i) own = block.combine(own, values[i]);
     const Value total = block.combine(block.total_before(own), own);
-    return when(eq(local_id(), kernel.group_size - 1),
-                [&] { store(operands[kTotals].value, offset(kTotals, place.remainder), total); });
+    return when(eq(local_id(), kernel.group_size - 1), [&] {
+      store(operands[kTotalsOperand].value, offset(kTotalsOperand, place.remainder), total);
+    });
   }
   const Value before = branch(
       place.remainder > 0,
-      [&] { return Values{load(operands[kTotals].value, offset(kTotals, place.remainder - 1))}; },
+      [&] {
+        return Values{
+            load(operands[kTotalsOperand].value, offset(kTotalsOperand, place.remainder - 1))};
+      },
       [&] { return Values{block.identity()}; })[0];
   values = block.scan(values, before);
   for (int i = 0; i < kPerItem; ++i) {
