@@ -13,6 +13,13 @@ os.environ["TORCH_OCL_FALLBACK"] = "error"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# By default the collector walks the libraries' millions of objects over and over.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
 
 def pytest_report_header():
     device = torch.ocl.get_device_properties()
