@@ -21,6 +21,10 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+def pytest_sessionfinish():
+    gc.unfreeze()  # or Triton's bindings report leaks at exit
+
+
 def pytest_report_header():
     device = torch.ocl.get_device_properties()
     return f"ocl device: {device.name} ({device.platform} {device.driver_version})"
