@@ -1,6 +1,5 @@
 #include "ir/math.h"
 
-#include <limits>
 #include <numbers>
 
 #include "ir/statements.h"

@@ -146,7 +146,7 @@ constexpr const char* kThreePasses = R"(
   y = add f32 product weight
   store f32 ys at y)";
 
-TEST_F(GpuSchedules, LaterPassesOfAHeldRowReuseItsValues) {
+TEST_F(GpuSchedules, LaterPassesOverAHeldRowAreRight) {
   constexpr int kRows = 6001;
   constexpr int kWidth = 148;  // the last units of some work-items are missing
   const Array x({kRows, kWidth});

@@ -50,7 +50,7 @@ Value second_kind(int order, int sign, double limit, Value x) {
     return (digamma_of_whole(k + 1) + digamma_of_whole(k + order + 1)) / 2;
   });
   const Value sum = (log(x) - std::numbers::ln2) * first_kind(order, sign, limit, x) - rest;
-  return order == 0 ? sum : select(eq(x, 0), sign * kInfinite, sum + sign / x);
+  return order == 0 ? sum : select(eq(x, 0), sign * kInfinity, sum + sign / x);
 }
 
 Value growth(int order, Value x) {

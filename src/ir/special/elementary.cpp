@@ -19,7 +19,7 @@ Value sinc(Value x) {
 
 Value spherical_bessel_j0(Value x) { return select(eq(x, 0), 1, select(is_inf(x), 0, sin(x) / x)); }
 
-Value entropy(Value x) { return select(x < 0, -kInfinite, select(eq(x, 0), 0, -x * log(x))); }
+Value entropy(Value x) { return select(x < 0, -kInfinity, select(eq(x, 0), 0, -x * log(x))); }
 Value xlog1py(Value x, Value y) { return select(eq(x, 0) & ~is_nan(y), 0, x * log1p(y)); }
 
 Value log2_add_exp2(Value a, Value b) {

@@ -93,7 +93,7 @@ Value log_gamma(Value x) {
   const Value size = fabs(x);
   const Value positive = log_gamma_of_positive(size);
   const Value reflected = std::log(pi) - log(fabs(sin_pi(x))) - log(size) - positive;
-  return select(is_inf(x), kInfinite, select(x < 0, reflected, positive));
+  return select(is_inf(x), kInfinity, select(x < 0, reflected, positive));
 }
 
 Value log_gamma_near_one(Value x) {
@@ -129,7 +129,7 @@ Value zeta(Value s, Value q) {
       },
       [&] { return Values{positive}; })[0];
   const Value is_pole = (q <= 0) & eq(q, ir::floor(q));
-  return select(s < 1, kNotANumber, select(eq(s, 1) | is_pole, kInfinite, sum));
+  return select(s < 1, kNotANumber, select(eq(s, 1) | is_pole, kInfinity, sum));
 }
 
 // With u = x / (2 + x), log(1 + x) is 2 atanh(u), and x - 2u is xu.

@@ -9,7 +9,6 @@
 // What the special functions are built from. Their arguments are float32 or float64.
 namespace ocl::ir::math {
 
-constexpr double kInfinite = std::numeric_limits<double>::infinity();
 constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
 
 // The spacing of the floats of x's type above 1. Other types are Unsupported.

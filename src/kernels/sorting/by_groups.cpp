@@ -119,8 +119,8 @@ Share sort_in_registers(Share share) {
 }
 
 // Slots past the line's end get the highest key, and so stay last.
-constexpr auto kSortByGroups = [](Kernel& kernel, const Pairs::Staged& to, Value keys,
-                                  const Runs::Staged& runs, const Divisor& runs_per_line) {
+constexpr auto kSortRuns = [](Kernel& kernel, const Pairs::Staged& to, Value keys,
+                              const Runs::Staged& runs, const Divisor& runs_per_line) {
   const Block block(kernel.group_size, keys.dtype());
   const QuotientRemainder place = divmod(group_id(), runs_per_line);
   const Value line = place.quotient * runs.length;
@@ -161,9 +161,9 @@ constexpr auto kFindCuts = [](Access cut, Value line, Value pair, Value first, V
   cut.store(taken_from_first(keys, merger.a, merger.b, min(first, merger.length)));
 };
 
-constexpr auto kMergeByGroups = [](Kernel& kernel, const Pairs::Staged& to,
-                                   const Pairs::Staged& from, const Runs::Staged& runs, Value cuts,
-                                   const Divisor& pieces, const Divisor& pairs) {
+constexpr auto kMergeRuns = [](Kernel& kernel, const Pairs::Staged& to, const Pairs::Staged& from,
+                               const Runs::Staged& runs, Value cuts, const Divisor& pieces,
+                               const Divisor& pairs) {
   const Block block(kernel.group_size, from.keys.dtype());
   const QuotientRemainder piece = divmod(group_id(), pieces);
   const QuotientRemainder pair = divmod(piece.quotient, pairs);
@@ -197,7 +197,7 @@ void sort_runs(const Runs& runs, const Pairs& to, const View& keys) {
   const int64_t per_line = ceil_div(runs.length, runs.width);
   launch::launcher(runs.device)
       .run("sort_blocks", {runs.lines * per_line, group_size_for(keys.target())},
-           launch::with(kSortByGroups, to, keys.buffer(), runs, launch::Divisor{per_line}));
+           launch::with(kSortRuns, to, keys.buffer(), runs, launch::Divisor{per_line}));
 }
 
 void merge_runs(const Runs& runs, const Pairs& to, const Pairs& from) {
@@ -209,8 +209,8 @@ void merge_runs(const Runs& runs, const Pairs& to, const Pairs& from) {
                     runs.pair_numbers(), offsets({pieces + 1}, {block}), keys.buffer(), runs);
   launch::launcher(runs.device)
       .run("sort_merge_blocks", {runs.lines * runs.pairs() * pieces, group_size_for(keys.target())},
-           launch::with(kMergeByGroups, to, from, runs, cuts.view().buffer(),
-                        launch::Divisor{pieces}, launch::Divisor{runs.pairs()}));
+           launch::with(kMergeRuns, to, from, runs, cuts.view().buffer(), launch::Divisor{pieces},
+                        launch::Divisor{runs.pairs()}));
 }
 
 }  // namespace ocl::kernels::sorting::by_groups

@@ -39,8 +39,8 @@ struct Heap {
   }
 };
 
-constexpr auto kSortByHeaps = [](Value line, Value number, const Pairs::Staged& to, Value keys,
-                                 const Runs::Staged& runs) {
+constexpr auto kSortRuns = [](Value line, Value number, const Pairs::Staged& to, Value keys,
+                              const Runs::Staged& runs) {
   const Run run = runs.run(line, number);
   const Heap heap = {to, run.first};
   const Value zero = index_constant(0);
@@ -78,7 +78,7 @@ int64_t run_width(const Runs& runs, const Target& target) {
 }
 
 void sort_runs(const Runs& runs, const Pairs& to, const View& keys) {
-  map<Lanes::Heavy>("sort_heaps", kSortByHeaps,
+  map<Lanes::Heavy>("sort_heaps", kSortRuns,
                     on_device(runs.device, offsets({runs.lines, 1}, {runs.length, 0})),
                     coordinate({ceil_div(runs.length, runs.width)}, 0), to, keys.buffer(), runs);
 }

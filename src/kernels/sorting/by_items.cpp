@@ -25,8 +25,8 @@ constexpr int64_t kGpuOutputsPerItem = 8;
 constexpr int64_t kCpuOutputsPerItem = 1024;
 
 // Each element counts those in its run that come before it.
-constexpr auto kSortByItems = [](Value line, Value i, const Pairs::Staged& to, Value keys,
-                                 Value length, Value kept) {
+constexpr auto kSortRuns = [](Value line, Value i, const Pairs::Staged& to, Value keys,
+                              Value length, Value kept) {
   const Value own = load(keys, line + i);
   const Value run = i / kFirstWidth;
   const Value rank =
@@ -42,9 +42,8 @@ constexpr auto kSortByItems = [](Value line, Value i, const Pairs::Staged& to, V
 };
 
 // Writes `outputs` elements of a merged pair of runs, from element `first` on.
-constexpr auto kMergeByItems = [](Value line, Value pair, Value first, const Pairs::Staged& to,
-                                  const Pairs::Staged& from, const Runs::Staged& runs,
-                                  Value outputs) {
+constexpr auto kMergeRuns = [](Value line, Value pair, Value first, const Pairs::Staged& to,
+                               const Pairs::Staged& from, const Runs::Staged& runs, Value outputs) {
   const Run a = runs.run(line, 2 * pair);
   const Run b = runs.run(line, 2 * pair + 1);
   const Value end = min(first + outputs, min(a.length + b.length, runs.merged_kept));
@@ -68,7 +67,7 @@ constexpr auto kMergeByItems = [](Value line, Value pair, Value first, const Pai
 }  // namespace
 
 void sort_runs(const Runs& runs, const Pairs& to, const View& keys) {
-  map<Lanes::Scalar>("sort_runs", kSortByItems,
+  map<Lanes::Scalar>("sort_runs", kSortRuns,
                      on_device(runs.device, offsets({runs.lines, 1}, {runs.length, 0})),
                      coordinate({runs.length}, 0), to, keys.buffer(), runs.length, runs.kept());
 }
@@ -76,7 +75,7 @@ void sort_runs(const Runs& runs, const Pairs& to, const View& keys) {
 void merge_runs(const Runs& runs, const Pairs& to, const Pairs& from) {
   const int64_t outputs =
       to.keys.view().target().is_cpu() ? kCpuOutputsPerItem : kGpuOutputsPerItem;
-  map<Lanes::Heavy>("sort_merge", kMergeByItems, runs.line_starts(), runs.pair_numbers(),
+  map<Lanes::Heavy>("sort_merge", kMergeRuns, runs.line_starts(), runs.pair_numbers(),
                     offsets({ceil_div(runs.merged_kept(), outputs)}, {outputs}), to, from, runs,
                     outputs);
 }

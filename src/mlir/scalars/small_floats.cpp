@@ -33,7 +33,7 @@ Value from_small_float(Value bits, FloatFormat format) {
   Value x = select(size < one, cast(size, DType::F32) * smallest_step(format),
                    bitcast(normal, DType::F32));
   if (format.specials == Specials::Ieee) {
-    x = select(eq(size, sign_bit - one), math::kInfinite, x);
+    x = select(eq(size, sign_bit - one), kInfinity, x);
     x = select(size > sign_bit - one, math::kNotANumber, x);
   } else if (format.specials != Specials::None) {
     const Value is_nan =
