@@ -36,6 +36,16 @@ def same_layout(tensor, device):
     return copy.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
 
 
+def settled_memory():
+    """The allocated bytes, once autograd's thread has let go of the passes that it finished.
+
+    It wakes the caller before it drops a pass's tensors, but drops them before it starts the next.
+    """
+    nothing = torch.empty(0, device="ocl", requires_grad=True)
+    nothing.backward(nothing.detach())
+    return torch.ocl.memory_allocated()
+
+
 def is_inexact(tensor):
     return tensor.is_floating_point() or tensor.is_complex()
 

@@ -3,6 +3,7 @@ import os
 
 import pytest
 import torch
+from checks import settled_memory
 from hypothesis import settings
 
 import torch_ocl  # noqa: F401
@@ -40,6 +41,7 @@ def _seeded_and_clean():
 @pytest.fixture
 def steady_memory():
     """For tests that count memory: tensors in cycles are otherwise freed at any moment."""
+    settled_memory()
     gc.collect()
     gc.disable()
     yield

@@ -1,7 +1,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from checks import sample
+from checks import sample, settled_memory
 from compiling import check_compiled, launches_of
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.checkpoint import checkpoint
@@ -16,8 +16,8 @@ def heads(length, count=4):
 
 def peak_bytes(function, *arguments):
     function(*arguments)
+    before = settled_memory()
     torch.ocl.reset_peak_memory_stats()
-    before = torch.ocl.memory_allocated()
     function(*arguments)
     return torch.ocl.max_memory_allocated() - before
 

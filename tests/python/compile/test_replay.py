@@ -3,7 +3,7 @@ from unittest import mock
 import pytest
 import torch
 import torch.nn.functional as F
-from checks import sample
+from checks import sample, settled_memory
 from compiling import launches_of
 
 from torch_ocl import _C
@@ -91,9 +91,9 @@ def test_training_replays_both_passes_and_holds_no_memory():
         return [it.cpu() for it in torch.autograd.grad(compiled(x), [*model.parameters()])]
 
     step()
-    before = torch.ocl.memory_allocated()
+    before = settled_memory()
     for _ in range(3):
         actual, calls = python_kernel_calls(step)
         torch.testing.assert_close(actual, list(expected))
     assert calls == 0
-    assert torch.ocl.memory_allocated() == before
+    assert settled_memory() == before
