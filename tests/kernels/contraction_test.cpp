@@ -56,6 +56,21 @@ TEST_F(GpuSchedules, EveryTileIsRightOnRaggedSizes) {
   }
 }
 
+// The sizes end inside a tile, a panel, a transposed square and a turn of prefetches.
+TEST(CpuProduct, IsRightOnRaggedSizes) {
+  const ir::Target& target = launch::launcher(0).target();
+  if (!target.is_cpu()) GTEST_SKIP() << "the device is no CPU";
+  for (const DType dtype : {DType::F32, DType::F64}) {
+    if (dtype == DType::F64 && !target.fp64) continue;
+    const Tile tile = fitting_tiles(target, {dtype}).front();
+    for (const bool transposed : {false, true}) {
+      SCOPED_TRACE(text("{}, transposed: {}", name_of(dtype), transposed));
+      check_product({2, 199, 275, 333}, transposed, {tile}, dtype);
+      check_product({2, 5, 3, 7}, transposed, {tile}, dtype);
+    }
+  }
+}
+
 TEST_F(ManyRegisterSchedules, AProductThatReadsAheadIsRightOnRaggedSizes) {
   const Tile tile = fitting_tiles(launch::launcher(0).target(), {DType::F32}).front();
   check_product({2, 131, 139, 43}, false, {tile});

@@ -1,41 +1,60 @@
 // A tile of a matrix product for each work-item. A block of the first factor is packed to stay in
 // the second-level cache, and a panel of the second, one Vector wide, to stay in the first.
-// ITEM_ROWS Vectors of sums stay in registers.
+// ITEM_ROWS Vectors of sums stay in registers. While one panel is multiplied, the next is fetched.
 //
 // The plugs are those of gpu.cl. Each moves a whole Vector, and past the matrix's edge repeats its
-// last element.
+// last element. With B_IS_PREFETCHED, a run starts at memory_b() + locate_b(column, k).
 
 #define LANES ITEM_COLUMNS
 #define PANELS (TILE_COLUMNS / LANES)
+#define PREFETCH_EVERY 64  // steps of depth; all at once, the requests would wait for each other
 
-typedef union {
-  Vector vector;
-  Element lanes[LANES];
-} Run;
+// PoCL's prefetch() does nothing, and drivers that go through SPIR-V lack the builtin.
+#if defined(__x86_64__) || defined(__aarch64__)
+#define prefetch_line(pointer) __builtin_prefetch(pointer)
+#else
+#define prefetch_line(pointer) prefetch((global const uchar*)(pointer), 1)
+#endif
 
-// One Run more than the depth keeps a block's rows out of each other's cache sets.
+// One run more than the depth keeps a block's rows out of each other's cache sets.
 typedef union {
-  Run runs[TILE_DEPTH / LANES + 1];
+  Vector runs[TILE_DEPTH / LANES + 1];
   Element elements[TILE_DEPTH + LANES];
 } Line;
+
+// Each round moves one bit of an element's lane into its row.
+__attribute__((always_inline)) void transpose(Vector* square) {
+#pragma unroll
+  for (int bit = 1; bit < LANES; bit *= 2) {
+    Vector dealt[LANES];
+#pragma unroll
+    for (int j = 0; j < LANES / 2; ++j) {
+      dealt[j] = (Vector)(square[2 * j].even, square[2 * j + 1].even);
+      dealt[j + LANES / 2] = (Vector)(square[2 * j].odd, square[2 * j + 1].odd);
+    }
+#pragma unroll
+    for (int j = 0; j < LANES; ++j) square[j] = dealt[j];
+  }
+}
 
 KERNEL {
   begin_kernel();
   const Index first_row = row_begin(), first_column = column_begin();
   const Index first_k = depth_begin(), last_k = depth_end();
   const int rows = row_end() - first_row, columns = column_end() - first_column;
+  const Index last_column = first_column + columns - 1;
   const int padded_rows = (rows + ITEM_ROWS - 1) / ITEM_ROWS * ITEM_ROWS;
   const int panels = (columns + LANES - 1) / LANES;
 
   Line block[TILE_ROWS];
-  Run panel[TILE_DEPTH];
+  Vector panel[TILE_DEPTH];
   Vector sums[PANELS][TILE_ROWS];
   for (int p = 0; p < panels; ++p) {
     for (int i = 0; i < padded_rows; ++i) sums[p][i] = 0;
   }
   // Left as they are, the spare rows could hold denormals, which are slow.
   for (int i = rows; i < padded_rows; ++i) {
-    for (int d = 0; d < TILE_DEPTH / LANES; ++d) block[i].runs[d].vector = 0;
+    for (int d = 0; d < TILE_DEPTH / LANES; ++d) block[i].runs[d] = 0;
   }
 
   for (Index k = first_k; k < last_k; k += TILE_DEPTH) {
@@ -47,13 +66,14 @@ KERNEL {
 #if A_ALONG_DEPTH
       for (int d = 0; d < depth; d += LANES) {
         for (int j = 0; j < count; ++j) {
-          block[i + j].runs[d / LANES].vector = load_a(first_row + i + j, k + d);
+          block[i + j].runs[d / LANES] = load_a(first_row + i + j, k + d);
         }
       }
 #else
-      for (int d = 0; d < depth; ++d) panel[d].vector = load_a(first_row + i, k + d);
-      for (int j = 0; j < count; ++j) {
-        for (int d = 0; d < depth; ++d) block[i + j].elements[d] = panel[d].lanes[j];
+      for (int d = 0; d < depth; ++d) panel[d] = load_a(first_row + i, k + d);
+      for (int d = 0; d < depth; d += LANES) {
+        transpose(panel + d);
+        for (int j = 0; j < count; ++j) block[i + j].runs[d / LANES] = panel[d + j];
       }
 #endif
     }
@@ -62,27 +82,40 @@ KERNEL {
       const Index column = first_column + p * LANES;
 #if B_ALONG_DEPTH
       for (int d = 0; d < depth; d += LANES) {
-        Run square[LANES];
-        for (int j = 0; j < LANES; ++j) {
-          square[j].vector = load_b(min(column + j, first_column + columns - 1), k + d);
-        }
-        for (int i = 0; i < LANES; ++i) {
-#pragma unroll
-          for (int j = 0; j < LANES; ++j) panel[d + i].lanes[j] = square[j].lanes[i];
-        }
+        for (int j = 0; j < LANES; ++j) panel[d + j] = load_b(min(column + j, last_column), k + d);
+        transpose(panel + d);
       }
 #else
-      for (int d = 0; d < depth; ++d) panel[d].vector = load_b(column, k + d);
+      for (int d = 0; d < depth; ++d) panel[d] = load_b(column, k + d);
+#endif
+
+#if B_IS_PREFETCHED
+      const Index next_column = p + 1 < panels ? column + LANES : first_column;
+      const Index next_k = p + 1 < panels ? k : k + depth;
+      const int next_runs = min((Index)TILE_DEPTH, last_k - next_k);
+      const int turns = padded_rows / ITEM_ROWS * ((depth + PREFETCH_EVERY - 1) / PREFETCH_EVERY);
+      const int runs_per_turn = (next_runs + turns - 1) / turns;
+      int run = 0;
 #endif
 
       for (int i = 0; i < padded_rows; i += ITEM_ROWS) {
         Vector held[ITEM_ROWS];
 #pragma unroll
         for (int j = 0; j < ITEM_ROWS; ++j) held[j] = 0;
+        for (int from = 0; from < depth; from += PREFETCH_EVERY) {
+#if B_IS_PREFETCHED
+#pragma nounroll
+          for (const int end = min(run + runs_per_turn, next_runs); run < end; ++run) {
+            const int across = B_ALONG_DEPTH ? run & (LANES - 1) : 0;
+            const Index its_column = min(next_column + across, last_column);
+            prefetch_line(memory_b() + locate_b(its_column, next_k + run - across));
+          }
+#endif
 #pragma unroll 4
-        for (int d = 0; d < depth; ++d) {
+          for (int d = from; d < min(from + PREFETCH_EVERY, depth); ++d) {
 #pragma unroll
-          for (int j = 0; j < ITEM_ROWS; ++j) held[j] += block[i + j].elements[d] * panel[d].vector;
+            for (int j = 0; j < ITEM_ROWS; ++j) held[j] += block[i + j].elements[d] * panel[d];
+          }
         }
 #pragma unroll
         for (int j = 0; j < ITEM_ROWS; ++j) sums[p][i + j] += held[j];

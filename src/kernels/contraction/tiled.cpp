@@ -65,6 +65,16 @@ void add_range_plugs(Kernel& kernel, const std::string& name, const Groups::Stag
            [&](const Values&) { return Values{cut.end(groups.own().*number)}; });
 }
 
+void add_address_plugs(Kernel& kernel, const std::string& name, const Matrix::Staged& factor,
+                       const Groups::Staged& groups) {
+  const Type index = {Builder::active().index_type()};
+  add_plug(kernel, "memory_" + name, {},
+           [&](const Values&) { return Values{factor.operands[0].value}; });
+  add_plug(kernel, "locate_" + name, {index, index}, [&](const Values& at) {
+    return Values{factor.at(groups.own().batch, at[0], at[1]).locate_padded()};
+  });
+}
+
 // `name` is "a" or "b", and `macro` the same in capitals.
 void add_factor(Kernel& kernel, const std::string& name, const std::string& macro,
                 const Matrix::Staged& factor, const Groups::Staged& groups, DType stored,
@@ -74,17 +84,14 @@ void add_factor(Kernel& kernel, const std::string& name, const std::string& macr
   kernel.defines.emplace_back(macro + "_LANES", factor.lanes);
   kernel.defines.emplace_back(macro + "_ALONG_DEPTH", factor.runs_along_inner);
   kernel.type_names.emplace_back("RunOf" + macro, Type{in_slab, factor.lanes});
-  const auto place = [&](const Values& at) { return factor.at(groups.own().batch, at[0], at[1]); };
   add_plug(kernel, "load_" + name, {index, index}, [&](const Values& at) {
-    return Values{bitcast(cast(place(at).read_padded(), stored), in_slab)};
+    const Value run = factor.at(groups.own().batch, at[0], at[1]).read_padded();
+    return Values{bitcast(cast(run, stored), in_slab)};
   });
   if (!tile.uses_tensor_cores()) return;
   kernel.defines.emplace_back(macro + "_IS_COPIED", factor.is_copied());
   kernel.defines.emplace_back(macro + "_IS_PADDED", !factor.extents.empty());
-  add_plug(kernel, "memory_" + name, {},
-           [&](const Values&) { return Values{factor.operands[0].value}; });
-  add_plug(kernel, "locate_" + name, {index, index},
-           [&](const Values& at) { return Values{place(at).locate_padded()}; });
+  add_address_plugs(kernel, name, factor, groups);
 }
 
 void plan_runs(TiledProduct& product, const Target& target) {
@@ -139,6 +146,11 @@ constexpr auto kDefinition = [](Kernel& kernel, const Matrix::Staged& a, const M
   add_range_plugs(kernel, "depth", groups, groups.depth, &GroupPlace::split);
   add_factor(kernel, "a", "A", a, groups, stored, tile);
   add_factor(kernel, "b", "B", b, groups, stored, tile);
+  if (style == Style::Cpu) {
+    const bool is_plain = b.decode == nullptr && !b.formula && b.extents.empty();
+    kernel.defines.emplace_back("B_IS_PREFETCHED", is_plain);
+    if (is_plain) add_address_plugs(kernel, "b", b, groups);
+  }
   add_plug(kernel, "store_result", {index, index, {sum, result.lanes}}, [&](const Values& at) {
     const GroupPlace own = groups.own();
     Matrix::Staged shifted = result;
