@@ -38,10 +38,10 @@ bool LentBlocks::collect(bool waits) {
   const runtime::Uninterrupted under_a_lock;
   const size_t before = freed_.size();
   for (auto it = freed_.begin(); it != freed_.end();) {
-    const runtime::Event& last_use =
-        it->last_use ? *it->last_use : it->last_use.emplace(device_.queue(it->stream).record());
-    if (waits) last_use.wait();
-    if (!last_use.is_done()) {
+    std::optional<runtime::Event>& last_use = it->last_use;
+    if (!last_use) last_use = device_.queue(it->stream).record();
+    if (waits) last_use->wait();
+    if (!last_use->is_done()) {
       ++it;
       continue;
     }
