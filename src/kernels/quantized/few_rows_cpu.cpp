@@ -1,4 +1,5 @@
 #include "ir/statements.h"
+#include "kernels/loops/lanes.h"
 #include "kernels/pointwise/elementwise.h"
 #include "kernels/quantized/few_rows.h"
 #include "kernels/reduction/reductions.h"
@@ -18,12 +19,6 @@ constexpr int kMostColumns = 4;
 // Sums take half of the registers, of which there are 32 where a vector has 16 lanes.
 int item_columns(int item_rows, int lanes) {
   return std::min(kMostColumns, std::max(lanes, 8) / item_rows);
-}
-
-Value sum_of_lanes(Value vector) {
-  Value sum = lane(vector, 0);
-  for (int i = 1; i < vector.lanes(); ++i) sum = sum + lane(vector, i);
-  return sum;
 }
 
 // The results that are computed together. Past an edge, the last row or column is repeated.
