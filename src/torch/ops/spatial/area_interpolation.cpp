@@ -18,14 +18,16 @@ class Taps {
       const double begin = static_cast<double>(output) * (1 / growth);
       const double end = std::min(begin + 1 / growth, static_cast<double>(in_size));
       const double first = std::floor(begin);
-      const double beyond = std::max(static_cast<double>(output + 1) - (first + 1) * growth, 0.0);
-      const double second_share = beyond - std::floor(beyond);
+      // As on the CPU, this is float32 in every type: just under 1 becomes 1, and so no share.
+      const auto beyond =
+          static_cast<float>(std::max(static_cast<double>(output + 1) - (first + 1) * growth, 0.0));
+      const float second_share = beyond - std::floor(beyond);
       for (int64_t tap = 0; tap < count_; ++tap) {
         const double input = first + static_cast<double>(tap);
         const double overlap = std::min(end, input + 1) - std::max(begin, input);
-        const double blend = tap == 0 ? 1 - second_share : second_share;
+        const float blend = tap == 0 ? 1 - second_share : second_share;
         inputs_.push_back(std::min(static_cast<int64_t>(input), in_size - 1));
-        weights_.push_back(static_cast<float>(averages ? overlap / (end - begin) : blend));
+        weights_.push_back(averages ? static_cast<float>(overlap / (end - begin)) : blend);
         if (averages && overlap <= kLeastOverlap) weights_.back() = kUnused;
       }
     }
