@@ -10,9 +10,8 @@ from trials import Case, Trial, gradients, spread_out
 
 def _step(module, inputs, place):
     module = copy.deepcopy(module)
-    if place.widens:
-        module.double()
-    module.to(place.device)
+    # `double()` would leave complex parameters as they are.
+    module._apply(lambda tensor: tensor.to(place.dtype(tensor.dtype))).to(place.device)
     args, kwargs = place((inputs.args, inputs.kwargs))
     results = module(*args, **kwargs)
     grads = gradients(results, (args, kwargs, list(module.parameters())))
