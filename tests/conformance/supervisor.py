@@ -1,7 +1,10 @@
-"""Runs work in a child process, and starts another if that one dies or hangs."""
+"""Runs work in a child process, and starts another if that one dies, hangs or grows old."""
 
 import multiprocessing
 import traceback
+
+# A driver holds megabytes for each kernel that it has built, until the process ends.
+JOBS_PER_CHILD = 100
 
 
 def _serve(pipe, start, work):
@@ -22,6 +25,7 @@ class Supervisor:
         self._jobs = start, work
         self._timeout = timeout
         self._child = None
+        self._jobs_given = 0
 
     def __enter__(self):
         return self
@@ -31,12 +35,16 @@ class Supervisor:
             self._stop()
 
     def run(self, number):
+        if self._child and self._jobs_given == JOBS_PER_CHILD:
+            self._stop()
         if not self._child:
+            self._jobs_given = 0
             context = multiprocessing.get_context("fork")
             self._pipe, theirs = context.Pipe()
             self._child = context.Process(target=_serve, args=(theirs, *self._jobs), daemon=True)
             self._child.start()
             theirs.close()
+        self._jobs_given += 1
         try:
             self._pipe.send(number)
             if self._pipe.poll(self._timeout):

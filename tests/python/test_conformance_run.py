@@ -47,14 +47,30 @@ def test_an_error_input_must_raise_the_cpus_error():
     assert verdict(refuse, lambda x: x[9], raises=raises) == "error"
 
 
+def run_beside_the_harness(code):
+    """In a process that has loaded no driver, and so may fork."""
+    folder = os.path.dirname(sys.modules["trials"].__file__)
+    command = [sys.executable, "-c", textwrap.dedent(code)]
+    return subprocess.check_output(command, cwd=folder, text=True).split()
+
+
 def test_the_run_outlives_a_crash_and_a_hang():
-    code = """
+    printed = run_beside_the_harness("""
         import os, time
         from supervisor import Supervisor
         jobs = [lambda: os._exit(3), lambda: time.sleep(600), lambda: {"verdict": "device"}]
         with Supervisor(lambda: None, lambda number: jobs[number](), timeout=3) as child:
             print(*(child.run(number)["verdict"] for number in range(3)))
-    """
-    folder = os.path.dirname(sys.modules["trials"].__file__)
-    printed = subprocess.check_output([sys.executable, "-c", textwrap.dedent(code)], cwd=folder)
-    assert printed.split() == [b"crash", b"crash", b"device"]
+    """)
+    assert printed == ["crash", "crash", "device"]
+
+
+def test_the_child_is_replaced_before_it_holds_too_many_kernels():
+    printed = run_beside_the_harness("""
+        import collections, os
+        from supervisor import JOBS_PER_CHILD, Supervisor
+        with Supervisor(lambda: None, lambda _: os.getpid(), timeout=60) as child:
+            jobs = collections.Counter(child.run(0) for _ in range(2 * JOBS_PER_CHILD))
+        print(*(count / JOBS_PER_CHILD for count in jobs.values()))
+    """)
+    assert printed == ["1.0", "1.0"]
