@@ -1,4 +1,4 @@
-"""Some drivers crash if the process ends while they still work."""
+"""Some drivers crash if the process ends while they still work, and so does autograd."""
 
 import contextlib
 import os

@@ -12,6 +12,7 @@
 #include "python/triton.h"
 #include "python/tuning.h"
 #include "runtime/per_device.h"
+#include "torch/device/autograd_threads.h"
 #include "torch/device/generator.h"
 #include "torch/device/guard.h"
 #include "torch/dispatch/fallback_log.h"
@@ -66,6 +67,7 @@ std::map<std::string, int64_t> host_memory_stats() {
 
 void finish_all() {
   for (runtime::Device* device : runtime::opened_devices()) device->finish();
+  aten::let_autograd_leave();
 }
 
 }  // namespace

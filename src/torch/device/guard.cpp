@@ -4,6 +4,7 @@
 
 #include "launch/targets.h"
 #include "torch/device/allocator.h"
+#include "torch/device/autograd_threads.h"
 #include "torch/device/streams.h"
 #include "torch/errors.h"
 #include "torch/tensors.h"
@@ -69,6 +70,7 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
     return next_pooled_stream(device);
   }
   c10::Stream exchangeStream(c10::Stream stream) const override {
+    watch_for_autograd();  // it sets the stream of each node
     const int number = number_of(stream);
     return make_stream(stream.device(), runtime::exchange_stream(stream.device_index(), number));
   }

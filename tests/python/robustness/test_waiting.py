@@ -93,6 +93,26 @@ for stream in (None, torch.ocl.Stream()):
     assert process.returncode == 0
 
 
+def test_exit_waits_until_autograd_has_dropped_its_tensors():
+    # On a shared core an idle-class thread yields to the one that it wakes, and so drops last.
+    code = """import time, weakref
+core = {min(os.sched_getaffinity(0))}
+def give_way(_):
+    os.sched_setaffinity(0, core)
+    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+def linger(_):
+    time.sleep(1)
+    print("dropped")
+x = torch.ones(2).ocl().requires_grad_()
+x.register_hook(give_way)
+os.sched_setaffinity(0, core)
+watcher = weakref.ref(torch.autograd.grad(x.neg().sum(), x)[0], linger)
+torch.set_grad_enabled(False)"""
+    with start(code) as process:
+        assert process.communicate(timeout=120) == ("dropped\n", "")
+    assert process.returncode == 0
+
+
 def test_a_queue_that_is_never_synchronised_stays_bounded():
     code = """
         x, index, event = torch.ones(64).ocl(), torch.tensor([1]).ocl(), torch.ocl.Event()
