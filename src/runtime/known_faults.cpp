@@ -24,6 +24,16 @@ constexpr KnownFault kKnownFaults[] = {
     // Users report "LLVM ERROR: Cannot select" on Radeons. Clover 22 aborts on ordinary kernels.
     {"rusticl", "", kNotYet, [](DriverFaults& it) { it.compiler_aborts = true; }},
     {"Clover", "", kNotYet, [](DriverFaults& it) { it.compiler_aborts = true; }},
+    // Measured in Mesa 26.1: a launch takes 110 us instead of 19.
+    {"rusticl", "", kNotYet, [](DriverFaults& it) { it.profiling_stalls = true; }},
+    // Read in Mesa's core/memory.rs.
+    {"rusticl", "", kNotYet, [](DriverFaults& it) { it.maps_through_copy = true; }},
+    // Read in radeonsi's si_buffer.c, which was mended in Mesa 26.0.5. Other Gallium drivers keep
+    // the same "valid range".
+    {"rusticl", "", kNotYet, [](DriverFaults& it) { it.uploads_overtake = true; }},
+    // Read in ROCm's commandqueue.cpp.
+    {"AMD Accelerated Parallel Processing", "", kNotYet,
+     [](DriverFaults& it) { it.flush_stalls = true; }},
     // Seen in PoCL 3.1; later releases have not been tried.
     {"Portable Computing Language", "", kNotYet,
      [](DriverFaults& it) { it.loses_small_angles = true; }},

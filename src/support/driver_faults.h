@@ -19,6 +19,14 @@ struct DriverFaults {
   bool has_watchdog = false;
   // clFinish waits only for commands that no flush has sent off yet.
   bool finish_skips_flushed = false;
+  // A queue that can time its commands waits for the device after each one.
+  bool profiling_stalls = false;
+  // The driver submits commands by itself, and a flush drains the device.
+  bool flush_stalls = false;
+  // A mapping is a copy on the host, even where the device shares the host's memory.
+  bool maps_through_copy = false;
+  // A write to bytes of a buffer that only kernels have touched does not wait for those kernels.
+  bool uploads_overtake = false;
   // Buffers above CL_DEVICE_MAX_MEM_ALLOC_SIZE work.
   bool understates_largest_buffer = false;
 };
