@@ -22,6 +22,7 @@ class Row:
     bytes: int
     precision: str
     compiled_rival_seconds: float | None = None
+    plain_seconds: float | None = None
 
     @property
     def share(self) -> float:
@@ -34,6 +35,10 @@ class Row:
     @property
     def compiled_share(self) -> float | None:
         return self.compiled_rival_seconds / self.seconds if self.compiled_rival_seconds else None
+
+    @property
+    def plain_share(self) -> float | None:
+        return self.plain_seconds / self.seconds if self.plain_seconds else None
 
     @property
     def rate(self) -> str:
@@ -77,12 +82,13 @@ class Figures:
         return {row.group: [r for r in self.rows if r.group == row.group] for row in self.rows}
 
     def means(self, rows: list[Row]) -> list[float | None]:
-        """The shares of the rival, the roofline, CLBlast and the compiled rival, where known."""
+        """The shares of the rival, the roofline, CLBlast, the compiled rival and plain OpenCL."""
         return [
             mean(row.share for row in rows),
             mean(map(self.peaks.share, rows)),
             mean(row.clblast_share for row in rows),
             mean(row.compiled_share for row in rows),
+            mean(row.plain_share for row in rows),
         ]
 
     def save(self, path: Path) -> None:

@@ -35,15 +35,15 @@ def table(figures: Figures, every_row: bool) -> Iterator[str]:
     yield f"{figures.ocl}, against {figures.rival}."
     if figures.peaks.bytes:
         yield f"The measured peaks are {figures.peaks}."
-    yield "\n| Work | ocl | Share | Roofline | CLBlast | Compiled rival |"
-    yield "|---|---|---|---|---|---|"
+    yield "\n| Work | ocl | Share | Roofline | CLBlast | Compiled rival | Plain OpenCL |"
+    yield "|---|---|---|---|---|---|---|"
     for group, rows in figures.groups().items():
         if every_row or len(rows) == 1:
             yield from (table_line(figures, f"{group}: {row.name}", [row]) for row in rows)
         if len(rows) > 1:
             yield table_line(figures, group, rows)
     yield table_line(figures, "all cases", figures.rows)
-    yield from (f"| {label} | failed | | | | |" for label in figures.failures)
+    yield from (f"| {label} | failed | | | | | |" for label in figures.failures)
 
 
 def chart(figures: Figures) -> Iterator[str]:

@@ -12,6 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import clblast
+import plain
 import roofline
 import side
 import torch
@@ -41,6 +42,8 @@ def measure(case: Case, processes: dict[str, ProcessPoolExecutor]) -> Row:
         names.append("CLBlast")
     if case.compiled:
         names.append("compiled rival")
+    if case.label in plain.LABELS and "plain" in processes:
+        names.append("plain")
     sides = [processes[name] for name in names]
     # In turns, because a side that tunes itself as it warms up needs the device alone.
     ours, *others = (process.submit(side.call, "prepare", case.label).result() for process in sides)
@@ -64,11 +67,12 @@ def measure(case: Case, processes: dict[str, ProcessPoolExecutor]) -> Row:
         case.bytes,
         case.precision,
         seconds.get("compiled rival"),
+        seconds.get("plain"),
     )
 
 
 def print_line(name: str, *columns: str) -> None:
-    widths = (10, 10, 6, 8, 7, 8, 6, 16)
+    widths = (10, 10, 6, 8, 7, 8, 6, 6, 16)
     cells = (f"{column:>{width}}" for column, width in zip(columns, widths, strict=False))
     print(f"  {name:40}", *cells, flush=True)
 
@@ -128,7 +132,7 @@ def main() -> None:
     if any(case.compiled for case in cases):
         sides["compiled rival"] = start(side.TorchSide, on_gpu, rival, True)
     figures = Figures(
-        f"{ours}, {device.platform} {device.driver_version}",
+        f"{ours}, a {device.kind}, {device.platform} {device.driver_version}",
         f"{theirs}, {rival}, torch {torch.__version__}",
     )
     print(f"ocl: {figures.ocl}\nrival: {figures.rival}")
@@ -137,7 +141,10 @@ def main() -> None:
             sides["CLBlast"] = start(side.ClblastSide, on_gpu, device.platform, device.name)
         except (OSError, RuntimeError) as error:
             print(f"CLBlast is left out: {error}")
-    print_line("", "ocl, ms", "rival, ms", "share", "roofline", "CLBlast", "compiled", "error")
+    if on_gpu and any(case.label in plain.LABELS for case in cases):
+        sides["plain"] = start(side.PlainSide, on_gpu, device.platform, device.name)
+    shares = "share", "roofline", "CLBlast", "compiled", "plain"
+    print_line("", "ocl, ms", "rival, ms", *shares, "error")
 
     if probes := roofline.probes_for(cases, on_gpu):
         figures.peaks = roofline.peaks_of(measure_group(probes, sides, figures))

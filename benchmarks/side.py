@@ -12,6 +12,7 @@ from compiled_cases import compiled_cases
 from kernel_cases import kernel_cases
 from long_tail_cases import long_tail_cases
 from model_cases import model_cases
+from plain import Plain
 from roofline import probes
 from triton_cases import triton_cases
 from workload import TF32, Case, Workload
@@ -101,6 +102,18 @@ class ClblastSide(Side):
     def build(self, case: Case) -> Workload:
         assert case.product is not None
         return self.library.build(case.product)
+
+
+class PlainSide(Side):
+    def __init__(self, on_gpu: bool, platform: str, device: str) -> None:
+        self.plain = Plain(platform, device)
+        super().__init__(on_gpu, self.plain)
+
+    def build(self, case: Case) -> Workload:
+        return self.plain.build(case.product)
+
+    def time(self, repeats: int) -> float:
+        return self.plain.time(repeats)  # the loop is in C
 
 
 _sides: list[Side] = []

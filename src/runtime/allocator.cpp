@@ -54,9 +54,11 @@ void MemoryStats::reset_totals() {
 Address Allocator::allocate(int64_t bytes, int stream) {
   if (bytes == 0) return 0;
   if (bytes < 0 || bytes > device_.max_allocation_bytes) {
-    fail<OutOfMemory>("Out of memory: tried to allocate {}, but {} allows at most {} in one piece.",
-                      in_mebibytes(bytes), device_.name,
-                      in_mebibytes(device_.max_allocation_bytes));
+    fail<OutOfMemory>(
+        "Out of memory: tried to allocate {}, but {} allows at most {} in one piece.{}",
+        in_mebibytes(bytes), device_.name, in_mebibytes(device_.max_allocation_bytes),
+        device_.is_on_mesa() ? " That limit is Mesa's, and a vendor's own driver allows more."
+                             : "");
   }
   // Without the cache a buffer ends with its tensor, so that a checker sees the smallest overrun.
   bytes = round_up(bytes, caches_ ? kAlignment : kWordBytes);

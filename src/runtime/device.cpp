@@ -16,9 +16,8 @@ thread_local constinit std::array<uint8_t, kMaxDevices> current_streams = {};
 std::unique_ptr<Connection> connect(int index) {
   const DeviceInfo& info = device_info(index);
   const cl::Device& handle = found_devices()[index].handle;
-  return checked(info, [&] {
-    return std::make_unique<Connection>(Connection{index, info, handle, cl::Context(handle)});
-  });
+  return checked(
+      info, [&] { return std::make_unique<Connection>(index, info, handle, cl::Context(handle)); });
 }
 
 }  // namespace
@@ -89,7 +88,7 @@ const DeviceInfo& device_info(int index) {
           "`torch-ocl devices` lists the valid numbers.");
   require(count > 0,
           "No OpenCL device is available. Install your GPU's OpenCL driver, or PoCL for the CPU "
-          "(Debian: pocl-opencl-icd); `clinfo -l` lists what is installed.");
+          "(Debian: pocl-opencl-icd); `torch-ocl doctor` says what is wrong with those installed.");
   if (index < 0 || index >= count) {
     std::vector<std::string> valid;
     valid.reserve(count);

@@ -14,6 +14,14 @@ namespace ocl::runtime {
 // From the kind that is usually fastest to the slowest.
 enum class DeviceKind : uint8_t { DiscreteGpu, IntegratedGpu, Accelerator, Cpu };
 
+struct PciAddress {
+  uint32_t domain;
+  uint32_t bus;
+  uint32_t slot;
+
+  bool operator==(const PciAddress&) const = default;
+};
+
 // What a driver says about a device.
 struct DeviceInfo {
   std::string name;
@@ -24,6 +32,7 @@ struct DeviceInfo {
   std::vector<std::string> extensions;
   DeviceKind kind = DeviceKind::Cpu;
 
+  // AMD's compute units, NVIDIA's multiprocessors, Intel's Xe cores or subslices, a CPU's threads.
   int compute_units = 1;
   int clock_mhz = 0;
   int max_group_size = 1;
@@ -35,8 +44,16 @@ struct DeviceInfo {
   bool has_timestamps = false;
   int nvidia_generation = 0;  // the major compute capability; 0 for other vendors
   std::optional<bool> says_kernels_time_out = {};
+  std::optional<PciAddress> pci_address = {};
+  // Intel's driver makes a larger buffer only with a flag, and kernels reach all of it only with
+  // the build option.
+  std::optional<int64_t> unrestricted_above_bytes = {};
+  std::string build_options = {};  // for every kernel, each after a space
   DriverFaults faults = {};
 
+  bool is_on_mesa() const { return platform == "rusticl"; }
+  // Whether the queues keep timestamps all the time, and not only for a profiler.
+  bool times_every_command() const { return has_timestamps && !faults.profiling_stalls; }
   bool shares_host_memory() const {
     return kind == DeviceKind::IntegratedGpu || kind == DeviceKind::Cpu;
   }
@@ -50,9 +67,12 @@ struct DeviceInfo {
 // From the table of known faults, and from the variables that override it.
 DriverFaults known_faults(const DeviceInfo& device);
 
-// Positions in `devices`, which is in platform order: sorted, then filtered. As with CUDA, the
-// `visible` list ends at its first number that names no device.
+// Positions in `devices`, which is in platform order. The fastest order has each card once, unless
+// all drivers are chosen; the platforms' order has what `clinfo` lists.
 std::vector<size_t> arrange_devices(const std::vector<DeviceInfo>& devices, DeviceOrder order,
-                                    const std::optional<std::vector<int>>& visible);
+                                    DriverChoice choice);
+// Picks from those positions. As with CUDA, the list ends at its first number that names no device.
+std::vector<size_t> pick_visible(const std::vector<size_t>& arranged,
+                                 const std::vector<int>& visible);
 
 }  // namespace ocl::runtime

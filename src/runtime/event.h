@@ -10,8 +10,8 @@ struct Connection;
 // A point in a device's queue.
 class Event {
  public:
-  // Marks the end of what is queued now. On a driver without timestamps, a timed event waits for
-  // the queue and reads the host's clock.
+  // Marks the end of what is queued now. Where the queue keeps no timestamps, a timed event reads
+  // the host's clock when the driver tells that the device has reached it.
   Event(const Connection& connection, bool timed);
 
   // Moves this event and its copies to the end of the queue.

@@ -1,6 +1,7 @@
 #include "runtime/host_memory.h"
 
 #include <bit>
+#include <cstdlib>
 
 #include "runtime/allocator.h"
 #include "runtime/host_room.h"
@@ -8,6 +9,8 @@
 
 namespace ocl::runtime {
 namespace {
+
+constexpr size_t kPlainAlignment = 4096;
 
 enum class Change : uint8_t { Pinned, Lent, Returned, Unpinned };
 
@@ -24,8 +27,10 @@ void count(Change change, size_t bytes) {
 }  // namespace
 
 struct HostMemory::Block {
+  // The driver's, or else our own.
   cl::Buffer buffer;
-  size_t bytes;
+  std::unique_ptr<void, void (*)(void*)> plain = {nullptr, std::free};
+  size_t bytes = 0;
 };
 
 HostMemory::HostMemory(const Connection& connection) : connection_(with_new_queue(connection)) {}
@@ -42,17 +47,27 @@ void* HostMemory::allocate(size_t bytes) {
     return free_.extract(kept).mapped();
   }
   if (host_room_for(static_cast<int64_t>(bytes)) == Room::None) return nullptr;
-  try {
-    const cl::Buffer buffer(connection_->context, CL_MEM_ALLOC_HOST_PTR, bytes);
-    void* pointer =
-        connection_->queue.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes);
-    blocks_[pointer] = std::make_unique<Block>(Block{buffer, bytes});
-    count(Change::Pinned, bytes);
-    count(Change::Lent, bytes);
-    return pointer;
-  } catch (const cl::Error&) {
-    return nullptr;
+  auto block = std::make_unique<Block>();
+  block->bytes = bytes;
+  void* pointer = nullptr;
+  if (connection_->info.faults.maps_through_copy) {
+    // Its mapping would be no nearer to the device, and would take the memory twice.
+    block->plain.reset(std::aligned_alloc(kPlainAlignment, std::max(bytes, kPlainAlignment)));
+    pointer = block->plain.get();
+  } else {
+    try {
+      block->buffer = cl::Buffer(connection_->context, CL_MEM_ALLOC_HOST_PTR, bytes);
+      pointer = connection_->queue.enqueueMapBuffer(block->buffer, CL_TRUE,
+                                                    CL_MAP_READ | CL_MAP_WRITE, 0, bytes);
+    } catch (const cl::Error&) {
+      return nullptr;
+    }
   }
+  if (pointer == nullptr) return nullptr;
+  blocks_[pointer] = std::move(block);
+  count(Change::Pinned, bytes);
+  count(Change::Lent, bytes);
+  return pointer;
 }
 
 void HostMemory::free(void* pointer) {
@@ -65,7 +80,8 @@ void HostMemory::empty_cache() {
   checked(connection_->info, [&] {
     for (auto kept = free_.begin(); kept != free_.end(); kept = free_.erase(kept)) {
       const auto [bytes, pointer] = *kept;
-      connection_->queue.enqueueUnmapMemObject(blocks_.at(pointer)->buffer, pointer);
+      const Block& block = *blocks_.at(pointer);
+      if (!block.plain) connection_->queue.enqueueUnmapMemObject(block.buffer, pointer);
       blocks_.erase(pointer);
       count(Change::Unpinned, bytes);
     }

@@ -1,7 +1,6 @@
 #include "runtime/kernel.h"
 
 #include <cstring>
-#include <limits>
 #include <mutex>
 #include <optional>
 
@@ -16,6 +15,21 @@ std::string log_of(const cl::Program& program, const cl::Device& device) try {
   return program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device);
 } catch (const cl::Error& error) {
   return "There is none: " + describe(error);
+}
+
+// A fifth of the peak of the slowest GPUs' compute units, in multiply-adds a second.
+constexpr float kLeastRate = 16e9F;
+
+// freedreno lowers the limit for a kernel with many registers. NVIDIA's driver states 256 for
+// kernels that run with more, so only Mesa is asked.
+void check_group_size(const cl::Kernel& kernel, const Connection& connection) {
+  if (!connection.info.is_on_mesa()) return;
+  const size_t needed =
+      kernel.getWorkGroupInfo<CL_KERNEL_COMPILE_WORK_GROUP_SIZE>(connection.device)[0];
+  const size_t most = kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(connection.device);
+  if (needed <= most) return;
+  throw BuildError(text("it allows {} work-items in a group, and the kernel has {}", most, needed),
+                   "");
 }
 
 }  // namespace
@@ -50,13 +64,32 @@ struct Kernel::State {
     if (length > 0) kernel.setArg(position, round_up(length, sizeof(uint64_t)), bytes);
   }
 
+  // Of one group, in a launch that spreads over the device.
+  Batch::Cost cost_of_group(int64_t groups, int64_t work) const {
+    if (work == 0)
+      return {.worst = most_groups ? Batch::kLongest / *most_groups : Batch::Seconds{}};
+    const int64_t units = std::min<int64_t>(groups, connection.info.compute_units);
+    const Batch::Seconds time(static_cast<float>(work) / static_cast<float>(groups * units) /
+                              kLeastRate);
+    return {time, most_groups ? time : Batch::Seconds{}};
+  }
+
+  int64_t groups_in_piece(int64_t groups, int64_t work, Batch::Cost each) const {
+    if (!most_groups) return groups;
+    if (work == 0) return *most_groups;
+    const float fitting = Batch::kLongest / each.worst;
+    if (fitting >= static_cast<float>(groups)) return groups;
+    // Fewer groups than compute units would take as long.
+    return std::max<int64_t>(static_cast<int64_t>(fitting), connection.info.compute_units);
+  }
+
   const Connection& connection;
   cl::Program program;
   cl::Kernel kernel;
   std::mutex mutex;  // clSetKernelArg is the one OpenCL call that is not thread-safe
   std::vector<std::optional<uint64_t>> memories;  // the serials of those that are set
   std::vector<uint64_t> scalars;
-  int64_t most_groups = std::numeric_limits<int64_t>::max();
+  std::optional<int64_t> most_groups;
 };
 
 Kernel::Kernel(const Connection& connection, Form form, const std::string& code,
@@ -72,9 +105,11 @@ Kernel::Kernel(const Connection& connection, Form form, const std::string& code,
                                   cl::Program::Binaries{{code.begin(), code.end()}});
       // The bindings' own `build` fetches the log even after a success.
       const cl_int result =
-          clBuildProgram(program(), 1, &connection.device(), options.c_str(), nullptr, nullptr);
+          clBuildProgram(program(), 1, &connection.device(),
+                         (options + connection.info.build_options).c_str(), nullptr, nullptr);
       if (result != CL_SUCCESS) throw cl::Error(result, "clBuildProgram");
       state_->kernel = cl::Kernel(program, entry.c_str());
+      check_group_size(state_->kernel, connection);
     } catch (const cl::Error& error) {
       if (is_out_of_memory(error)) throw;
       throw BuildError(describe(error), log_of(program, connection.device));
@@ -107,18 +142,26 @@ void Kernel::launch_idle(const Connection& queue, std::span<const KernelArgument
 }
 
 void Kernel::enqueue(const char* name, const Connection& queue,
-                     std::span<const KernelArgument> arguments, int64_t groups, int group_size) {
+                     std::span<const KernelArgument> arguments, int64_t groups, int group_size,
+                     int64_t work) {
+  if (groups == 0) return;
   const std::lock_guard lock(state_->mutex);
+  const Batch::Cost each = state_->cost_of_group(groups, work);
+  const int64_t piece = state_->groups_in_piece(groups, work, each);
   checked(state_->connection.info, [&] {
     state_->set(arguments);
-    for (int64_t first = 0, count = 0; first < groups; first += count) {
-      count = std::min(groups - first, state_->most_groups);
-      if (first > 0) queue.queue.flush();  // a watchdog times whatever is sent off together
-      timeline::enqueue_command(name, timeline::Command::Kernel, queue, [&](cl::Event* event) {
-        queue.queue.enqueueNDRangeKernel(
-            state_->kernel, first == 0 ? cl::NullRange : cl::NDRange(first * group_size),
-            cl::NDRange(count * group_size), cl::NDRange(group_size), nullptr, event);
-      });
+    for (int64_t first = 0; first < groups; first += piece) {
+      const int64_t count = std::min(groups - first, piece);
+      const Batch::Cost cost = {each.expected * count, each.worst * count};
+      queue.make_room_for(cost);
+      timeline::enqueue_command(
+          name, timeline::Command::Kernel, queue,
+          [&](const cl::CommandQueue& on, cl::Event* event) {
+            on.enqueueNDRangeKernel(
+                state_->kernel, first == 0 ? cl::NullRange : cl::NDRange(first * group_size),
+                cl::NDRange(count * group_size), cl::NDRange(group_size), nullptr, event);
+          });
+      queue.count_command(cost);
     }
   });
 }

@@ -35,15 +35,17 @@ class Kernel {
 
   std::string binary() const;
 
-  // From now on a larger launch goes in pieces, each with its global offset.
+  // From now on a launch that a watchdog might end goes in pieces, each with its global offset.
+  // They have `most_groups` where the launch does not state its work.
   void split_launches(int64_t most_groups);
   // Launches one group in two dimensions and waits. See codegen::Program::can_idle.
   void launch_idle(const Connection& queue, std::span<const KernelArgument> arguments,
                    int group_size);
 
-  // The scalars among `arguments` go last, as one struct. Thread-safe.
+  // The scalars among `arguments` go last, as one struct. `work` is as in Queue::launch.
+  // Thread-safe.
   void enqueue(const char* name, const Connection& queue, std::span<const KernelArgument> arguments,
-               int64_t groups, int group_size);
+               int64_t groups, int group_size, int64_t work);
 
  private:
   struct State;

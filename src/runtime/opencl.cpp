@@ -30,11 +30,12 @@ bool is_out_of_memory(const cl::Error& error) {
 }
 
 std::unique_ptr<Connection> with_new_queue(const Connection& model, int stream) {
-  auto connection = std::make_unique<Connection>(model);
+  auto connection =
+      std::make_unique<Connection>(model.index, model.info, model.device, model.context);
   connection->stream = stream;
   connection->queue = checked(model.info, [&] {
     return cl::CommandQueue(model.context, model.device,
-                            model.info.has_timestamps ? CL_QUEUE_PROFILING_ENABLE : 0);
+                            model.info.times_every_command() ? CL_QUEUE_PROFILING_ENABLE : 0);
   });
   return connection;
 }

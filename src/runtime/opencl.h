@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/batch.h"
 #include "runtime/device_info.h"
 #include "support/error.h"
 
@@ -29,6 +30,10 @@ auto checked(const DeviceInfo& device, const Call& call) {
   }
 }
 
+// Null if the device can build and run our kernels.
+std::optional<std::string> why_unusable(const cl::Device& device);
+DeviceInfo query(const cl::Platform& platform, const cl::Device& device);
+
 struct FoundDevice {
   cl::Device handle;
   DeviceInfo info;
@@ -39,16 +44,33 @@ const std::vector<FoundDevice>& found_devices();
 
 // A device, as one of its queues reaches it.
 struct Connection {
+  Connection(int index, const DeviceInfo& info, cl::Device device, cl::Context context)
+      : index(index), info(info), device(std::move(device)), context(std::move(context)) {}
+
   int index;
   const DeviceInfo& info;
   cl::Device device;
   cl::Context context;
   int stream = 0;
-  cl::CommandQueue queue = {};
+  cl::CommandQueue queue;
+  mutable Batch batch;
+
+  void flush() const {
+    batch.clear();
+    queue.flush();
+  }
+  // These two go round each command that nothing waits for, and flush where `Batch` says.
+  void make_room_for(Batch::Cost cost) const {
+    if (!batch.has_room_for(cost) && !info.faults.flush_stalls) flush();
+  }
+  void count_command(Batch::Cost cost = {}) const {
+    if (!info.faults.flush_stalls && batch.add(cost)) flush();
+  }
 
   // For short waits: unlike `await`, it cannot be interrupted.
   void finish() const {
     if (info.faults.finish_skips_flushed) queue.enqueueMarkerWithWaitList();
+    batch.clear();
     queue.finish();
   }
 };

@@ -9,8 +9,8 @@
 namespace ocl::runtime {
 namespace {
 
-// Several drivers start nothing until a flush.
-constexpr uint64_t kCommandsPerFlush = 16;
+// An event costs a flush, so this many small uploads share one.
+constexpr size_t kTransfersPerEvent = 32;
 // The host runs at most twice this far ahead, which bounds the driver's memory.
 constexpr uint64_t kCommandsPerCheckpoint = 1024;
 // Up to this size, a copy on the host costs less than waiting for the queue.
@@ -44,21 +44,20 @@ void Queue::while_unmapped(const Enqueue& enqueue) {
 }
 
 void Queue::launch(const char* name, Kernel& kernel, std::span<const KernelArgument> arguments,
-                   int64_t groups, int group_size) {
+                   int64_t groups, int group_size, int64_t work) {
   keep_pace();
-  while_unmapped([&] { kernel.enqueue(name, *connection_, arguments, groups, group_size); });
+  while_unmapped([&] { kernel.enqueue(name, *connection_, arguments, groups, group_size, work); });
   if (observer != nullptr) observer->on_launch(*this, name, kernel, arguments, groups, group_size);
-  count_command();
+  ++commands_;
 }
 
 void Queue::write(Address destination, const void* source, size_t bytes, bool blocks) {
   note_outside_contact();
   const cl::Buffer& buffer = segment_at(destination, *connection_).buffer;
   while_unmapped([&] {
-    transfer("Memcpy HtoD", *connection_, [&](cl::Event* event) {
-      connection_->queue.enqueueWriteBuffer(buffer, static_cast<cl_bool>(blocks),
-                                            offset_in_segment(destination), bytes, source, nullptr,
-                                            event);
+    transfer("Memcpy HtoD", *connection_, [&](const cl::CommandQueue& queue, cl::Event* event) {
+      queue.enqueueWriteBuffer(buffer, static_cast<cl_bool>(blocks), offset_in_segment(destination),
+                               bytes, source, nullptr, event);
     });
   });
 }
@@ -82,16 +81,18 @@ std::shared_ptr<void> Queue::allocate_staging(size_t bytes, bool pinned) {
   return {block, [](void* pointer) { operator delete(pointer); }};
 }
 
-template <class Enqueue>
-Event Queue::start_transfer(std::shared_ptr<void> memory, size_t bytes, const Enqueue& enqueue) {
-  keep_pace();
-  std::unique_lock lock(mutex_);
+// These two run under the lock. The memory is kept from before its command is queued, as that may
+// fail half way.
+void* Queue::keep(std::shared_ptr<void> memory, size_t bytes) {
   drop_finished_transfers();
-  Transfer& kept = transfers_.emplace_back(Transfer{std::move(memory), bytes});
   staged_bytes_ += bytes;
-  enqueue(kept.bytes.get());
-  Event done = kept.done.emplace(record());
   ++commands_;
+  return transfers_.emplace_back(Transfer{std::move(memory), bytes}).bytes.get();
+}
+
+Event Queue::mark_transfers() {
+  Event done = record();
+  if (!transfers_.empty() && !transfers_.back().done) transfers_.back().done = done;
   return done;
 }
 
@@ -101,25 +102,32 @@ void Queue::start_upload(Address destination, const void* source, size_t bytes) 
   if (bytes > kMostStagedBytes) return write(destination, source, bytes, /*blocks=*/true);
   std::shared_ptr<void> staging = allocate_staging(bytes, bytes > kLargestStaged);
   std::memcpy(staging.get(), source, bytes);
-  start_transfer(std::move(staging), bytes,
-                 [&](void* kept) { write(destination, kept, bytes, /*blocks=*/false); });
+  keep_pace();
+  const std::lock_guard lock(mutex_);
+  write(destination, keep(std::move(staging), bytes), bytes, /*blocks=*/false);
+  if (bytes > kLargestStaged || transfers_.size() % kTransfersPerEvent == 0) {
+    mark_transfers();
+  } else {
+    checked(connection_->info, [&] { connection_->count_command(); });
+  }
 }
 
 void Queue::read(void* destination, Address source, size_t bytes, bool blocks) {
   note_outside_contact();
   const cl::Buffer& buffer = segment_at(source, *connection_).buffer;
   while_unmapped([&] {
-    transfer("Memcpy DtoH", *connection_, [&](cl::Event* event) {
-      connection_->queue.enqueueReadBuffer(buffer, static_cast<cl_bool>(blocks),
-                                           offset_in_segment(source), bytes, destination, nullptr,
-                                           event);
+    transfer("Memcpy DtoH", *connection_, [&](const cl::CommandQueue& queue, cl::Event* event) {
+      queue.enqueueReadBuffer(buffer, static_cast<cl_bool>(blocks), offset_in_segment(source),
+                              bytes, destination, nullptr, event);
     });
   });
 }
 
 Event Queue::start_download(std::shared_ptr<void> destination, Address source, size_t bytes) {
-  return start_transfer(std::move(destination), 0,
-                        [&](void* kept) { read(kept, source, bytes, /*blocks=*/false); });
+  keep_pace();
+  const std::lock_guard lock(mutex_);
+  read(keep(std::move(destination), 0), source, bytes, /*blocks=*/false);
+  return mark_transfers();
 }
 
 // After an interruption nothing may be written to `destination`, so no wait has a read behind it.
@@ -139,8 +147,8 @@ void Queue::copy(Address destination, Address source, size_t bytes) {
   if (bytes == 0) return;
   keep_pace();
   while_unmapped([&] {
-    transfer("Memcpy DtoD", *connection_, [&](cl::Event* event) {
-      connection_->queue.enqueueCopyBuffer(
+    transfer("Memcpy DtoD", *connection_, [&](const cl::CommandQueue& queue, cl::Event* event) {
+      queue.enqueueCopyBuffer(
           segment_at(source, *connection_).buffer, segment_at(destination, *connection_).buffer,
           offset_in_segment(source), offset_in_segment(destination), bytes, nullptr, event);
     });
@@ -150,8 +158,8 @@ void Queue::copy(Address destination, Address source, size_t bytes) {
 }
 
 bool Queue::prefers_visit(size_t bytes) const {
-  return connection_->info.shares_host_memory() && bytes > kLargestStaged &&
-         !shared_.has_several_queues;
+  return connection_->info.shares_host_memory() && !connection_->info.faults.maps_through_copy &&
+         bytes > kLargestStaged && !shared_.has_several_queues;
 }
 
 void Queue::visit(Address first, size_t bytes, Purpose purpose,
@@ -196,8 +204,11 @@ bool Queue::is_idle() {
 
 void Queue::finish() {
   const uint64_t commands = commands_;
-  record().wait();
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
+  const Event done = mark_transfers();
+  lock.unlock();
+  done.wait();
+  lock.lock();
   idle_probe_.reset();
   probed_commands_ = commands;
   drop_finished_transfers();
@@ -220,11 +231,11 @@ void Queue::keep_pace() {
 }
 
 void Queue::count_command() {
-  if (++commands_ % kCommandsPerFlush != 0) return;
-  checked(connection_->info, [&] { connection_->queue.flush(); });
+  ++commands_;
+  checked(connection_->info, [&] { connection_->count_command(); });
 }
 
-// The queue is in order, so a finished transfer vouches for earlier ones that failed half way.
+// The queue is in order, so a finished transfer vouches for earlier ones without an event.
 void Queue::drop_finished_transfers() {
   for (auto next = transfers_.begin(); next != transfers_.end();) {
     const std::optional<Event>& done = next->done;

@@ -33,9 +33,10 @@ class Queue {
 
   const Connection& connection() const { return *connection_; }
 
-  // `name` is a literal.
+  // `name` is a literal. `work` is about how many multiply-adds the whole launch costs, and decides
+  // when the queue is flushed and how a watchdog is kept content. With 0 the worst is assumed.
   void launch(const char* name, Kernel& kernel, std::span<const KernelArgument> arguments,
-              int64_t groups, int group_size);
+              int64_t groups, int group_size, int64_t work = 0);
 
   // After either upload, `source` may be reused or freed. After this one, every queue sees the
   // data.
@@ -48,8 +49,8 @@ class Queue {
   // The two ranges do not overlap.
   void copy(Address destination, Address source, size_t bytes);
 
-  // Whether `visit` is the better way to transfer so many bytes: the device shares the host's
-  // memory, they are worth waiting for the queue, and no other queue would be held up.
+  // Whether `visit` is the better way to transfer so many bytes: the device maps the host's
+  // own memory, they are worth waiting for the queue, and no other queue would be held up.
   bool prefers_visit(size_t bytes) const;
   enum class Purpose : uint8_t { Read, Overwrite };
   // Maps the device's memory for the length of `use`, which must not use the device.
@@ -67,15 +68,15 @@ class Queue {
   struct Transfer {
     std::shared_ptr<void> bytes;
     size_t size = 0;
-    std::optional<Event> done = {};
+    std::optional<Event> done = {};  // a later transfer's vouches for this one too
   };
 
   template <class Enqueue>
   void while_unmapped(const Enqueue& enqueue);
   void write(Address destination, const void* source, size_t bytes, bool blocks);
   void read(void* destination, Address source, size_t bytes, bool blocks);
-  template <class Enqueue>
-  Event start_transfer(std::shared_ptr<void> memory, size_t bytes, const Enqueue& enqueue);
+  void* keep(std::shared_ptr<void> memory, size_t bytes);
+  Event mark_transfers();
   std::shared_ptr<void> allocate_staging(size_t bytes, bool pinned);
   void keep_pace();
   void count_command();

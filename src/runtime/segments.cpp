@@ -10,6 +10,8 @@
 namespace ocl::runtime {
 namespace {
 
+constexpr cl_mem_flags kAllowUnrestrictedSizeIntel = 1 << 23;
+
 // Launches read the table without a lock.
 std::array<std::atomic<Segment*>, kMaxSegments> table;
 
@@ -26,6 +28,14 @@ Address enter(cl::Buffer buffer, int device) {
     }
   }
   return 0;
+}
+
+// Gallium lets an upload skip its wait if it lies outside the range of all earlier uploads.
+void write_both_ends(const Connection& connection, const cl::Buffer& buffer, int64_t bytes) {
+  static constexpr cl_uint kZero = 0;
+  for (const size_t offset : {size_t{0}, bytes - sizeof(kZero)}) {
+    connection.queue.enqueueWriteBuffer(buffer, CL_FALSE, offset, sizeof(kZero), &kZero);
+  }
 }
 
 }  // namespace
@@ -45,7 +55,11 @@ Address BufferSource::acquire(int64_t bytes) {
   if (room == Room::None) return 0;
   return checked(connection.info, [&]() -> Address {
     try {
-      cl::Buffer buffer(connection.context, CL_MEM_READ_WRITE, bytes);
+      const bool is_unrestricted = bytes > connection.info.unrestricted_above_bytes.value_or(bytes);
+      cl::Buffer buffer(connection.context,
+                        CL_MEM_READ_WRITE | (is_unrestricted ? kAllowUnrestrictedSizeIntel : 0),
+                        bytes);
+      if (connection.info.faults.uploads_overtake) write_both_ends(connection, buffer, bytes);
       // Many drivers allocate at first use. Use it now, while a failure can still be handled. The
       // host counts only the pages that have been written, so where it matters, write them all.
       const size_t used = room == Room::Little ? bytes & -sizeof(cl_uint) : sizeof(cl_uint);

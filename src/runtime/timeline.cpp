@@ -25,6 +25,17 @@ std::vector<Entry>& entries() {
   return *all;
 }
 
+// For a device whose own queues keep no timestamps, because those are slow.
+const cl::CommandQueue& profiling_queue(const Connection& connection) {
+  static auto* queues = new std::map<int, cl::CommandQueue>();
+  const std::lock_guard lock(mutex);
+  cl::CommandQueue& queue = (*queues)[connection.index];
+  if (queue() == nullptr) {
+    queue = cl::CommandQueue(connection.context, connection.device, CL_QUEUE_PROFILING_ENABLE);
+  }
+  return queue;
+}
+
 nanoseconds now() { return std::chrono::system_clock::now().time_since_epoch(); }
 
 template <cl_profiling_info kMoment>
@@ -37,10 +48,14 @@ nanoseconds moment_of(const Entry& entry) {
 
 std::atomic<bool> is_recording = false;
 
-// On a driver without timestamps, the command runs alone between two readings of the host's clock.
+// Where its queue keeps no timestamps, the command runs alone: on a queue that does, or else
+// between two readings of the host's clock.
 void record(const char* name, Command command, const Connection& connection,
-            const std::function<void(cl::Event*)>& enqueue) {
-  if (!connection.info.has_timestamps) connection.finish();
+            const std::function<void(const cl::CommandQueue&, cl::Event*)>& enqueue) {
+  const bool runs_alone = !connection.info.times_every_command();
+  if (runs_alone) connection.finish();
+  const cl::CommandQueue& queue =
+      runs_alone && connection.info.has_timestamps ? profiling_queue(connection) : connection.queue;
   Entry entry = {{name,
                   command == Command::Transfer,
                   connection.index,
@@ -50,8 +65,8 @@ void record(const char* name, Command command, const Connection& connection,
                   {}},
                  &connection.info,
                  {}};
-  enqueue(&entry.event);
-  if (!connection.info.has_timestamps) {
+  enqueue(queue, &entry.event);
+  if (runs_alone) {
     entry.event.wait();
     entry.span.end = now();
   }

@@ -78,6 +78,10 @@ DeviceOrder device_order() {
   return choice<DeviceOrder>("TORCH_OCL_DEVICE_ORDER", {"fastest", "platform"});
 }
 
+DriverChoice driver_choice() {
+  return choice<DriverChoice>("TORCH_OCL_DRIVER", {"vendor", "mesa", "all"});
+}
+
 std::optional<std::vector<int>> visible_devices() {
   const char* list = std::getenv("TORCH_OCL_VISIBLE_DEVICES");
   if (list == nullptr) return std::nullopt;

@@ -11,12 +11,15 @@ namespace ocl {
 
 enum class FallbackMode : uint8_t { Warn, Error, Quiet };
 enum class DeviceOrder : uint8_t { Fastest, Platform };
+// Under which driver to list a card that has several.
+enum class DriverChoice : uint8_t { Vendor, Mesa, All };
 
 // The TORCH_OCL_* environment variables. A malformed value is an error that lists the valid ones.
 namespace options {
 
 FallbackMode fallback_mode();
 DeviceOrder device_order();
+DriverChoice driver_choice();
 std::optional<std::vector<int>> visible_devices();
 bool is_disabled(std::string_view capability);
 std::filesystem::path cache_directory();

@@ -11,7 +11,7 @@ using Purpose = runtime::Queue::Purpose;
 TEST(Mapping, FollowsEarlierKernelsAndPrecedesLaterOnes) {
   if (!runtime::device_info(0).shares_host_memory()) GTEST_SKIP() << "it has its own memory";
   runtime::Queue& queue = runtime::device(0).queue();
-  EXPECT_TRUE(queue.prefers_visit(1 << 20));
+  EXPECT_EQ(queue.prefers_visit(1 << 20), !runtime::device_info(0).faults.maps_through_copy);
   EXPECT_FALSE(queue.prefers_visit(4));
 
   const Array in({6});
