@@ -80,6 +80,19 @@ class FunctionWriter {
     return text("{}_{}", byte_size(dtype) == 8 ? "atom" : "atomic", operation);
   }
 
+  // On a Radeon, Mesa's fence leaves stale lines in the compute unit's cache. Only a volatile load
+  // goes past them.
+  std::string volatile_load(const Instruction& it) const {
+    const Type data = type(it.results[0]);
+    std::vector<std::string> lanes;
+    lanes.reserve(data.lanes);
+    for (int i = 0; i < data.lanes; ++i) {
+      lanes.push_back(
+          text("((volatile global {}*)({}))[{}]", type_name({data.dtype}), address(it), i));
+    }
+    return text("({})({})", type_name(data), join(lanes));
+  }
+
   void write_memory(const Instruction& it) {
     const auto operand = [&](size_t i) { return name(it.operands[i]); };
     switch (it.op) {
@@ -87,6 +100,9 @@ class FunctionWriter {
         return line("local {} {}[{}] __attribute__((aligned(128)));",
                     type_name({type(it.results[0]).dtype}), new_name(it.results[0]), it.attribute);
       case Op::Load: {
+        if (follows_device_fence_ && type(it.operands[0]).space == Space::Global) {
+          return define(it.results[0], volatile_load(it));
+        }
         const Type data = type(it.results[0]);
         const std::string place = lvalue(it, data);
         return define(it.results[0],
@@ -115,6 +131,7 @@ class FunctionWriter {
       case Collective::GlobalBarrier:
         return line("barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);");
       case Collective::Fence: return line("mem_fence(CLK_GLOBAL_MEM_FENCE);");
+      case Collective::DeviceFence: follows_device_fence_ = true; return line("device_fence();");
       case Collective::PtxFence: return line(R"(asm volatile("membar.gl;" ::: "memory");)");
       case Collective::LoadBlocks:
       case Collective::LoadTransposedBlocks:
@@ -154,6 +171,7 @@ class FunctionWriter {
   // The results are the loop's variables. The body works on copies, so that it may permute them.
   void write_loop(const Instruction& it) {
     const Block& body = it.blocks[0];
+    follows_device_fence_ |= has_collective(body, Collective::DeviceFence);
     const size_t count = it.results.size();
     for (size_t i = 0; i < count; ++i) {
       define(it.results[i], name(it.operands[it.operands.size() - count + i]));
@@ -181,6 +199,7 @@ class FunctionWriter {
   std::string out_;
   size_t depth_ = 1;
   int counter_ = 0;
+  bool follows_device_fence_ = false;
 };
 
 }  // namespace

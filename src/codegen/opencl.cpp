@@ -5,6 +5,7 @@
 #include "codegen/function_writer.h"
 #include "codegen/prelude.h"
 #include "codegen/syntax.h"
+#include "codegen/workarounds.h"
 #include "ir/collectives.h"
 #include "support/text.h"
 
@@ -173,6 +174,7 @@ Program generate(const Kernel& kernel, const Target& target) {
       !kernel.tuned_source.empty()
           ? write_tuned(kernel, signature, parameters)
           : text("{} {{\n {}\n{}}}\n", signature, parameters.unpacking, write_body(kernel.main));
+  program.source.insert(0, workarounds(kernel, program.source, target.faults));
   return program;
 }
 

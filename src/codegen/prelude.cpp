@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "ir/collectives.h"
 #include "support/text.h"
 
 namespace ocl::codegen {
@@ -39,6 +40,18 @@ constexpr const char* kAtomicAddFloat =
 }
 )";
 
+// OpenCL C 1.2 cannot name a fence's scope, but the compilers underneath can. In SPIR-V, 1 is the
+// scope Device, and 0x208 is AcquireRelease of CrossWorkgroupMemory.
+constexpr const char* kDeviceFence = R"(#if defined(__AMDGCN__)
+#define device_fence() __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent")
+#elif defined(__SPIR__) || defined(__SPIRV__)
+__attribute__((overloadable)) void __spirv_MemoryBarrier(int scope, int semantics);
+#define device_fence() __spirv_MemoryBarrier(1, 0x208)
+#else
+#define device_fence() mem_fence(CLK_GLOBAL_MEM_FENCE)
+#endif
+)";
+
 std::string extension(const char* name) {
   return text("#pragma OPENCL EXTENSION {} : enable\n", name);
 }
@@ -62,8 +75,9 @@ std::string helper_for(const Function& function, const Instruction& instruction)
 }  // namespace
 
 std::string prelude(const Kernel& kernel) {
-  std::set<std::string> parts;  // in this order the pragmas come first
+  std::set<std::string> parts;  // in this order the pragmas come before the functions
   kernel.for_each_function([&](const Function& function) {
+    if (has_collective(function.body, Collective::DeviceFence)) parts.insert(kDeviceFence);
     walk(function.body, [&](const Instruction& instruction) {
       parts.insert(helper_for(function, instruction));
       for (const Value result : instruction.results) {

@@ -13,7 +13,11 @@ void global_barrier() { meet(Collective::GlobalBarrier); }
 
 // NVIDIA's mem_fence reaches no further than the group.
 void device_fence(const Target& target) {
-  meet(target.inline_ptx ? Collective::PtxFence : Collective::Fence);
+  if (target.inline_ptx) {
+    meet(Collective::PtxFence);
+  } else {
+    meet(target.faults.fence_has_group_scope ? Collective::DeviceFence : Collective::Fence);
+  }
 }
 
 Value load_blocks(Value buffer, Value line, bool is_transposed) {
@@ -25,12 +29,16 @@ Value multiply_fragments(Value sums, Value a, Value b) {
   return meet(Collective::Multiply, {sums, a, b}, {sums.type()})[0];
 }
 
-bool uses_tensor_cores(const Function& function) {
+bool has_collective(const Block& block, Collective kind) {
   bool found = false;
-  walk(function.body, [&](const Instruction& it) {
-    found |= it.op == Op::Barrier && static_cast<Collective>(it.attribute) == Collective::Multiply;
+  walk(block, [&](const Instruction& it) {
+    found |= it.op == Op::Barrier && static_cast<Collective>(it.attribute) == kind;
   });
   return found;
+}
+
+bool uses_tensor_cores(const Function& function) {
+  return has_collective(function.body, Collective::Multiply);
 }
 
 }  // namespace ocl::ir

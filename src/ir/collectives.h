@@ -11,11 +11,14 @@ enum class Collective : uint8_t {
   LocalBarrier,
   GlobalBarrier,
   Fence,
+  DeviceFence,  // for drivers whose plain fence reaches no further than the group
   PtxFence,
   LoadBlocks,
   LoadTransposedBlocks,
   Multiply,
 };
+
+bool has_collective(const Block& block, Collective kind);
 
 // Also orders the group's accesses to global memory.
 void global_barrier();

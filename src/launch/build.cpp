@@ -1,6 +1,7 @@
 #include "launch/build.h"
 
 #include <chrono>
+#include <map>
 #include <set>
 
 #include "launch/build_notice.h"
@@ -29,6 +30,30 @@ void warn_once(std::string_view topic, std::string_view message) {
   if (topics.emplace(topic).second) log_line("warning: {}", message);
 }
 
+// What the compiler has refused in this process. Two schedules may come to the same source.
+class Refusals {
+ public:
+  void add(const std::string& key, const BuildError& error) {
+    const std::lock_guard lock(mutex_);
+    errors_.emplace(key, error);
+  }
+
+  void rethrow(const std::string& key) {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = errors_.find(key); found != errors_.end())
+      throw BuildError(found->second);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, BuildError> errors_;
+};
+
+Refusals& refusals() {
+  static auto& all = *new Refusals();
+  return all;
+}
+
 // One try at one program.
 class Build {
  public:
@@ -42,11 +67,15 @@ class Build {
   }
 
   // Throws BuildError.
-  std::unique_ptr<Kernel> run() const {
+  std::unique_ptr<Kernel> run() const try {
+    refusals().rethrow(key_);
     std::unique_ptr<Kernel> kernel = load();
     if (kernel == nullptr) kernel = compile();
     if (program_.most_groups > 0) kernel->split_launches(program_.most_groups);
     return kernel;
+  } catch (const BuildError& error) {
+    refusals().add(key_, error);
+    throw;
   }
 
   // The key is valid OpenCL C, so the file can be given to a compiler as it is.
@@ -156,6 +185,7 @@ std::unique_ptr<Kernel> build(std::string_view name, const codegen::Program& pro
                    device.info().name, name, error.what(), usual.leave_reproducer(error));
   }
   warn_once(name, refusal + ". Slower ways are tried in its place.");
+  if (device.info().faults.ignores_opt_disable) throw KernelRefused(refusal);
   codegen::Program unoptimized = program;
   unoptimized.build_options += " -cl-opt-disable";
   try {

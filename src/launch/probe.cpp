@@ -121,8 +121,7 @@ class Process {
 Verdict try_in(Process& process, const codegen::Program& program, const runtime::DeviceInfo& device,
                int seconds) {
   constexpr int kSecondsToOpen = 60;
-  const Verdict opened =
-      process.ask({identity_of(device), std::to_string(kSecondsToOpen + seconds)}, kSecondsToOpen);
+  const Verdict opened = process.ask({identity_of(device)}, kSecondsToOpen);
   if (opened.kind != Kind::Passed) return {Kind::Untried, opened.reason};
   return process.ask({program.source, program.build_options, program.entry,
                       std::to_string(program.can_idle ? program.group_size : 0),
@@ -134,7 +133,7 @@ Verdict try_in(Process& process, const codegen::Program& program, const runtime:
 
 Verdict probe(const codegen::Program& program, const runtime::DeviceInfo& device) {
   static std::mutex mutex;
-  // Never destroyed: a forked child must not end it. It leaves when its socket closes.
+  // Never destroyed: a forked child must not end it. It leaves when this process ends.
   static auto& process = *new std::optional<Process>();
   const int seconds = options::probe_seconds();
   const std::lock_guard lock(mutex);

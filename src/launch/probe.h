@@ -25,7 +25,7 @@ struct Verdict {
 // Builds the program there, and launches it if it can idle.
 Verdict probe(const codegen::Program& program, const runtime::DeviceInfo& device);
 
-// The probe's own side. It returns when the socket closes.
+// The probe's own side. It ends when the socket closes or its parent ends, even in a build.
 constexpr int kProbeSocket = 3;
 void serve_as_probe();
 

@@ -1,4 +1,7 @@
+#include <poll.h>
 #include <unistd.h>
+
+#include <thread>
 
 #include "launch/channel.h"
 #include "launch/probe.h"
@@ -46,13 +49,23 @@ void answer(const Verdict& verdict) {
                 {std::to_string(static_cast<int>(verdict.kind)), verdict.reason, verdict.output});
 }
 
+// Runs beside a build that may never return. The socket alone would not tell, as the parent's
+// forked children keep it open; and PR_SET_PDEATHSIG would fire when the thread that spawned this
+// one ends.
+[[noreturn]] void exit_with(pid_t parent) {
+  constexpr int kMillisecondsBetweenLooks = 500;
+  pollfd socket = {kProbeSocket, POLLRDHUP, 0};
+  while (getppid() == parent && poll(&socket, 1, kMillisecondsBetweenLooks) <= 0) {
+  }
+  _exit(0);
+}
+
 }  // namespace
 
 // A kernel takes two messages. The first opens the device, so that a crash there blames no kernel.
 void serve_as_probe() {
+  std::thread(exit_with, getppid()).detach();
   while (const auto opening = channel::receive(kProbeSocket)) {
-    alarm(2 *
-          std::stoi(opening->at(1)));  // ends a hang that the other process does not live to see
     try {
       runtime::Device& device = find_device(opening->at(0));
       answer({Verdict::Kind::Passed});
@@ -60,7 +73,6 @@ void serve_as_probe() {
     } catch (const Error& error) {
       answer({Verdict::Kind::Untried, error.what()});
     }
-    alarm(0);
   }
 }
 

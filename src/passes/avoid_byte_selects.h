@@ -5,7 +5,8 @@
 
 namespace ocl::passes {
 
-// On a driver whose compiler crashes on a selection between 8-bit values, selects with bit masks.
+// On a driver whose compiler crashes or hangs on a selection between 8-bit values, selects with
+// bit masks.
 ir::Function avoid_byte_selects(const ir::Function& function, const ir::Target& target);
 
 }  // namespace ocl::passes

@@ -6,9 +6,35 @@ namespace ocl::passes {
 
 using namespace ir;
 
+namespace {
+
+// A tuned kernel's own branches, and those of the driver's math library, take levels too.
+constexpr int kReservedLevels = 16;
+
+int nesting_depth(const Block& block) {
+  int deepest = 0;
+  for (const Instruction& instruction : block.instructions) {
+    for (const Block& inner : instruction.blocks) {
+      deepest = std::max(deepest, 1 + nesting_depth(inner));
+    }
+  }
+  return deepest;
+}
+
+void check_nesting(const Function& function, int limit) {
+  if (limit == 0) return;
+  const int depth = nesting_depth(function.body);
+  require<Unsupported>(depth <= limit - kReservedLevels,
+                       "the kernel nests branches and loops {} deep and the driver allows {}",
+                       depth, limit - kReservedLevels);
+}
+
+}  // namespace
+
 void check_capabilities(const Kernel& kernel, const Target& target) {
   int64_t local_bytes = 0;
   kernel.for_each_function([&](const Function& function) {
+    check_nesting(function, target.faults.nesting_limit);
     walk(function.body, [&](const Instruction& instruction) {
       for (const Values* values : {&instruction.operands, &instruction.results}) {
         for (const Value value : *values) {

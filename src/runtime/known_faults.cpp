@@ -17,8 +17,27 @@ struct KnownFault {
 constexpr KnownFault kKnownFaults[] = {
     // Seen in Mesa 22 and gone in Mesa 25.
     {"rusticl", "llvmpipe", 25, [](DriverFaults& it) { it.loop_limit = 65535; }},
-    // Seen in Mesa 22 with LLVM 15; no release is known to be free of it.
-    {"rusticl", "llvmpipe", kNotYet, [](DriverFaults& it) { it.crashes_on_byte_select = true; }},
+    // LP_MAX_TGSI_NESTING in Mesa's lp_bld_limits.h.
+    {"rusticl", "llvmpipe", kNotYet, [](DriverFaults& it) { it.nesting_limit = 80; }},
+    // Seen in Mesa 22 and gone in Mesa 25. It harms only a driver that has a nesting limit.
+    {"rusticl", "llvmpipe", 25, [](DriverFaults& it) { it.nests_branches = true; }},
+    // A crash on llvmpipe with LLVM 15, and a hang on Navi 21 and 31 with LLVM 19. A Radeon's name
+    // says whether LLVM or ACO compiles for it.
+    {"rusticl", "LLVM", kNotYet, [](DriverFaults& it) { it.crashes_on_byte_select = true; }},
+    // Seen in Mesa 26.1: emit_global_atomic_intrinsic in zink's nir_to_spirv.c casts no operand.
+    {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.mistypes_atomics = true; }},
+    // Seen with libclc 22. The driver does not tell which release of libclc it has.
+    {"rusticl", "", kNotYet, [](DriverFaults& it) { it.lacks_denormal_flush = true; }},
+    // Mesa's clc_helpers.cpp always runs Clang at -O0, and optimizes afterwards.
+    {"rusticl", "", kNotYet, [](DriverFaults& it) { it.ignores_opt_disable = true; }},
+    // Seen in the machine code of Mesa 26.2 and Intel's 26.27, and read in ROCm's device library.
+    {"rusticl", "", kNotYet, [](DriverFaults& it) { it.fence_has_group_scope = true; }},
+    {"Intel(R) OpenCL Graphics", "", kNotYet,
+     [](DriverFaults& it) { it.fence_has_group_scope = true; }},
+    {"Intel(R) OpenCL HD Graphics", "", kNotYet,
+     [](DriverFaults& it) { it.fence_has_group_scope = true; }},
+    {"AMD Accelerated Parallel Processing", "", kNotYet,
+     [](DriverFaults& it) { it.fence_has_group_scope = true; }},
     // Seen in Mesa 22; later releases have not been tried.
     {"rusticl", "", kNotYet, [](DriverFaults& it) { it.finish_skips_flushed = true; }},
     // Users report "LLVM ERROR: Cannot select" on Radeons. Clover 22 aborts on ordinary kernels.

@@ -8,8 +8,20 @@ namespace ocl {
 struct DriverFaults {
   // The driver silently ends a work-item's loops after this many iterations in all. 0: no limit.
   int64_t loop_limit = 0;
-  // Its compiler crashes on a selection between an 8-bit constant and an 8-bit variable.
+  // It silently ignores the conditions of branches that are nested this deep. 0: no limit.
+  int nesting_limit = 0;
+  // Inside a branch, its compiler nests each further branch in the one before.
+  bool nests_branches = false;
+  // Its compiler crashes or hangs on a selection between an 8-bit constant and an 8-bit variable.
   bool crashes_on_byte_select = false;
+  // Its compiler makes invalid code of a global atomic, unless it takes the operands for unsigned.
+  bool mistypes_atomics = false;
+  // Its math library may call a function that it does not define, so sin, cos and tan do not link.
+  bool lacks_denormal_flush = false;
+  // mem_fence orders accesses only as the work-item's own group sees them.
+  bool fence_has_group_scope = false;
+  // -cl-opt-disable changes nothing.
+  bool ignores_opt_disable = false;
   // In a float32 vector with a lane of 2^23 or more, sin, cos and tan are wrong for lanes below
   // 2^-7.
   bool loses_small_angles = false;

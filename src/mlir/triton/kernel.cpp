@@ -121,7 +121,8 @@ const Kernel::Variant& Kernel::variant(int device, std::span<const ir::Number> a
                               target.vector_lanes,
                               target.many_registers,
                               target.inline_ptx,
-                              target.ptx_matrix};
+                              target.ptx_matrix,
+                              target.faults.fence_has_group_scope};
   SmallVector<char, 256> key(reinterpret_cast<const char*>(settings),
                              reinterpret_cast<const char*>(std::end(settings)));
   for (size_t i = 0; i < arguments.size(); ++i) {
