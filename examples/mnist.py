@@ -5,6 +5,7 @@ import gzip
 import math
 import struct
 import sys
+import zlib
 from pathlib import Path
 
 import torch
@@ -16,6 +17,7 @@ import torch_ocl  # noqa: F401
 
 # Where Debian's and Ubuntu's package dataset-fashion-mnist puts Zalando's Fashion-MNIST.
 DEFAULT_DATA = Path("/usr/share/datasets/fashion-mnist")
+CLASSES = 10
 
 
 class Network(nn.Sequential):
@@ -31,24 +33,30 @@ class Network(nn.Sequential):
             nn.Dropout(0.25),
             nn.Linear(32 * 7 * 7, 64),
             nn.ReLU(),
-            nn.Linear(64, 10),
+            nn.Linear(64, CLASSES),
         )
 
 
-def read_idx(folder: Path, name: str) -> torch.Tensor:
-    """Reads an IDX file of bytes, gzipped or not."""
+def read_idx(folder: Path, name: str, *item_shape: int) -> torch.Tensor:
+    """Reads an IDX file of bytes, gzipped or not, that holds items of this shape."""
     plain, zipped = folder / name, folder / f"{name}.gz"
-    if not plain.exists() and not zipped.exists():
-        sys.exit(f"There is no {name}[.gz] in {folder}. Give --data a folder of MNIST's IDX files.")
     try:
-        data = plain.read_bytes() if plain.exists() else gzip.decompress(zipped.read_bytes())
+        data = plain.read_bytes() if plain.is_file() else gzip.decompress(zipped.read_bytes())
         if data[:3] != b"\0\0\x08":
             raise ValueError("it does not start as an IDX file of bytes does")
+        if len(data) < 4 or len(data) < 4 + 4 * data[3]:
+            raise ValueError("it ends within its header")
         shape = struct.unpack_from(f">{data[3]}I", data, 4)
+        if not shape or shape[1:] != item_shape:
+            raise ValueError(f"its shape is {shape}, and each item's should be {item_shape}")
+        if shape[0] == 0:
+            raise ValueError("it holds no items")
         body = data[4 + 4 * len(shape) :]
         if len(body) != math.prod(shape):
             raise ValueError(f"it has {len(body)} bytes for the shape {shape}")
-    except (OSError, EOFError, ValueError, IndexError, struct.error) as error:
+    except (FileNotFoundError, NotADirectoryError):
+        sys.exit(f"There is no {name}[.gz] in {folder}. Give --data a folder of MNIST's IDX files.")
+    except (OSError, EOFError, ValueError, zlib.error) as error:
         sys.exit(f"Cannot read {name} in {folder}: {error}")
     return torch.frombuffer(bytearray(body), dtype=torch.uint8).view(shape)
 
@@ -56,10 +64,17 @@ def read_idx(folder: Path, name: str) -> torch.Tensor:
 def load(
     folder: Path, part: str, limit: int | None, device: str
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    images = read_idx(folder, f"{part}-images-idx3-ubyte")
+    images = read_idx(folder, f"{part}-images-idx3-ubyte", 28, 28)
     labels = read_idx(folder, f"{part}-labels-idx1-ubyte")
-    if images.shape != (len(labels), 28, 28):
-        sys.exit(f"Expected {len(labels)} images of 28 x 28 in {folder}, but found {images.shape}.")
+    if len(images) != len(labels):
+        sys.exit(
+            f"The {part} files in {folder} have {len(images)} images and {len(labels)} labels."
+        )
+    if (largest := int(labels.max())) >= CLASSES:
+        sys.exit(
+            f"The {part} labels in {folder} must be from 0 to {CLASSES - 1}, "
+            f"but label {int(labels.argmax())} is {largest}."
+        )
     return images[:limit].to(device).unsqueeze(1) / 255, labels[:limit].to(device).long()
 
 

@@ -15,6 +15,9 @@ from torch_ocl import inductor, ocl  # noqa: E402
 from torch_ocl import triton as triton  # noqa: E402
 from torch_ocl._distributed import register_backend  # noqa: E402
 from torch_ocl._exit import finish_devices  # noqa: E402
+from torch_ocl._int4 import register_packed_shape  # noqa: E402
+from torch_ocl._int4 import repack_int4 as repack_int4  # noqa: E402
+from torch_ocl._saving import protect_checkpoints  # noqa: E402
 from torch_ocl.modules import CompiledModule as CompiledModule  # noqa: E402
 from torch_ocl.triton._isolation import isolate_llvm  # noqa: E402
 
@@ -24,6 +27,8 @@ torch.utils.rename_privateuse1_backend("ocl")
 torch._register_device_module("ocl", ocl)
 torch.utils.generate_methods_for_privateuse1_backend()
 format_on_host()
+protect_checkpoints()
+register_packed_shape()
 
 atexit.register(finish_devices)
 register_backend()

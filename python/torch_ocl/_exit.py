@@ -15,6 +15,7 @@ def finish_devices() -> None:
         return
     try:
         _C.finish_all()
+        _C.fail_for_unseen_errors()
     except KeyboardInterrupt:
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(OSError, ValueError):

@@ -54,6 +54,6 @@ class CompiledModule:
             results.append(torch.empty(shape, dtype=_DTYPES[element], device=self.device))
             return results[-1].data_ptr()
 
-        described = [(_NAMES[it.dtype], list(it.shape), it.data_ptr()) for it in dense]
+        described = [(_NAMES[it.dtype], list(it.shape), _C.address_of(it)) for it in dense]
         self._executable.run(name, described, make_output)
         return results[0] if len(results) == 1 else tuple(results)

@@ -79,12 +79,12 @@ int Launcher::run(const char* name, Grid grid, const Definition& definition) {
   if (compiled->kernel == nullptr) throw KernelRefused(compiled->refusal);
 
   Arguments::KernelArguments list;
-  const runtime::Address status = reports_.buffer();
+  const runtime::Address placeholder = reports_.placeholder();
   for (const int parameter : compiled->parameters) {
-    arguments.append_to(list, parameter, status);
+    arguments.append_to(list, parameter, placeholder);
   }
   if (const std::optional<int> reporter = compiled->reporter) {
-    list.push_back({status, runtime::KernelArgument::kMemory});
+    list.push_back({reports_.buffer(), runtime::KernelArgument::kMemory});
     list.push_back({static_cast<uint64_t>(*reporter), 4});
   }
   if (logs_launches_) log_line("launch {}: {} groups of {}", name, grid.groups, grid.group_size);
@@ -127,7 +127,7 @@ const Launcher::Compiled& Launcher::compile(std::string_view key, const char* na
 
 void Launcher::synchronize() {
   device().finish();
-  for (int stream = 0; stream < runtime::kMaxStreams; ++stream) reports_.check(stream);
+  reports_.check_all();
 }
 
 void Launcher::synchronize(int stream) {

@@ -60,7 +60,8 @@ class Launcher {
   // `name` is a literal that errors and profiles show. Returns the definition's ir::Kernel::note.
   int run(const char* name, Grid grid, const Definition& definition);
 
-  // These wait, and then throw what kernels reported: on all streams, on one, on the current one.
+  // These wait, and then throw what the caller's kernels reported: on all streams, on one, on the
+  // current one.
   void synchronize();
   void synchronize(int stream);
   void download(void* destination, runtime::Address source, size_t bytes);

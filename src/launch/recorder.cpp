@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "launch/launcher.h"
+
 namespace ocl::launch {
 
 using runtime::Address;
@@ -11,6 +13,7 @@ Recorder::Recorder(int device, std::vector<Input> inputs)
       outer_(std::exchange(runtime::observer, this)),
       inputs_(std::move(inputs)) {
   replay_.device_ = &runtime::device(device);
+  replay_.reports_ = &launcher(device).reports();
   if (outer_ != nullptr) outer_->on_outside_contact();  // it will not hear of these commands
 }
 
@@ -38,6 +41,12 @@ void Recorder::on_launch(runtime::Queue& queue, const char* name, runtime::Kerne
     if (const Place place = place_of(arguments[i].bits); place.region) {
       launch.buffers.emplace_back(i, place);
     }
+  }
+  // A kernel that can report ends with the buffer for that, and its own number.
+  if (const size_t count = arguments.size();
+      count >= 2 && arguments[count - 2].size == runtime::KernelArgument::kMemory &&
+      replay_.reports_->is_buffer(arguments[count - 2].bits)) {
+    launch.report = count - 2;
   }
   replay_.commands_.emplace_back(std::move(launch));
 }

@@ -2,6 +2,7 @@
 
 #include "launch/arguments.h"
 #include "launch/counters.h"
+#include "launch/reports.h"
 #include "runtime/allocation.h"
 
 namespace ocl::launch {
@@ -21,6 +22,7 @@ void Replay::run(std::vector<runtime::Address> regions) const {
         arguments[position].bits = locate(place);
         arguments[position + 1].bits = runtime::offset_in_segment(locate(place));
       }
+      if (launch->report) arguments[*launch->report].bits = reports_->buffer();
       queue.launch(launch->name, *launch->kernel, arguments, launch->groups, launch->group_size);
       counters.launches.fetch_add(1, std::memory_order_relaxed);
     } else if (const auto* copy = std::get_if<Copy>(&command)) {

@@ -11,6 +11,8 @@
 
 namespace ocl::launch {
 
+class Reports;
+
 // An address as an offset into one of a replay's regions: its inputs, then its results, then the
 // arena that holds all else that it allocated. Without a region, the offset is the address.
 struct Place {
@@ -38,6 +40,7 @@ class Replay {
     std::vector<std::pair<size_t, Place>> buffers;  // by their position among the arguments
     int64_t groups;
     int group_size;
+    std::optional<size_t> report = {};  // the position of the buffer that is each caller's own
   };
   struct Copy {
     Place destination;
@@ -47,6 +50,7 @@ class Replay {
   using Command = std::variant<Launch, Copy, std::function<void()>>;
 
   runtime::Device* device_ = nullptr;
+  Reports* reports_ = nullptr;
   std::vector<Command> commands_;
   std::vector<int64_t> result_bytes_;
   int64_t arena_bytes_ = 0;

@@ -77,7 +77,7 @@ std::optional<Recording> record(int device, const Recording::Tensors& inputs,
 
 std::optional<Recording::Tensors> replay(const Recording& recording,
                                          const Recording::Tensors& inputs) {
-  if (!recording.fits(inputs)) return std::nullopt;
+  if (!as_operator([&] { return recording.fits(inputs); })) return std::nullopt;
   return as_operator([&] {
     const py::gil_scoped_release unlocked;
     return recording.run(inputs);

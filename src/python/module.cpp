@@ -1,12 +1,15 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 #include <torch/csrc/Generator.h>
+#include <torch/csrc/utils/pybind.h>
 
 #include "launch/counters.h"
 #include "launch/targets.h"
+#include "python/addresses.h"
 #include "python/compiled.h"
 #include "python/distributed.h"
 #include "python/interruption.h"
+#include "python/kernel_errors.h"
 #include "python/modules.h"
 #include "python/tracing.h"
 #include "python/triton.h"
@@ -97,6 +100,8 @@ PYBIND11_MODULE(_C, module) {
              [] { runtime::HostMemory::with_stats(&runtime::MemoryStats::reset_totals); });
   module.def("cache_directory", [] { return options::cache_directory().string(); });
 
+  module.def("address_of", checked_address);
+
   module.def("default_generator", default_generator);
   module.def("seed_default_generators", aten::seed_default_generators);
 
@@ -106,6 +111,7 @@ PYBIND11_MODULE(_C, module) {
   module.def("compile_count", [] { return launch::counters.compiles.load(); });
 
   let_signals_interrupt();
+  bind_kernel_errors(module);
   bind_compiled(module);
   bind_distributed(module);
   bind_tracing(module);

@@ -1,9 +1,11 @@
 #include "python/triton.h"
 
 #include <pybind11/stl.h>
+#include <torch/csrc/autograd/python_variable.h>
 
 #include "launch/tracing/tracer.h"
 #include "mlir/triton/kernel.h"
+#include "python/addresses.h"
 
 namespace ocl {
 namespace {
@@ -32,6 +34,12 @@ ir::Number address_of(py::handle tensor, py::handle device) {
     throw py::type_error(text("must be on the current device, {}, but is on {}",
                               std::string(py::str(device)), std::string(py::str(own))));
   }
+  // triton.reinterpret wraps its tensor.
+  const py::object base = THPVariable_Check(tensor.ptr())
+                              ? py::reinterpret_borrow<py::object>(tensor)
+                              : py::getattr(tensor, "base", py::none());
+  if (THPVariable_Check(base.ptr())) checked_address(THPVariable_Unpack(base.ptr()));
+  // The kernel may write, and this gives a copy-on-write tensor memory of its own.
   return tensor.attr("data_ptr")().cast<uint64_t>();
 }
 

@@ -2,6 +2,9 @@
 
 #include <ATen/Dispatch.h>
 #include <ATen/OpMathType.h>
+#include <c10/core/impl/COW.h>
+
+#include "torch/device/threads.h"
 
 namespace ocl::aten {
 namespace {
@@ -11,11 +14,46 @@ View view_as(const Tensor& tensor, DType dtype) {
               "Expected all tensors to be on the same device, but found at least two devices, ocl "
               "and ",
               tensor.device(), "!");
-  return {tensor.get_device(), address_of(tensor.const_data_ptr()), dtype, dims(tensor.sizes()),
+  return {tensor.get_device(), address_of(tensor), dtype, dims(tensor.sizes()),
           dims(tensor.strides())};
 }
 
+// From the start of the storage to the end of the last element.
+int64_t bytes_reached(const c10::TensorImpl& tensor) {
+  const IntArrayRef sizes = tensor.sizes();
+  const IntArrayRef strides = tensor.strides();
+  int64_t last = tensor.storage_offset();
+  for (size_t d = 0; d < sizes.size(); ++d) last += (sizes[d] - 1) * strides[d];
+  return (last + 1) * static_cast<int64_t>(tensor.itemsize());
+}
+
 }  // namespace
+
+runtime::Address address_of(const Tensor& tensor) {
+  if (tensor.numel() == 0) return address_of(tensor.const_data_ptr());
+  const c10::Storage& storage = tensor.storage();
+  const int64_t needed = bytes_reached(*tensor.unsafeGetTensorImpl());
+  TORCH_CHECK(std::cmp_less_equal(needed, storage.nbytes()), "The storage of a tensor of size ",
+              tensor.sizes(), " was freed or is too small: it has ", storage.nbytes(),
+              " bytes, and the tensor needs ", needed);
+  note_use(storage);
+  return address_of(tensor.const_data_ptr());
+}
+
+bool is_copy_on_write(const Tensor& tensor) {
+  return c10::impl::cow::is_cow_data_ptr(tensor.storage().data_ptr());
+}
+
+void prepare_write(const Tensor& tensor) {
+  if (!tensor.defined() || !tensor.is_privateuseone() || !tensor.has_storage()) return;
+  const c10::Storage& storage = tensor.storage();
+  note_use(storage);  // what it held may stay in it
+  if (is_copy_on_write(tensor)) {
+    const c10::DeviceGuard guard(storage.device());  // PyTorch copies on the current device
+    storage.mutable_data();
+  }
+  note_write(storage.data());
+}
 
 DType dtype_of(ScalarType type) {
   switch (type) {

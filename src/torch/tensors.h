@@ -31,6 +31,13 @@ inline runtime::Address address_of(const void* pointer) {
   return reinterpret_cast<runtime::Address>(pointer);
 }
 
+// Of a device tensor's first element. Raises an error if its storage was freed or is too small.
+runtime::Address address_of(const Tensor& tensor);
+bool is_copy_on_write(const Tensor& tensor);
+// Gives a copy-on-write tensor memory of its own, so call it before taking the address. Does
+// nothing to a tensor that is not on an ocl device.
+void prepare_write(const Tensor& tensor);
+
 // Raises PyTorch's error if the tensor is on another kind of device. A tensor that is conjugated
 // lazily is Unsupported; PyTorch hands one only to copies and to some products and solvers.
 View view(const Tensor& tensor);

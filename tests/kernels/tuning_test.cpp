@@ -32,6 +32,15 @@ TEST(TuningFile, Version1ReadsAndWrites) {
             kVersion1);
 }
 
+TEST(TuningFile, ReadsAsAnEditorSavesIt) {
+  for (const char* line_end : {"\r\n", "\r", " \t\n\n"}) {
+    const std::string lines = join(split(kVersion1, '\n'), line_end);
+    for (const std::string& contents : {lines, lines + line_end, "\xef\xbb\xbf" + lines}) {
+      EXPECT_THAT(parse_tuning(contents, {}).products, ElementsAre(kLarge, kSmall));
+    }
+  }
+}
+
 TEST(TuningFile, DamageIsAnError) {
   const auto expect_refused = [](std::string_view part, std::string_view by, const char* message) {
     std::string contents(kVersion1);
@@ -41,6 +50,8 @@ TEST(TuningFile, DamageIsAnError) {
   expect_refused(kVersion1, "", "not a tuning file");
   expect_refused("tuning 1", "tuning 2", "has version 2");
   expect_refused("8\nend\n", "", "cut short");
+  expect_refused("end\n", "end\nmore\n", "'more' comes after its end");
+  expect_refused("t", std::string_view("t\0", 2), "not UTF-8");
   expect_refused(" 41 8", " 41", "is not valid");
   expect_refused(" 41 8", " 41 0", "is not valid");
   expect_refused("64 64", "64 60", "names no tile");

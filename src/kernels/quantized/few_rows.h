@@ -1,5 +1,8 @@
 #pragma once
 
+#include <bit>
+#include <functional>
+
 #include "kernels/view.h"
 
 // Quantized products with so few rows that the time goes to reading and decoding the weights.
@@ -20,7 +23,8 @@ struct QuantizedProduct {
     Value rows;
     Value columns;
     Value depth;
-    Value weight_stride;  // in bytes
+    Value weight_stride;   // in bytes
+    Value log_group_size;  // of int4 weights
     ir::Divisor row_blocks;
   };
 
@@ -49,9 +53,15 @@ struct QuantizedProduct {
             arguments(columns()),
             arguments(depth()),
             arguments(weights.strides[0]),
+            arguments(int64_t{std::countr_zero<uint64_t>(group_size())}),
             arguments(launch::Divisor{row_blocks()})};
   }
 };
+
+// The int4 kernels apply biases and zero points to whole sums, where an infinite activation meets
+// its own negative. So a result that is not finite is stored again, summed weight by weight.
+void redo_unless_finite(const QuantizedProduct::Staged& it, Value row, Value column, Value result,
+                        const std::function<Value(Value k)>& activation);
 
 void multiply_few_rows_on_cpu(const QuantizedProduct& product);
 // For the rest, `x` is contiguous and aligned.

@@ -104,6 +104,15 @@ constexpr auto kOnCpu = [](Kernel&, const Product& it, Value x, Value group_sums
       }
     });
   });
+  if (it.bits != 4) return;
+  loop({0, it.rows}, [&](Value row) {
+    loop({first, end}, [&](Value column) {
+      const Value result = widen(load(it.out, row * it.columns + column));
+      redo_unless_finite(it, row, column, result, [&](Value k) {
+        return load(x, row * it.depth + (k & 1) * (it.depth >> 1) + (k >> 1));
+      });
+    });
+  });
 };
 
 }  // namespace

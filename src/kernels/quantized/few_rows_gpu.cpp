@@ -189,6 +189,8 @@ constexpr auto kOnGpu = [](Kernel& kernel, const Product& it, Value x, Value ste
     when((row < it.rows) & (column < it.columns), [&] {
       if (it.bits == 8) sum = sum * widen(load(it.scales, column));
       store(it.out, row * it.columns + column, cast_like(sum, it.out));
+      redo_unless_finite(it, row, column, sum,
+                         [&](Value k) { return widen(load(x, row * it.depth + k)); });
     });
   });
 };

@@ -65,8 +65,11 @@ constexpr auto kOnTensorCores = [](Kernel& kernel, const QuantizedProduct::Stage
     return Values{widen(bitcast(cast(pack({of[0], of[0] >> 16}), DType::U16), dtype))};
   });
   add_plug(kernel, "store_result", {index, index, {DType::F32}}, [&](const Values& at) {
-    when((at[0] < it.rows) & (at[1] < it.columns),
-         [&] { store(it.out, at[0] * it.columns + at[1], cast_like(at[2], it.out)); });
+    when((at[0] < it.rows) & (at[1] < it.columns), [&] {
+      store(it.out, at[0] * it.columns + at[1], cast_like(at[2], it.out));
+      redo_unless_finite(it, at[0], at[1], at[2],
+                         [&](Value k) { return widen(load(x, at[0] * it.depth + k)); });
+    });
     return Values{};
   });
 };

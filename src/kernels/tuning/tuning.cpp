@@ -19,11 +19,23 @@ std::string identity(const runtime::DeviceInfo& device) {
   return text("device {}\ndriver {} {}\n", device.name, device.platform, device.driver_version);
 }
 
-// 0 if the contents are not a tuning file's.
-int version_of(std::string_view contents) {
+// Without what an editor may add: a byte order mark, carriage returns, and more blanks.
+std::vector<std::string> tuning_lines(std::string_view contents) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  std::string plain(
+      contents.substr(contents.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
+  std::ranges::replace(plain, '\r', '\n');
+  std::ranges::replace(plain, '\t', ' ');
+  std::vector<std::string> lines = split(plain, '\n');
+  for (std::string& line : lines) line = join(split(line, ' '), " ");
+  return lines;
+}
+
+// 0 if the lines are not a tuning file's.
+int version_of(const std::vector<std::string>& lines) {
   int version = 0;
-  if (!contents.starts_with(kHeading)) return version;
-  std::from_chars(contents.data() + kHeading.size(), contents.data() + contents.size(), version);
+  if (lines.empty() || !lines[0].starts_with(kHeading)) return version;
+  std::from_chars(lines[0].data() + kHeading.size(), lines[0].data() + lines[0].size(), version);
   return version;
 }
 
@@ -83,12 +95,14 @@ std::string format_tuning(const Tuning& tuning, const runtime::DeviceInfo& devic
 }
 
 Tuning parse_tuning(std::string_view contents, const ir::Target& target) {
-  const int version = version_of(contents);
-  require(version > 0, "it is not a tuning file");
+  require(contents.find('\0') == contents.npos, "it is not UTF-8 text");
+  const std::vector<std::string> lines = tuning_lines(contents);
+  const int version = version_of(lines);
+  require(version > 0, "it is not a tuning file, whose first line is '{}{}'", kHeading, kVersion);
   require(version <= kVersion, "it has version {}, and this release reads up to {}", version,
           kVersion);
-  const std::vector<std::string> lines = split(contents, '\n');
-  require(lines.back() == "end", "it is cut short");
+  require(std::ranges::find(lines, "end") != lines.end(), "it is cut short: no line says 'end'");
+  require(lines.back() == "end", "'{}' comes after its end", lines.back());
   Tuning tuning;
   for (size_t i = 1; i + 1 < lines.size(); ++i) {
     if (lines[i].starts_with("device") || lines[i].starts_with("driver")) continue;
@@ -99,7 +113,7 @@ Tuning parse_tuning(std::string_view contents, const ir::Target& target) {
 
 void store_tuning(const Tuning& tuning, const runtime::DeviceInfo& device) {
   const std::filesystem::path path = tuning_path(device);
-  require(version_of(read_file(path).value_or("")) <= kVersion,
+  require(version_of(tuning_lines(read_file(path).value_or(""))) <= kVersion,
           "{} was written by a later release of torch-ocl. Remove it to tune again.",
           path.string());
   require(write_file_atomically(path, format_tuning(tuning, device)),

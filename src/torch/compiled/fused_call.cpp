@@ -7,6 +7,16 @@ namespace ocl::aten {
 using kernels::fused::Node;
 using kernels::fused::Opcode;
 
+namespace {
+
+bool stores_to(const kernels::fused::Program& program, const Node& buffer) {
+  return std::ranges::any_of(program.nodes, [&](const Node& it) {
+    return it.is_store() && &program[it.operands[0]] == &buffer;
+  });
+}
+
+}  // namespace
+
 const Node& FusedCall::next() const {
   const kernels::fused::Program& program = kernel_.program();
   require(arguments_.size() < program.arguments.size(), "{} takes only {} arguments", program.name,
@@ -23,7 +33,8 @@ void FusedCall::add(const Tensor& tensor) {
           "argument {} of {} is not a tensor of {}", arguments_.size(), kernel_.program().name,
           c10::toString(tensor.scalar_type()));
   device_ = tensor.get_device();
-  arguments_.push_back({address_of(tensor.const_data_ptr())});
+  if (is_copy_on_write(tensor) && stores_to(kernel_.program(), node)) prepare_write(tensor);
+  arguments_.push_back({address_of(tensor)});
 }
 
 void FusedCall::add(Number number) {

@@ -14,6 +14,14 @@ runtime::Address start_of(const Tensor& tensor) {
   return address_of(tensor.storage().data()) + tensor.storage_offset() * tensor.itemsize();
 }
 
+// A replay does not know which inputs it writes, so none may be copy-on-write.
+void prepare_inputs(const Recording::Tensors& inputs) {
+  for (const Tensor& input : inputs) {
+    if (is_copy_on_write(input)) prepare_write(input);
+    address_of(input);  // checks the storage
+  }
+}
+
 IntArrayRef as_array(const Dims& dims) { return {dims.data(), dims.size()}; }
 
 }  // namespace
@@ -28,6 +36,7 @@ bool Recording::Layout::is_of(const Tensor& tensor) const {
 
 std::optional<Recording> Recording::make(int device, const Tensors& inputs,
                                          const std::function<Tensors()>& function) {
+  prepare_inputs(inputs);
   Recording made;
   made.device_ = device;
   made.stream_ = runtime::current_stream(device);
@@ -63,6 +72,7 @@ std::optional<Recording> Recording::make(int device, const Tensors& inputs,
 
 bool Recording::fits(const Tensors& inputs) const {
   if (inputs.size() != inputs_.size() || runtime::current_stream(device_) != stream_) return false;
+  prepare_inputs(inputs);
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Input& it = inputs_[i];
     const runtime::Address start = start_of(inputs[i]);

@@ -1,11 +1,13 @@
 #include "torch/device/allocator.h"
 
 #include <c10/core/CachingDeviceAllocator.h>
+#include <c10/core/impl/COW.h>
 
 #include "runtime/per_device.h"
 #include "torch/device/guard.h"
 #include "torch/device/lent_blocks.h"
 #include "torch/device/streams.h"
+#include "torch/device/threads.h"
 #include "torch/errors.h"
 #include "torch/tensors.h"
 
@@ -30,6 +32,7 @@ void tell_profiler(c10::DeviceIndex index, void* pointer, int change) {
 void free_on(c10::DeviceIndex index, void* pointer) {
   if (runtime::is_in_bad_fork()) return;  // another thread of the parent may have held the lock
   tell_profiler(index, pointer, -1);
+  note_release(pointer);
   lent_blocks.find(index)->free(address_of(pointer));
 }
 
@@ -71,6 +74,7 @@ class Allocator final : public c10::DeviceAllocator {
         with_torch_errors([&] { return allocate_on(index, static_cast<int64_t>(bytes)); });
     void* pointer = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
     tell_profiler(index, pointer, 1);
+    note_write(pointer);
     return {pointer, pointer, kDeleters[index], c10::Device(kOcl, index)};
   }
 
@@ -139,7 +143,8 @@ c10::Allocator& device_allocator() {
 void record_stream(const c10::DataPtr& memory, const c10::Stream& stream) {
   const int number = number_of(stream);
   if (memory.get() == nullptr || memory.device() != stream.device()) return;
-  if (memory.get_deleter() != kDeleters[stream.device_index()]) return;
+  const bool is_shared = c10::impl::cow::is_cow_data_ptr(memory);  // ours, under another deleter
+  if (memory.get_deleter() != kDeleters[stream.device_index()] && !is_shared) return;
   lent_blocks.get(stream.device_index()).lend(address_of(memory.get()), number);
 }
 

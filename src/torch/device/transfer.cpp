@@ -57,7 +57,7 @@ void upload(const Tensor& destination, const Tensor& source, bool non_blocking =
   }
   await_downloads(source.const_data_ptr());
   runtime::Queue& queue = runtime::device(destination.get_device()).queue();
-  const runtime::Address address = address_of(destination.const_data_ptr());
+  const runtime::Address address = address_of(destination);
   if (!non_blocking && queue.prefers_visit(destination.nbytes())) {
     return queue.visit(address, destination.nbytes(), runtime::Queue::Purpose::Overwrite,
                        [&](void* mapped) { on_host(destination, mapped).copy_(source); });
@@ -76,7 +76,7 @@ void download(const Tensor& destination, const Tensor& source, bool non_blocking
     return download(destination, dense, non_blocking);
   }
   launch::Launcher& launcher = launch::launcher(source.get_device());
-  const runtime::Address address = address_of(source.const_data_ptr());
+  const runtime::Address address = address_of(source);
   runtime::Queue& queue = launcher.device().queue();
   const bool is_direct = is_dense_twin(destination, source);
   if (non_blocking && is_direct && is_pinned(destination.const_data_ptr())) {
@@ -147,8 +147,7 @@ Tensor& copy(Tensor& self, const Tensor& source, bool non_blocking) {
 Scalar item(const Tensor& self) {
   TORCH_CHECK(self.numel() > 0, "_local_scalar_dense: Empty tensor not supported");
   const Tensor host = at::empty({}, at::TensorOptions().dtype(self.dtype()));
-  launch::launcher(self.get_device())
-      .download(host.data_ptr(), address_of(self.const_data_ptr()), host.nbytes());
+  launch::launcher(self.get_device()).download(host.data_ptr(), address_of(self), host.nbytes());
   return host.item();
 }
 
@@ -156,6 +155,7 @@ Scalar item(const Tensor& self) {
 
 void copy_elements(const Tensor& destination, const Tensor& source) {
   if (destination.numel() == 0) return;
+  prepare_write(destination);
   if (source.is_cpu()) return upload(destination, source);
   if (destination.is_cpu()) return download(destination, source);
   if (destination.device() == source.device()) return copy_on_device(destination, source);

@@ -6,6 +6,7 @@
 #include "torch/dispatch/complex_operators.h"
 #include "torch/dispatch/debug_log.h"
 #include "torch/dispatch/recovery.h"
+#include "torch/dispatch/writes.h"
 #include "torch/errors.h"
 
 namespace ocl::aten {
@@ -16,7 +17,10 @@ template <class Result, class... Args>
 class Guarded {
  public:
   Guarded(const c10::OperatorHandle& op, std::function<Result(Args...)> kernel)
-      : op_(op), kernel_(std::move(kernel)), takes_complex_(takes_complex(op)) {}
+      : op_(op),
+        kernel_(std::move(kernel)),
+        takes_complex_(takes_complex(op)),
+        written_(written_arguments(op.schema())) {}
 
   // NOLINTNEXTLINE(performance-unnecessary-value-param): the operator's own signature
   Result operator()(Args... arguments) const {
@@ -26,6 +30,10 @@ class Guarded {
     try {
       require<Unsupported>(takes_complex_ || !(holds_complex(arguments) || ...),
                            "it has no kernel for complex numbers");
+      if (written_ != 0) {
+        [[maybe_unused]] int position = 0;
+        (((written_ >> position++ & 1) != 0 ? prepare_writes(arguments) : void()), ...);
+      }
       return kernel_(arguments...);
     } catch (const Unsupported& unsupported) {
       another_way = recovery_from(unsupported, launches);
@@ -43,6 +51,7 @@ class Guarded {
   c10::OperatorHandle op_;
   std::function<Result(Args...)> kernel_;
   bool takes_complex_;
+  uint64_t written_;
 };
 
 }  // namespace ocl::aten

@@ -16,6 +16,7 @@ int64_t first_byte(const Tensor& tensor) { return tensor.storage_offset() * tens
 HostMirror::HostMirror(const std::vector<Tensor>& tensors) {
   for (const Tensor& tensor : tensors) {
     if (tensor.numel() == 0) continue;
+    address_of(tensor);  // checks the storage
     Span& span = spans_[tensor.storage().unsafeGetStorageImpl()];
     const size_t end = at::detail::computeStorageNbytes(tensor.sizes(), tensor.strides(),
                                                         tensor.itemsize(), tensor.storage_offset());

@@ -221,31 +221,36 @@ class Backend final : public c10d::Backend {
                 " times its elements");
   }
 
+  // Gloo sees only the wire's types.
+  static void check_types(OpType type, const Tensors& inputs, const Tensors& outputs) {
+    if (type == OpType::_ALLGATHER_BASE || type == OpType::_REDUCE_SCATTER_BASE)
+      return;  // in pairs
+    const Tensors& first = inputs.empty() ? outputs : inputs;
+    for (const Tensors* list : {&inputs, &outputs}) {
+      for (const Tensor& tensor : *list) check_same_dtype("A collective", first[0], tensor);
+    }
+  }
+
   // `start` takes the host's backend and the copies. The collective may outlive this object.
   template <class Start>
-  WorkPointer run(OpType type, Tensors inputs, Tensors outputs, Start start, int divisor = 1) {
+  WorkPointer run(OpType type, Tensors inputs, Tensors outputs, Start start, Wire wire = {}) {
+    check_types(type, inputs, outputs);
     return stager_.submit(
         {type, std::move(inputs), std::move(outputs),
          [host = host_, start = std::move(start)](
              Tensors& in, Tensors& out) mutable -> WorkPointer { return start(*host, in, out); },
-         divisor});
+         std::move(wire)});
   }
 
-  // Gloo has no average, so that is a sum and a division.
   template <class Settings, class Start>
   WorkPointer reducing(OpType type, Tensors inputs, Tensors outputs, Settings options,
                        Start start) {
-    const bool averages = options.reduceOp == c10d::ReduceOp::AVG;
-    if (averages) options.reduceOp = c10d::ReduceOp::SUM;
-    TORCH_CHECK(!averages || std::ranges::none_of(inputs,
-                                                  [](const Tensor& it) {
-                                                    return isIntegralType(it.scalar_type(), true);
-                                                  }),
-                "The ocl backend cannot average integers");
+    Wire wire(options.reduceOp, size_);
+    options.reduceOp = wire.reduction();
     return run(
         type, std::move(inputs), std::move(outputs),
         [=](auto& host, auto& in, auto& out) { return start(host, in, out, options); },
-        averages ? size_ : 1);
+        std::move(wire));
   }
 
   c10::intrusive_ptr<c10d::Backend> host_;

@@ -3,21 +3,23 @@
 #include <future>
 #include <torch/csrc/distributed/c10d/Work.hpp>
 
-#include "torch/tensors.h"
+#include "torch/distributed/footprint.h"
+#include "torch/distributed/wire.h"
 
 namespace ocl::aten {
 
 using Tensors = std::vector<Tensor>;
 using WorkPointer = c10::intrusive_ptr<c10d::Work>;
 
-// A collective on copies of its tensors in pinned memory. CPU tensors are their own copies.
+// A collective on copies of its tensors in pinned memory. CPU tensors are their own copies,
+// if they have the right form.
 struct Collective {
   c10d::OpType type;
   Tensors inputs;
   Tensors outputs;  // one that is an input too has the same copy
   // Starts it on the copies.
   std::function<WorkPointer(Tensors& inputs, Tensors& outputs)> start;
-  int divisor = 1;  // of the outputs, on their device
+  Wire wire = {};
 };
 
 // Each collective gets a thread and two side streams, so that its copies and its traffic overlap
@@ -27,11 +29,18 @@ class Stager {
  public:
   Stager();
 
-  // They start in the order of these calls, as all ranks must agree on one.
+  // They start in the order of these calls, as all ranks must agree on one. One that shares memory
+  // with an earlier one sees its results, and a barrier ends after all earlier collectives.
   WorkPointer submit(Collective collective);
 
  private:
+  struct Underway {
+    Footprint footprint;
+    std::shared_future<void> delivered;
+  };
+
   std::mutex mutex_;
+  std::vector<Underway> underway_;
   std::shared_future<void> last_start_;
 };
 

@@ -11,7 +11,7 @@ using kernels::DenseCalls;
 using kernels::Part;
 
 inline Part part_of(Part::Role role, const Tensor& tensor) {
-  return {role, dtype_of(tensor.scalar_type()), address_of(tensor.const_data_ptr())};
+  return {role, dtype_of(tensor.scalar_type()), address_of(tensor)};
 }
 
 // Whether the tensor is dense on `device`, with its elements in the order of the model's.

@@ -57,8 +57,17 @@ def errors_wait_for_their_own_stream(side):
     with torch.ocl.stream(side):
         table[index]
     assert table.tolist() == [1, 1]
-    with pytest.raises(IndexError):
+    with pytest.raises(RuntimeError, match="out of bounds"):
         torch.ocl.synchronize()
+
+
+def errors_follow_a_wait_for_their_stream(side):
+    table, index = torch.ones(2).ocl(), torch.tensor([5]).ocl()
+    with torch.ocl.stream(side):
+        wrong = table[index]
+    torch.ocl.current_stream().wait_stream(side)
+    with pytest.raises(RuntimeError, match="out of bounds"):
+        wrong.item()
 
 
 def events_time_across_streams(side):
@@ -79,5 +88,6 @@ def run():
     streams_do_not_share_freed_blocks(side)
     backward_follows_the_forward_pass(side)
     errors_wait_for_their_own_stream(side)
+    errors_follow_a_wait_for_their_stream(side)
     events_time_across_streams(side)
     print("done")

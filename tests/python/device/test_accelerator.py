@@ -92,7 +92,7 @@ def test_a_non_blocking_download_is_pinned_unless_cuda_takes_that_over():
 def test_an_event_raises_what_the_kernels_before_it_found():
     pinned = torch.empty(1).pin_memory()
     pinned.copy_(torch.ones(2).ocl()[torch.tensor([5]).ocl()], non_blocking=True)
-    with pytest.raises(IndexError):
+    with pytest.raises(RuntimeError, match="out of bounds"):
         torch.ocl.current_stream().record_event().synchronize()
 
 

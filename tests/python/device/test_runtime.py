@@ -42,7 +42,7 @@ def test_events_measure_the_time_between_them():
 
 def test_synchronize_waits_for_the_kernels():
     torch.ones(2, device="ocl")[torch.tensor([5], device="ocl")]
-    with pytest.raises(IndexError):
+    with pytest.raises(RuntimeError, match="out of bounds"):
         torch.ocl.synchronize()
 
 

@@ -68,6 +68,100 @@ def both_receive_before_they_send(rank):
         dist.send(on_device(6), 0)
 
 
+def every_type_moves(rank):
+    for name in "bool int16 uint16 uint32 uint64 bfloat16 float8_e5m2 complex64 complex128".split():
+        dtype = getattr(torch, name)
+
+        def piece(*values, dtype=dtype):
+            return torch.tensor(values).to(dtype).ocl()
+
+        dist.broadcast(one := piece(rank)[0], 1)
+        dist.all_gather(gathered := [piece(1), piece(0)], piece(rank))
+        dist.all_gather_into_tensor(whole := piece(1, 0), piece(rank))
+        dist.scatter(share := piece(1 - rank), [piece(0), piece(1)] if rank == 0 else None)
+        dist.gather(share, at_root := ([piece(1), piece(0)] if rank == 0 else None))
+        dist.all_to_all_single(mixed := piece(1, 0), piece(rank, rank))
+        dist.all_to_all(pieces := [piece(1), piece(0)], [piece(rank), piece(rank)])
+        (dist.recv if rank == 0 else dist.send)(sent := piece(rank), 1 - rank)
+        for parts in [
+            gathered,
+            [whole],
+            at_root or [whole],
+            [mixed],
+            pieces,
+            [piece(0), one, sent],
+        ]:
+            values = [x for part in parts for x in part.cpu().view(-1).tolist()]
+            assert values == [0, 1, 1][: len(values)], name
+    with pytest.raises(RuntimeError, match="same dtype"):
+        dist.all_gather([on_device(0), on_device(0)], torch.zeros(1, dtype=torch.int32).ocl())
+
+
+def every_type_adds(rank):
+    for name in "int16 uint16 uint32 uint64 float16 float8_e5m2 complex64".split():
+        x = torch.tensor([1, 3]).to(getattr(torch, name)).ocl()
+        dist.reduce_scatter_tensor(share := torch.empty(1, dtype=x.dtype).ocl(), x)
+        dist.all_reduce(x)
+        assert (x.tolist(), share.item()) == ([2, 6], [2, 6][rank]), name
+    dist.all_reduce(flags := torch.tensor([True, rank == 0, False]).ocl())
+    assert flags.view(torch.uint8).tolist() == [1, 1, 0]
+
+
+def averages_do_not_overflow(_rank):
+    for dtype in (torch.float16, torch.bfloat16, torch.float32):
+        largest = torch.finfo(dtype).max
+        for device in ("ocl", "cpu"):
+            x = torch.tensor([largest, -largest], dtype=dtype).to(device)
+            dist.reduce_scatter_tensor(share := x[:1].clone(), x, dist.ReduceOp.AVG)
+            dist.all_reduce(x, dist.ReduceOp.AVG)
+            assert (x.tolist(), abs(share.item())) == ([largest, -largest], largest)
+
+
+def collectives_see_earlier_results(rank):
+    for device in ("ocl", "cpu"):
+        x, whole = torch.ones(4).to(device), torch.zeros(4).to(device)
+        works = [dist.all_reduce(part, async_op=True) for part in (x, x[1:], x[::2])]
+        works.append(dist.all_gather_into_tensor(whole, x[:2], async_op=True))
+        works.append(dist.isend(x, 1) if rank == 0 else dist.irecv(x, 0))
+        for work in works[::-1]:
+            work.wait()
+        assert (x.tolist(), whole.tolist()) == ([4, 4, 8, 4], [4] * 4)
+
+
+def a_barrier_ends_after_earlier_collectives(rank):
+    received = on_device(0)
+    pending = dist.irecv(received, 1 - rank)  # which it must not wait for
+    for _ in range(3):
+        x = torch.ones(1024, 2048).ocl()[:, ::2]
+        work = dist.all_reduce(x, async_op=True)
+        dist.barrier()
+        assert work.is_completed()
+        assert x[-1, -1].item() == 2
+    dist.send(on_device(5), 1 - rank)
+    pending.wait()
+    assert received.item() == 5
+
+
+def edge_columns_are_exchanged(rank):
+    grid = torch.full((3, 2), float(rank)).ocl()
+    for work in [dist.irecv(grid[:, 0], 1 - rank), dist.isend(grid[:, 1], 1 - rank)]:
+        work.wait()
+    assert grid.tolist() == [[1 - rank, rank]] * 3
+
+
+def storage_and_kernel_errors(_rank):
+    source = on_device(1)
+    dist.all_reduce(clone := torch._lazy_clone(source))
+    assert (source.item(), clone.item()) == (1, 2)
+    clone.untyped_storage().resize_(0)
+    with pytest.raises(RuntimeError, match="was freed"):
+        dist.all_reduce(clone)
+    wrong = source[torch.tensor([7]).ocl()]
+    dist.all_reduce(wrong)
+    with pytest.raises(RuntimeError, match="out of bounds"):
+        wrong.item()
+
+
 def computing_goes_on_during_a_collective(rank):
     """Rank 1 joins only after rank 0 has computed, and said so."""
     x, side_channel = on_device(1), dist.new_group(backend="gloo")
@@ -120,6 +214,13 @@ def main():
         reductions,
         movements,
         both_receive_before_they_send,
+        every_type_moves,
+        every_type_adds,
+        averages_do_not_overflow,
+        collectives_see_earlier_results,
+        a_barrier_ends_after_earlier_collectives,
+        edge_columns_are_exchanged,
+        storage_and_kernel_errors,
         computing_goes_on_during_a_collective,
         training,
     ):

@@ -72,7 +72,7 @@ def test_deterministic_scatters_keep_the_order():
         check(lambda x, i, s: x.index_put((i,), s), sample(5), torch.randint(5, (40,)), sample(40))
         x, i, s = torch.zeros(501, 2, device="ocl"), index.to("ocl"), sample(150_000, 2).to("ocl")
         assert torch.equal(x.index_add(0, i, s), x.index_add(0, i, s))
-        with pytest.raises(IndexError, match="index 501 is out of bounds"):
+        with pytest.raises(RuntimeError, match="index 501 is out of bounds"):
             x.index_add_(0, torch.tensor([501, 501], device="ocl"), s[:2]).cpu()
     assert not x.cpu().any()
 
@@ -138,7 +138,7 @@ def test_masks():
 )
 def test_a_bad_index_raises_and_touches_nothing(name, use):
     whole = torch.zeros(12, device="ocl")
-    with pytest.raises(IndexError, match=f"{name}: index 4 is out of bounds .* size 4"):
+    with pytest.raises(RuntimeError, match=f"{name}: index 4 is out of bounds .* size 4"):
         use(whole[4:8], torch.tensor([4], device="ocl")).cpu()
     assert whole.cpu().tolist() == [0] * 12
 

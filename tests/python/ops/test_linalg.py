@@ -113,7 +113,7 @@ def test_solve():
 def test_a_bad_pivot_is_reported(pivot):
     factors, pivots = linalg.lu_factor(square())
     pivots[1, 5] = pivot
-    with pytest.raises(IndexError, match="lu_solve"):
+    with pytest.raises(RuntimeError, match="lu_solve"):
         on_device(linalg.lu_solve, factors, pivots, square())
 
 

@@ -1,6 +1,11 @@
+import itertools
+
 import pytest
 import torch
 from checks import same_layout, sample
+from torch._subclasses import FakeTensorMode
+
+from torch_ocl import repack_int4
 
 # Rows, depth and columns that are ragged for each schedule. Up to 32 rows are few.
 FEW, MANY = 7, 45
@@ -81,10 +86,69 @@ def test_int8_in_any_layout():
 def test_the_packed_layout_never_changes():
     pairs = torch.arange(9 * 32).view(9, 32).to(torch.uint8)
     packed = torch._convert_weight_to_int4pack(pairs.to("ocl"), 4).cpu()
-    assert (packed.dtype, packed.shape) == (torch.int32, (2, 1, 32, 2))
+    assert (packed.dtype, packed.shape) == (torch.int32, (2, 1, 8, 8))
     assert packed.flatten()[:2].tolist() == [0x03020100, 0x07060504]
     padded = torch.cat([pairs, torch.zeros(7, 32, dtype=torch.uint8)])
     assert torch.equal(packed.view(torch.uint8).view(16, 32), padded)
+
+
+def packed_as_in_release_0_1(levels, tiles):
+    return pairs_of(levels).view(torch.int32).view(len(levels) // 8, -1, 32, tiles // 2)
+
+
+def packed_as_on_cuda(levels, tiles):
+    """A word at a time: lane 4 * row + c holds weights 2c and 2c + 1 of each 8 in a run of 32."""
+    packed = torch.zeros(len(levels) // 8, levels.shape[1] // (16 * tiles), 32, tiles // 2).long()
+    for lane, word, field in itertools.product(range(32), range(tiles // 2), range(8)):
+        first = 32 * word + 2 * (lane % 4) + 8 * (field % 4) + field // 4
+        packed[:, :, lane, word] |= levels[lane // 4 :: 8, first :: 16 * tiles] << 4 * field
+    return packed.int()
+
+
+@pytest.mark.parametrize(
+    ("packed_by", "pack"),
+    [("cuda", packed_as_on_cuda), ("torch-ocl 0.1", packed_as_in_release_0_1)],
+)
+def test_other_layouts_are_refused_until_they_are_repacked(packed_by, pack):
+    # At a depth of 256 or 1024, many a shape would be the same in both layouts.
+    for tiles, depth in [(2, 256), (4, 64), (8, 1024)]:
+        levels = torch.randint(16, (24, depth))
+        foreign = pack(levels, tiles)
+        x, scales = sample(1, depth).ocl(), sample(depth // 32, 24, 2).ocl()
+        with pytest.raises(RuntimeError, match=r"torch_ocl\.repack_int4"):
+            torch._weight_int4pack_mm(x, foreign.ocl(), 32, scales)
+        ours = torch._convert_weight_to_int4pack(pairs_of(levels).ocl(), tiles)
+        with pytest.raises(RuntimeError, match="must match"):
+            ours.copy_(foreign)  # as load_state_dict would
+        assert torch.equal(repack_int4(foreign, packed_by=packed_by), ours.cpu())
+        experts = repack_int4(foreign.expand(2, *foreign.shape), packed_by=packed_by)
+        assert torch.equal(experts, ours.cpu().expand(2, *ours.shape))
+    assert torch.equal(repack_int4(foreign.ocl(), packed_by=packed_by).cpu(), ours.cpu())
+
+
+def test_repacking_refuses_what_it_cannot_convert():
+    foreign = torch.zeros(1, 1, 32, 1, dtype=torch.int32)
+    for message, packed, packed_by in [
+        ("packed_by must be", foreign, "rocm"),
+        ("Expected int32", foreign.long(), "cuda"),
+        ("Expected int32", foreign[0], "cuda"),
+        ("already", repack_int4(foreign, packed_by="cuda"), "cuda"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            repack_int4(packed, packed_by=packed_by)
+
+
+def test_fake_tensors_have_the_real_shapes():
+    def shapes(pairs, x, scales):
+        packed = torch._convert_weight_to_int4pack(pairs, 2)
+        return packed.shape, packed.dtype, torch._weight_int4pack_mm(x, packed, 32, scales).shape
+
+    real = [it.ocl() for it in (torch.ones(9, 32).byte(), sample(1, 64), sample(2, 16, 2))]
+    expected = shapes(*real)
+    with FakeTensorMode() as mode:
+        assert shapes(*map(mode.from_tensor, real)) == expected
+        elsewhere = torch.empty(16, 32, dtype=torch.uint8, device="meta")
+        assert torch._convert_weight_to_int4pack(elsewhere, 2).shape == (2, 2, 32, 1)
 
 
 def test_int4_means_what_it_does_on_the_cpu():
@@ -98,7 +162,7 @@ def test_int4_means_what_it_does_on_the_cpu():
 
 @pytest.mark.usefixtures("steady_memory")
 def test_weights_are_not_expanded():
-    packed = torch.zeros(256, 4, 32, 4, dtype=torch.int32, device="ocl")
+    packed = torch.zeros(256, 1, 8, 64, dtype=torch.int32, device="ocl")
     scales = torch.zeros(16, 2048, 2, device="ocl")
     x = torch.zeros(1, 512, device="ocl")
     torch.ocl.reset_peak_memory_stats()

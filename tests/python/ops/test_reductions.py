@@ -100,5 +100,5 @@ def test_losses(reduction):
 
 
 def test_a_class_out_of_range_is_an_error():
-    with pytest.raises(IndexError, match="nll_loss: index 7 is out of bounds"):
+    with pytest.raises(RuntimeError, match="nll_loss: index 7 is out of bounds"):
         F.nll_loss(sample(2, 7).to("ocl"), torch.tensor([1, 7], device="ocl")).item()

@@ -27,5 +27,5 @@ def test_roi_align(samples):
 
 def test_roi_align_of_a_missing_image_raises():
     regions = torch.tensor([[2.0, 0, 0, 4, 4]] * 6, device="ocl")
-    with pytest.raises(IndexError, match="index 2 is out of bounds"):
+    with pytest.raises(RuntimeError, match="index 2 is out of bounds"):
         ops.roi_align(sample(2, 3, 9, 10).to("ocl"), regions, (3, 2), aligned=True).cpu()

@@ -142,7 +142,7 @@ def test_a_bad_index_raises_and_spares_the_memory_around(random):
     # The large ones are valid once cut to 32 bits.
     index[draw.integer(0, len(index) - 1)] = draw.pick(len(x), -len(x) - 1, 2**32, -(2**40))
     on_device = same_layout(x, "ocl")
-    with pytest.raises(IndexError, match="out of bounds"):
+    with pytest.raises(RuntimeError, match="out of bounds"):
         use(on_device, same_layout(index, "ocl")).cpu()
     assert_identical(whole_storage(on_device), whole_storage(x.copy_(on_device)))
 

@@ -3,20 +3,22 @@
 #include "torch/device/memory.h"
 #include "torch/dispatch/table.h"
 
-// Packed int4 weights have the shape that CUDA's have, but simply hold the bytes that they were
-// made from, in order. Checkpoints store them, so this must never change.
+// Packed int4 weights simply hold the bytes that they were made from, in order, as int32 of the
+// shape (columns / 8, 1, 8, depth / 8). Checkpoints store them, so this must never change. CUDA's
+// and those of release 0.1 share another shape, with 32 in third place, but not their order.
 namespace ocl::aten {
 namespace {
 
 constexpr int64_t kTileColumns = 8;
 constexpr int64_t kTileDepth = 16;
-constexpr int64_t kWordsPerTilePair = 32;
+constexpr int64_t kWeightsPerWord = 8;
+constexpr int64_t kCudaLanes = 32;
 
 bool is_tile_count(int64_t tiles) { return tiles == 2 || tiles == 4 || tiles == 8; }
 
 // (columns, depth / 2)
 View bytes_of(const Tensor& packed) {
-  const Dims sizes = {packed.size(0) * kTileColumns, packed.size(1) * packed.size(3) * kTileDepth};
+  const Dims sizes = {packed.size(0) * kTileColumns, packed.size(3) * kWeightsPerWord / 2};
   View bytes = view(packed).with_layout(sizes, kernels::contiguous_strides(sizes));
   bytes.dtype = DType::U8;
   return bytes;
@@ -50,9 +52,9 @@ Tensor pack_int4(const Tensor& pairs, int64_t tiles) {
   const int64_t depth = 2 * pairs.size(1);
   TORCH_CHECK(depth % (tiles * kTileDepth) == 0, kName, ": rows of ", depth,
               " weights are not a multiple of innerKTiles * ", kTileDepth);
-  Tensor packed = allocate(
-      {ceil_div(columns, kTileColumns), depth / (tiles * kTileDepth), kWordsPerTilePair, tiles / 2},
-      pairs.options().dtype(at::kInt));
+  Tensor packed =
+      allocate({ceil_div(columns, kTileColumns), 1, kTileColumns, depth / kWeightsPerWord},
+               pairs.options().dtype(at::kInt));
   const View bytes = bytes_of(packed);
   kernels::copy(bytes.slice(0, 0, columns), view(pairs));
   kernels::fill(bytes.slice(0, columns, bytes.sizes[0] - columns), 0);
@@ -62,9 +64,13 @@ Tensor pack_int4(const Tensor& pairs, int64_t tiles) {
 Tensor multiply_int4(const Tensor& x, const Tensor& packed, int64_t group_size,
                      const Tensor& scales) {
   constexpr const char* kName = "_weight_int4pack_mm";
-  TORCH_CHECK(packed.scalar_type() == at::kInt && packed.dim() == 4 &&
-                  packed.size(2) == kWordsPerTilePair && is_tile_count(2 * packed.size(3)) &&
-                  packed.is_contiguous(),
+  TORCH_CHECK(packed.dim() != 4 || packed.size(2) != kCudaLanes, kName, ": weights of size ",
+              packed.sizes(),
+              " were packed by CUDA or by torch-ocl 0.1, which order them differently. Convert "
+              "them once with torch_ocl.repack_int4(packed, packed_by=\"cuda\") or "
+              "packed_by=\"torch-ocl 0.1\".");
+  TORCH_CHECK(packed.scalar_type() == at::kInt && packed.dim() == 4 && packed.size(1) == 1 &&
+                  packed.size(2) == kTileColumns && packed.is_contiguous(),
               kName, ": expected the contiguous result of _convert_weight_to_int4pack, but got ",
               packed.scalar_type(), " of size ", packed.sizes());
   const View pairs = bytes_of(packed);

@@ -5,6 +5,7 @@
 #include "launch/counters.h"
 #include "torch/device/memory.h"
 #include "torch/dispatch/recovery.h"
+#include "torch/dispatch/writes.h"
 #include "torch/errors.h"
 #include "torch/ops/dense_parts.h"
 
@@ -156,7 +157,9 @@ class Foreach final : public c10::OperatorKernel {
   bool run(const c10::FunctionSchema& schema, torch::jit::Stack& stack) const {
     const int64_t launches = launch::counters.launches;
     try {
-      Tensors results = fast_path_(torch::jit::last(stack, schema.arguments().size()));
+      const Arguments arguments = torch::jit::last(stack, schema.arguments().size());
+      prepare_writes(schema, arguments);
+      Tensors results = fast_path_(arguments);
       torch::jit::drop(stack, schema.arguments().size());
       if (!schema.returns().empty()) stack.emplace_back(std::move(results));
       return true;
