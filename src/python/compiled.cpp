@@ -34,16 +34,24 @@ struct BoundKernel {
   int device;
 };
 
+// Past 64 bits, an integer wraps as an integer, and keeps its size as a float.
+ir::Number number_of(py::handle number, ir::DType wanted) {
+  if (!PyLong_Check(number.ptr())) return number.cast<double>();
+  int overflow = 0;
+  const int64_t value = PyLong_AsLongLongAndOverflow(number.ptr(), &overflow);
+  if (overflow == 0) return value;
+  if (is_integer(wanted)) return PyLong_AsUnsignedLongLongMask(number.ptr());
+  return number.cast<double>();
+}
+
 void call_kernel(const BoundKernel& bound, const py::args& arguments) {
   as_operator([&] {
     aten::FusedCall call(bound.kernel);
     for (const py::handle argument : arguments) {
       if (THPVariable_Check(argument.ptr())) {
         call.add(THPVariable_Unpack(argument.ptr()));
-      } else if (PyLong_Check(argument.ptr())) {
-        call.add(PyLong_AsUnsignedLongLongMask(argument.ptr()));
       } else {
-        call.add(argument.cast<double>());
+        call.add(number_of(argument, call.next().dtype));
       }
     }
     const py::gil_scoped_release unlocked;

@@ -1,6 +1,8 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstring>
+#include <regex>
 
 #include "layer.h"
 
@@ -20,9 +22,30 @@ bool has_setting_in(const std::string& text, const char* name) {
   return !part.empty() && text.find(part) != std::string::npos;
 }
 
+bool is_refused(const std::string& entry) {
+  const std::string pattern = setting("LAYER_REFUSED_KERNELS");
+  return !pattern.empty() && std::regex_match(entry, std::regex("(" + pattern + ")_kernel"));
+}
+
+// Empty for a program that was made from a binary.
+std::string entry_of(const std::string& source) {
+  std::string entry;
+  const size_t type = source.find(" void ", source.find("reqd_work_group_size"));
+  if (type != source.npos) entry = source.substr(type + std::strlen(" void "));
+  return entry.substr(0, entry.find('('));
+}
+
+// This also refuses what comes from a cache.
+cl_kernel create_kernel(cl_program program, const char* entry, cl_int* error) {
+  if (!is_refused(entry)) return driver.clCreateKernel(program, entry, error);
+  if (error != nullptr) *error = CL_INVALID_PROGRAM_EXECUTABLE;
+  return nullptr;
+}
+
 cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
              void(CL_CALLBACK* notify)(cl_program, void*), void* data) {
   const std::string text = source_of(program) + options;
+  if (is_refused(entry_of(text))) return CL_BUILD_PROGRAM_FAILURE;
   if (has_setting_in(text, "LAYER_BAD_SOURCE") && !has_setting_in(text, "LAYER_GOOD_SOURCE")) {
     const std::string how = setting("LAYER_COMPILER");
     if (how == "fails") return CL_BUILD_PROGRAM_FAILURE;
@@ -53,6 +76,7 @@ cl_program create(cl_context context, cl_uint count, const char** parts, const s
 
 void add_bad_compiler(cl_icd_dispatch& table) {
   table.clBuildProgram = build;
+  table.clCreateKernel = create_kernel;
   table.clCreateProgramWithSource = create;
 }
 

@@ -10,12 +10,16 @@ def _register_device() -> None:
     from torch._dynamo.device_interface import register_interface_for_device
 
     from torch_ocl.inductor.attention import trace_fused_attention
+    from torch_ocl.inductor.current_device import guard_current_device
     from torch_ocl.inductor.interface import Interface
+    from torch_ocl.inductor.resizing import resize_as_eager_mode_does
     from torch_ocl.triton._tracing import let_dynamo_trace_kernels
 
     register_interface_for_device("ocl", Interface)
     let_dynamo_trace_kernels()
     trace_fused_attention()
+    guard_current_device()
+    resize_as_eager_mode_does()
 
 
 def _register_checkpoints() -> None:
@@ -31,7 +35,10 @@ def _register_backend() -> None:
 
     from torch_ocl.inductor import attention
     from torch_ocl.inductor.casts import keep_rounding
+    from torch_ocl.inductor.division import divide_by_constants
+    from torch_ocl.inductor.draws import draw_as_eager_mode_does
     from torch_ocl.inductor.graph_pass import GraphPass
+    from torch_ocl.inductor.propagation import propagate_only_exactly
     from torch_ocl.inductor.scheduling import Scheduling
     from torch_ocl.inductor.wrapper import Wrapper
 
@@ -39,6 +46,9 @@ def _register_backend() -> None:
     common.register_device_op_overrides("ocl", CpuDeviceOpOverrides())
     common.register_backend_for_device("ocl", Scheduling, Wrapper, device_custom_pass=GraphPass())
     keep_rounding()
+    divide_by_constants()
+    draw_as_eager_mode_does()
+    propagate_only_exactly()
     for operator in (attention.FORWARD, attention.BACKWARD):
         lowering.make_fallback(operator, warn=False)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import torch
 
-from torch_ocl.inductor.program import Number, Program, Value, compute_type
+from torch_ocl.inductor.program import Bits, Number, Program, Value, compute_type
 
 # Any other operation has the name that Inductor gives it.
 _NAMES = {
@@ -79,19 +79,39 @@ class Arithmetic:
         src_dtype: torch.dtype | None = None,
         use_compute_types: bool = True,
     ) -> Value:
-        return self.program.cast(self.program.cast(self._value(x), dtype), compute_type(dtype))
+        x = self._value(x)
+        rounded = self.program.cast(self.program.cast(x, dtype), compute_type(dtype))
+        if x.bits is not None and x.bits.dtype == dtype:
+            return dataclasses.replace(rounded, bits=x.bits)
+        return rounded
 
     def to_dtype_bitcast(self, x: Value, dtype: torch.dtype, src_dtype: torch.dtype) -> Value:
-        source = self.program.cast(x, src_dtype)
+        source = self.narrow(x, src_dtype)
         if src_dtype == torch.bool:
             source = self.program.cast(source, torch.uint8)
         if dtype != torch.bool:
             source = self.program.emit("bitcast", dtype, source)
-        return self.program.cast(source, compute_type(dtype))
+        return self._widen(source, dtype)
+
+    def narrow(self, x: Value, dtype: torch.dtype) -> Value:
+        """As a value of that very type."""
+        if x.bits is not None and x.bits.dtype == dtype:
+            return self.program.emit("bitcast", dtype, x.bits.emit())
+        return self.program.cast(x, dtype)
 
     def where(self, condition: Operand, if_true: Operand, if_false: Operand) -> Value:
         a, b = self._promote(if_true, if_false)
-        return self.program.emit("select", a.dtype, self._as(condition, torch.bool), a, b)
+        holds = self._as(condition, torch.bool)
+        chosen = self.program.emit("select", a.dtype, holds, a, b)
+        if (moved := a.bits or b.bits) is None:
+            return chosen
+
+        @functools.cache
+        def choose_bits() -> Value:
+            sides = (self._bits(self.narrow(it, moved.dtype)) for it in (a, b))
+            return self.program.emit("select", torch.int16, holds, *sides)
+
+        return dataclasses.replace(chosen, bits=Bits(moved.dtype, choose_bits))
 
     def masked(self, mask: Operand, body: Callable[[], Value], other: Operand) -> Value:
         outer = self.mask
@@ -135,6 +155,15 @@ class Arithmetic:
     def randint64(self, seed: Value, offset: Value, low: Operand, high: Operand) -> Value:
         limits = (self._as(it, torch.int64) for it in (low, high))
         return self.program.emit("randint", torch.int64, seed, offset, *limits)
+
+    def _bits(self, narrow: Value) -> Value:
+        return self.program.emit("bitcast", torch.int16, narrow)
+
+    def _widen(self, x: Value, dtype: torch.dtype) -> Value:
+        wide = self.program.cast(x, compute_type(dtype))
+        if wide.dtype == dtype:
+            return wide
+        return dataclasses.replace(wide, bits=Bits(dtype, lambda: self._bits(x)))
 
     def _value(self, x: Operand) -> Value:
         if isinstance(x, Value):

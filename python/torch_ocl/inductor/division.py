@@ -1,5 +1,6 @@
-"""Rounds a quotient down as eager mode does: Inductor's floor(a / b) is 10 for 3 // 0.3, not 9."""
+"""Divides as eager mode does. For Inductor, 3 // 0.3 is 10 and not 9, and 41 / 41 is below 1."""
 
+import math
 from typing import Any
 
 import torch
@@ -8,6 +9,8 @@ from torch._inductor.virtualized import ops
 from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND
 
 from torch_ocl.inductor.twins import define_twin, lowered_by
+
+_NORMAL_EXPONENTS = 126
 
 
 def _floor_divide(a: Any, b: Any, *, rounding_mode: str) -> Any:
@@ -26,6 +29,20 @@ _BY_NUMBER = _twin(torch.ops.aten.div.Scalar_mode, "floor_divide_by_number")
 
 def _is_tensor(argument: Any) -> bool:
     return isinstance(argument, torch.fx.Node) and isinstance(argument.meta["val"], torch.Tensor)
+
+
+def divide_by_constants() -> None:
+    """Inductor multiplies by a known divisor's reciprocal. Only that of a power of 2 is exact."""
+    usual = lowering.get_constant_value
+
+    def known_divisor(x: Any) -> Any:
+        known = usual(x)
+        if known is None or known.device is None or known.device.type != "ocl":
+            return known
+        fraction, exponent = math.frexp(known.value)
+        return known if abs(fraction) == 0.5 and abs(exponent) < _NORMAL_EXPONENTS else None
+
+    lowering.get_constant_value = known_divisor
 
 
 def redirect(node: torch.fx.Node) -> None:

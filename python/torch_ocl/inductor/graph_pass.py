@@ -67,6 +67,9 @@ def _stays_eager(node: Any, tensors: list[torch.Tensor]) -> bool:
 
 
 def _route(node: Any, tensors: list[torch.Tensor]) -> None:
+    if node.kwargs.get("device") == torch.device("ocl"):
+        # A backward graph is lowered and run when another device may be the current one.
+        node.update_kwarg("device", tensors[0].device)
     is_eager = _stays_eager(node, tensors)
     can_fuse = not is_eager and all(
         it.is_floating_point() and it.dtype == tensors[0].dtype and not _is_empty(it)
@@ -98,5 +101,5 @@ class GraphPass(CustomGraphModulePass):
 
     def uuid(self) -> Any:
         """All that the generated code depends on, for the key of Inductor's cache."""
-        opened = _C.opened_devices()
-        return _source_digest(), [i for i in opened if not ocl.get_device_properties(i).has_fp64]
+        lacking = [i for i in _C.opened_devices() if not ocl.get_device_properties(i).has_fp64]
+        return _source_digest(), lacking, _C.current_device()

@@ -1,6 +1,7 @@
 """Writes the text of a fused kernel, which docs/compile.md describes."""
 
 import dataclasses
+from collections.abc import Callable
 
 import torch
 
@@ -16,11 +17,20 @@ def compute_type(dtype: torch.dtype) -> torch.dtype:
 
 
 @dataclasses.dataclass(frozen=True)
+class Bits:
+    """A narrow float as an int16. Through float32 and back, a NaN would not keep its bits."""
+
+    dtype: torch.dtype
+    emit: Callable[[], "Value"]
+
+
+@dataclasses.dataclass(frozen=True)
 class Value:
     name: str
     dtype: torch.dtype | None  # None for an index
     literal: Number | None = None
     index: "Value | None" = None  # the same integer as an index, which may be narrower
+    bits: Bits | None = None  # if it has only been moved since it was a narrow float
 
 
 class Program:

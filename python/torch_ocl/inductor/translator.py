@@ -12,7 +12,7 @@ from torch._inductor.virtualized import V
 
 from torch_ocl.inductor.arithmetic import Arithmetic, Operand
 from torch_ocl.inductor.indices import Indices
-from torch_ocl.inductor.program import Program, Value, compute_type
+from torch_ocl.inductor.program import Bits, Program, Value, compute_type
 
 _REDUCERS = {
     "sum": "reduce_sum",
@@ -110,7 +110,11 @@ class Translator(Arithmetic):
         if V.graph.get_buffer(name).get_device_or_error().type == "cpu":
             return self._load_from_host(name, index, compute_type(dtype))
         operands = self._buffer(name), self.indices(index), *self._masks(index)
-        return self.program.emit("load", compute_type(dtype), *operands)
+        loaded = self.program.emit("load", compute_type(dtype), *operands)
+        if loaded.dtype == dtype:
+            return loaded
+        load_bits = functools.partial(self.program.emit, "load", torch.int16, *operands)
+        return dataclasses.replace(loaded, bits=Bits(dtype, load_bits))
 
     def load_seed(self, name: str, offset: int) -> Value:
         return self.load(name, sympy.Integer(offset))
@@ -122,6 +126,8 @@ class Translator(Arithmetic):
             for alias in (name, *self._node.get_output(name).get_mutations()):
                 self._stored[alias] = value
         if name not in self._unstored:
+            if mode is None and value.bits is not None:
+                value = self.narrow(value, dtype)
             operands = self._buffer(name), self.indices(index), value, *self._masks(index)
             self.program.effect(mode or "store", dtype, *operands)
 

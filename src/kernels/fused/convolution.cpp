@@ -1,4 +1,4 @@
-#include "kernels/convolution/convolution.h"
+#include "kernels/fused/convolution.h"
 
 #include <numeric>
 
@@ -10,47 +10,7 @@
 namespace ocl::kernels::fused {
 namespace {
 
-struct Layout {
-  Dims sizes;
-  Dims strides;
-};
-
-// A convolution node's operands, for given sizes.
-struct Description {
-  Description(const Program& program, const Node& node, const Nest& nest) {
-    constexpr size_t kFixed = 15;
-    constexpr size_t kPerDimension = 9;
-    const size_t count = node.operands.size();
-    require(count > kFixed && (count - kFixed) % kPerDimension == 0,
-            "{}: a convolution does not take {} operands", program.name, count);
-    const size_t spatial = (count - kFixed) / kPerDimension;
-    const NodeId* next = &node.operands[2];
-    const auto take = [&](size_t length) {
-      Dims values;
-      while (values.size() < length) values.push_back(nest.uniform(*next++));
-      return values;
-    };
-    geometry.groups = take(1)[0];
-    for (Dims* it : {&geometry.stride, &geometry.padding, &geometry.dilation}) *it = take(spatial);
-    for (Layout* it : {&in, &weight, &out}) *it = {take(spatial + 2), take(spatial + 2)};
-
-    order = Dims(spatial + 2, 0);
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](int64_t dim) { return out.strides[dim]; });
-  }
-
-  Dims sizes_in_order() const {
-    Dims sizes;
-    for (const int64_t dim : order) sizes.push_back(out.sizes[dim]);
-    return sizes;
-  }
-
-  Convolution geometry;
-  Layout in;
-  Layout weight;
-  Layout out;
-  Dims order;  // of the result's dimensions in memory, outermost first
-};
+using Layout = ConvolutionOperands::Layout;
 
 class Convolving final : public Schedule {
  public:
@@ -104,11 +64,40 @@ class Convolving final : public Schedule {
   }
 
   const Node& node_;
-  Description it_;
+  ConvolutionOperands it_;
   Wiring finish_;
 };
 
 }  // namespace
+
+ConvolutionOperands::ConvolutionOperands(const Program& program, const Node& node,
+                                         const Nest& nest) {
+  constexpr size_t kFixed = 15;
+  constexpr size_t kPerDimension = 9;
+  const size_t count = node.operands.size();
+  require(count > kFixed && (count - kFixed) % kPerDimension == 0,
+          "{}: a convolution does not take {} operands", program.name, count);
+  const size_t spatial = (count - kFixed) / kPerDimension;
+  const NodeId* next = &node.operands[2];
+  const auto take = [&](size_t length) {
+    Dims values;
+    while (values.size() < length) values.push_back(nest.uniform(*next++));
+    return values;
+  };
+  geometry.groups = take(1)[0];
+  for (Dims* it : {&geometry.stride, &geometry.padding, &geometry.dilation}) *it = take(spatial);
+  for (Layout* it : {&in, &weight, &out}) *it = {take(spatial + 2), take(spatial + 2)};
+
+  order = Dims(spatial + 2, 0);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t dim) { return out.strides[dim]; });
+}
+
+Dims ConvolutionOperands::sizes_in_order() const {
+  Dims sizes;
+  for (const int64_t dim : order) sizes.push_back(out.sizes[dim]);
+  return sizes;
+}
 
 std::unique_ptr<Schedule> schedule_convolution(const Program& program, const Dims& indices) {
   const NodeIds found = program.find(Opcode::Convolution);

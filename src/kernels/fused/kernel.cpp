@@ -31,13 +31,9 @@ Kernel::Kernel(Program program)
 void Kernel::run(int device, std::span<const Argument> arguments, bool allows_tf32) {
   require(arguments.size() == program_.arguments.size(), "{} takes {} arguments, but was given {}",
           program_.name, program_.arguments.size(), arguments.size());
-  Dims indices(arguments.size(), 0);
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (program_[program_.arguments[i]].is_index) indices[i] = arguments[i].number.bits();
-  }
-  const std::shared_ptr<const Schedule> schedule = schedule_for(indices);
-  if (schedule == nullptr) return;
   const Launch launch = {program_, device, arguments, allows_tf32};
+  const std::shared_ptr<const Schedule> schedule = schedule_for(launch.indices());
+  if (schedule == nullptr) return;
   try {
     schedule->run(program_.name.c_str(), launch);
   } catch (const launch::KernelRefused&) {

@@ -58,7 +58,7 @@ class Parser {
       words.erase(words.begin(), words.begin() + 2);
     }
     require(words.size() >= 2, "an operation and a type are needed");
-    Node node;
+    Node node = {.name = words[0]};
     read_type(node, words[1]);
     const Syntax syntax = read_operation(node, words[0]);
     node.opcode = syntax.opcode;
@@ -73,6 +73,7 @@ class Parser {
       node.number = program_.arguments.size();
       program_.arguments.push_back(program_.size());
     }
+    if (node.is_store()) program_.nodes[node.operands[0]].is_written = true;
     program_.nodes.push_back(std::move(node));
   }
 

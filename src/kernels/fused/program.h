@@ -50,13 +50,15 @@ struct Node {
   DType dtype = DType::I64;
   bool is_index = false;  // of the kernel's index type, whatever `dtype` says
   NodeIds operands = {};
-  Number number = {};  // Constant: its value. Buffer, Argument, Part: which one.
+  Number number = {};     // Constant: its value. Buffer, Argument, Part: which one.
+  std::string name = {};  // of its operation
   const Function* function = nullptr;
   const Reducer* reducer = nullptr;
 
-  bool is_inner = false;  // it varies within a row
-  bool is_host = false;   // a number that follows from the arguments alone, and is no index
-  int pass = 0;           // the longest chain of reductions that it waits for
+  bool is_inner = false;    // it varies within a row
+  bool is_host = false;     // a number that follows from the arguments alone, and is no index
+  bool is_written = false;  // a buffer that is stored to
+  int pass = 0;             // the longest chain of reductions that it waits for
 
   bool is_loop() const { return opcode == Opcode::Loop || opcode == Opcode::InnerLoop; }
   bool is_store() const { return opcode == Opcode::Store || opcode == Opcode::AtomicAdd; }
@@ -79,6 +81,11 @@ struct Program {
 
   const Node& operator[](NodeId id) const { return nodes[id]; }
   int size() const { return static_cast<int>(nodes.size()); }
+  // Whether it loads a narrow float's bits as they are. Widening would not keep a NaN's.
+  bool loads_bits(const Node& node) const {
+    return node.opcode == Opcode::Load && node.dtype == DType::I16 &&
+           is_narrow_float(nodes[node.operands[0]].dtype);
+  }
 
   template <class Predicate>
   NodeIds find(const Predicate& matches) const {

@@ -63,6 +63,8 @@ class Tracer {
       if (!is_needed[id] || source(id).kind == Kind::Unused) continue;
       if (!node.is_inner) {
         value(id);
+      } else if (source(id).kind == Kind::Same) {
+        is_needed[source(id).slot] = true;
       } else {
         for (const NodeId operand : node.operands) is_needed[operand] = true;
       }
@@ -83,7 +85,10 @@ class Tracer {
     const Node& node = program_[id];
     const int slot = source(id).slot;
     switch (source(id).kind) {
-      case Kind::Operand: return is_first_lane_ ? lane(operand(slot), 0) : operand(slot);
+      case Kind::Same: return value(slot);
+      case Kind::Operand:
+        if (program_.loads_bits(node)) return bitcast(Access{slot}.load_exact(), node.dtype);
+        return is_first_lane_ ? lane(operand(slot), 0) : operand(slot);
       case Kind::Packed: return load_packed(node, operand(slot), source(id).packing);
       case Kind::MaskedOperand: return load_masked(Access{slot}, value(node.operands[2]));
       case Kind::Index: return wiring_.indices[slot];
@@ -147,9 +152,13 @@ class Tracer {
       case Opcode::Cast: return cast(x[0], node.dtype);
       case Opcode::Bitcast: return bitcast(x[0], node.dtype);
       case Opcode::Call: return node.function->trace(x);
-      case Opcode::Load:
-        if (!node.mask()) return widen(load(x[0], x[1]));
-        return widen(load_or_zero(x[0], splat(x[1], std::max(x[1].lanes(), x[2].lanes())), x[2]));
+      case Opcode::Load: {
+        const Value loaded =
+            node.mask()
+                ? load_or_zero(x[0], splat(x[1], std::max(x[1].lanes(), x[2].lanes())), x[2])
+                : load(x[0], x[1]);
+        return program_.loads_bits(node) ? bitcast(loaded, node.dtype) : widen(loaded);
+      }
       case Opcode::Check:
         report_if(~x[0], Problem::IndexOutOfRange, x[1], lane(x[2], 0));
         return x[0];

@@ -3,6 +3,8 @@
 #include <mutex>
 #include <set>
 
+#include "kernels/fused/common_values.h"
+
 namespace ocl::kernels::fused {
 namespace {
 
@@ -25,21 +27,10 @@ Source enlist(Kind kind, List& list, const Item& item) {
   return {kind, static_cast<int>(list.size() - 1)};
 }
 
-Number host_value(const Launch& launch, const Node& node) {
-  const auto operand = [&](NodeId id) { return host_value(launch, launch.program[id]); };
-  switch (node.opcode) {
-    case Opcode::Argument: return launch.arguments[node.which()].number.to(node.dtype);
-    case Opcode::Constant: return node.number;
-    case Opcode::Cast: return operand(node.operands[0]).to(node.dtype);
-    default:
-      return node.function->on_host(operand(node.operands.front()).as_double(),
-                                    operand(node.operands.back()).as_double());
-  }
-}
-
 // The operands that a node still needs, once it has that source.
-NodeIds needs(const Program& program, const Node& node, Kind kind) {
-  switch (kind) {
+NodeIds needs(const Program& program, const Node& node, const Source& source) {
+  switch (source.kind) {
+    case Kind::Same: return {source.slot};
     case Kind::Packed: {
       NodeIds ids = node.operands;
       if (node.mask()) ids.push_back(program[ids[0]].operands[0]);
@@ -55,16 +46,37 @@ NodeIds needs(const Program& program, const Node& node, Kind kind) {
 
 }  // namespace
 
+Dims Launch::indices() const {
+  Dims values(arguments.size(), 0);
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (program[program.arguments[i]].is_index) values[i] = arguments[i].number.bits();
+  }
+  return values;
+}
+
+Number Launch::host_value(const Node& node) const {
+  const auto operand = [&](NodeId id) { return host_value(program[id]); };
+  switch (node.opcode) {
+    case Opcode::Argument: return arguments[node.which()].number.to(node.dtype);
+    case Opcode::Constant: return node.number;
+    case Opcode::Cast: return operand(node.operands[0]).to(node.dtype);
+    default:
+      return node.function->on_host(operand(node.operands.front()).as_double(),
+                                    operand(node.operands.back()).as_double());
+  }
+}
+
 Wiring::Wiring(const Program& program, const Nest& nest, const NodeIds& roots, Options options)
     : shape_(nest.shape()) {
   Sources sources(program.size());
+  const NodeIds firsts = common_values(program, nest);
   std::vector<bool> is_needed(program.size());
   for (const NodeId root : roots) is_needed[root] = true;
   for (NodeId id = program.size(); id-- > 0;) {
     if (!is_needed[id]) continue;
-    sources[id] = wire(program, nest, id, options);
-    for (const NodeId operand : needs(program, program[id], sources[id].kind))
-      is_needed[operand] = true;
+    const bool repeats = firsts[id] != id && !nest.linear(id);
+    sources[id] = repeats ? Source{Kind::Same, firsts[id]} : wire(program, nest, id, options);
+    for (const NodeId operand : needs(program, program[id], sources[id])) is_needed[operand] = true;
   }
   sources_ = intern(std::move(sources));
 }
@@ -111,7 +123,9 @@ Source Wiring::wire_access(const Program& program, const Nest& nest, NodeId id, 
   const std::optional<Linear>& index = nest.linear(node.operands[1]);
   const bool is_plain =
       node.opcode == Opcode::Load || (node.opcode == Opcode::Store && !node.mask());
-  if (index && is_plain && (node.is_store() || operands_.size() < kMostOperands)) {
+  // A tuned kernel may widen its formula's operands.
+  const bool needs_buffer = is_formula && program.loads_bits(node);
+  if (index && is_plain && !needs_buffer && (node.is_store() || operands_.size() < kMostOperands)) {
     const auto [lowest, highest] = nest.range(*index);
     const int64_t size = nest.uniform(buffer.operands[0]);
     const bool strays = node.mask() && (lowest < 0 || highest >= size);
@@ -120,8 +134,10 @@ Source Wiring::wire_access(const Program& program, const Nest& nest, NodeId id, 
       const int64_t skipped = strays && lowest >= size ? 0 : std::max<int64_t>(lowest, 0);
       const int64_t end = strays ? std::min(highest + 1, size) : highest + 1;
       magnitude_ = std::max(magnitude_, nest.magnitude(node.operands[1]));
+      // A masked operand's loads always widen.
+      const DType dtype = strays && program.loads_bits(node) ? node.dtype : buffer.dtype;
       const Operand operand = {.kind = node.is_store() ? Operand::Kind::Write : Operand::Kind::Read,
-                               .buffer = {0, buffer.dtype, std::max<int64_t>(end - skipped, 0)},
+                               .buffer = {0, dtype, std::max<int64_t>(end - skipped, 0)},
                                .sizes = shape_,
                                .strides = index->strides,
                                .first = index->first - skipped};
@@ -132,7 +148,8 @@ Source Wiring::wire_access(const Program& program, const Nest& nest, NodeId id, 
   }
   ++computed_accesses_;
   has_other_effects_ |= node.is_store();
-  return node.is_store() ? Source{Kind::Computed} : wire_packed(program, nest, id);
+  if (node.is_store() || program.loads_bits(node)) return {Kind::Computed};
+  return wire_packed(program, nest, id);
 }
 
 // Only a product's depth is left uncut where a cut would make the index linear.
@@ -152,8 +169,8 @@ Source Wiring::wire_packed(const Program& program, const Nest& nest, NodeId load
 // Indices that are written differently often turn out to be one.
 Source Wiring::add(Kind kind, const Wired& wired) {
   const auto identity = [](const Wired& it) {
-    return std::tie(it.operand.kind, it.operand.strides, it.operand.first, it.argument,
-                    it.byte_offset);
+    return std::tie(it.operand.kind, it.operand.buffer.dtype, it.operand.strides, it.operand.first,
+                    it.argument, it.byte_offset);
   };
   const auto same = std::ranges::find_if(
       operands_, [&](const Wired& other) { return identity(other) == identity(wired); });
@@ -193,7 +210,7 @@ Wiring::Staged Wiring::Bound::stage(launch::Arguments& arguments) const {
     staged.divisors.push_back(arguments(launch::Divisor{divisor}));
   }
   for (const NodeId id : wiring.scalars_) {
-    staged.scalars.push_back(arguments(host_value(launch, launch.program[id])));
+    staged.scalars.push_back(arguments(launch.host_value(launch.program[id])));
   }
   for (const auto& [id, extent] : wiring.buffers_) {
     const Node& buffer = launch.program[id];

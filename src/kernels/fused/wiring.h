@@ -17,6 +17,11 @@ struct Launch {
   int device;
   std::span<const Argument> arguments;
   bool allows_tf32 = false;
+
+  // As a Nest takes them.
+  Dims indices() const;
+  // Of a node that `is_host`.
+  Number host_value(const Node& node) const;
 };
 
 // Where the kernel takes a node's value from. A kernel is specialised for these, and for nothing
@@ -33,6 +38,7 @@ struct Source {
     Scalar,
     Buffer,
     Given,  // by the schedule
+    Same,   // as the earlier node that is its slot
   };
 
   Kind kind = Kind::Unused;

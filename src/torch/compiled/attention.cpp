@@ -7,30 +7,29 @@
 namespace ocl::aten {
 namespace {
 
-// Returns the tensor that `attention` then refers to.
-Tensor add_dropout(kernels::Attention& attention, double probability, const OptionalTensor& given) {
-  if (probability == 0) return {};
-  const Dims queries(attention.query.sizes.begin(), attention.query.sizes.end() - 1);
-  Tensor words = given.value_or(Tensor());
-  TORCH_CHECK(probability > 0 && probability <= 1 && words.defined() &&
-                  words.scalar_type() == at::kLong && dims(words.sizes()) == queries &&
-                  words.get_device() == attention.query.device,
-              "dropout needs a probability between 0 and 1, and an int64 for each query");
-  words = words.contiguous();
-  attention.dropout = kernels::AttentionDropout::with_words(
-      probability, view(words.unsqueeze(-1).view(at::kInt)).as(DType::U32), attention.query.dtype);
-  return words;
+void add_dropout(AttentionCall& call, double probability, const OptionalTensor& given) {
+  if (probability == 0) return;
+  const Tensor words = given.value_or(Tensor());
+  TORCH_CHECK(
+      probability > 0 && probability <= 1 && words.defined() && words.scalar_type() == at::kLong &&
+          words.sizes() == call.query.sizes().slice(0, 3) && words.device() == call.query.device(),
+      "dropout needs a probability between 0 and 1, and an int64 for each query");
+  call.dropout = probability;
+  call.words = words.contiguous();
+  call.described.dropout = kernels::AttentionDropout::with_words(
+      probability, view(call.words.unsqueeze(-1).view(at::kInt)).as(DType::U32),
+      call.described.query.dtype);
 }
 
 std::tuple<Tensor, Tensor> forward(const Tensor& query, const Tensor& key, const Tensor& value,
                                    const OptionalTensor& bias, const OptionalTensor& words,
                                    double dropout, bool is_causal, std::optional<double> scale,
                                    bool has_backward) {
-  kernels::Attention attention =
+  AttentionCall call =
       describe_attention(query, key, value, bias.value_or(Tensor()), is_causal, scale);
-  const Tensor kept = add_dropout(attention, dropout, words);
-  attention.has_backward = has_backward;
-  return run_attention(attention, query);
+  add_dropout(call, dropout, words);
+  call.described.has_backward = has_backward;
+  return run_attention(call);
 }
 
 std::tuple<Tensor, Tensor, Tensor> backward(const Tensor& grad_out, const Tensor& out,
@@ -39,11 +38,10 @@ std::tuple<Tensor, Tensor, Tensor> backward(const Tensor& grad_out, const Tensor
                                             const OptionalTensor& bias, const OptionalTensor& words,
                                             double dropout, bool is_causal,
                                             std::optional<double> scale) {
-  kernels::Attention attention =
+  AttentionCall call =
       describe_attention(query, key, value, bias.value_or(Tensor()), is_causal, scale);
-  const Tensor kept = add_dropout(attention, dropout, words);
-  return attention_gradients(attention, {query, key, value}, out, statistics.contiguous(),
-                             grad_out);
+  add_dropout(call, dropout, words);
+  return attention_gradients(call, out, statistics.contiguous(), grad_out);
 }
 
 }  // namespace

@@ -1,21 +1,12 @@
 #include "torch/compiled/fused_call.h"
 
+#include "torch/compiled/unfused.h"
 #include "torch/precision.h"
 
 namespace ocl::aten {
 
 using kernels::fused::Node;
 using kernels::fused::Opcode;
-
-namespace {
-
-bool stores_to(const kernels::fused::Program& program, const Node& buffer) {
-  return std::ranges::any_of(program.nodes, [&](const Node& it) {
-    return it.is_store() && &program[it.operands[0]] == &buffer;
-  });
-}
-
-}  // namespace
 
 const Node& FusedCall::next() const {
   const kernels::fused::Program& program = kernel_.program();
@@ -33,8 +24,9 @@ void FusedCall::add(const Tensor& tensor) {
           "argument {} of {} is not a tensor of {}", arguments_.size(), kernel_.program().name,
           c10::toString(tensor.scalar_type()));
   device_ = tensor.get_device();
-  if (is_copy_on_write(tensor) && stores_to(kernel_.program(), node)) prepare_write(tensor);
+  if (node.is_written) prepare_write(tensor);
   arguments_.push_back({address_of(tensor)});
+  tensors_.push_back(&tensor);
 }
 
 void FusedCall::add(Number number) {
@@ -42,11 +34,17 @@ void FusedCall::add(Number number) {
   require(node.opcode == Opcode::Argument, "argument {} of {} is not a number", arguments_.size(),
           kernel_.program().name);
   arguments_.push_back({.number = number.to(node.dtype)});
+  tensors_.push_back(nullptr);
 }
 
 void FusedCall::run(int device) const {
   const bool allows_tf32 = kernel_.convolves() ? convolution_allows_tf32() : matmul_allows_tf32();
-  kernel_.run(device_.value_or(device), arguments_, allows_tf32);
+  const int chosen = device_.value_or(device);
+  try {
+    kernel_.run(chosen, arguments_, allows_tf32);
+  } catch (const Unsupported&) {
+    run_unfused({kernel_.program(), chosen, arguments_}, tensors_);
+  }
 }
 
 }  // namespace ocl::aten

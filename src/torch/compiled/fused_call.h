@@ -10,16 +10,17 @@ class FusedCall {
  public:
   explicit FusedCall(kernels::fused::Kernel& kernel) : kernel_(kernel) {}
 
+  const kernels::fused::Node& next() const;
+  // The tensor must outlive the call.
   void add(const Tensor& tensor);
   void add(Number number);
   // A kernel without buffers runs on `device`.
   void run(int device) const;
 
  private:
-  const kernels::fused::Node& next() const;
-
   kernels::fused::Kernel& kernel_;
   SmallVector<kernels::fused::Argument, 32> arguments_;
+  SmallVector<const Tensor*, 32> tensors_;  // null for a number
   std::optional<int> device_;
 };
 

@@ -1,5 +1,7 @@
 #include "torch/compiled/recording.h"
 
+#include <ATen/EmptyTensor.h>
+
 #include "launch/recorder.h"
 #include "torch/device/generator.h"
 #include "torch/device/memory.h"
@@ -10,8 +12,9 @@ namespace {
 // No kernel is chosen for a larger alignment than its widest vector's.
 constexpr uint64_t kWidestAlignment = 128;
 
+// A replay may write to any input, so a copy-on-write clone gets memory of its own here.
 runtime::Address start_of(const Tensor& tensor) {
-  return address_of(tensor.storage().data()) + tensor.storage_offset() * tensor.itemsize();
+  return address_of(tensor.storage().mutable_data()) + tensor.storage_offset() * tensor.itemsize();
 }
 
 // A replay does not know which inputs it writes, so none may be copy-on-write.
@@ -31,7 +34,10 @@ Recording::Layout::Layout(const Tensor& tensor)
 
 bool Recording::Layout::is_of(const Tensor& tensor) const {
   return tensor.sizes() == as_array(sizes) && tensor.strides() == as_array(strides) &&
-         tensor.dtype() == options.dtype() && tensor.device() == options.device();
+         tensor.dtype() == options.dtype() && tensor.device() == options.device() &&
+         tensor.storage().nbytes() >=
+             at::detail::computeStorageNbytes(tensor.sizes(), tensor.strides(), tensor.itemsize(),
+                                              tensor.storage_offset());
 }
 
 std::optional<Recording> Recording::make(int device, const Tensors& inputs,
@@ -44,7 +50,8 @@ std::optional<Recording> Recording::make(int device, const Tensors& inputs,
   std::unordered_map<const void*, size_t> first_aliases;
   for (const Tensor& input : inputs) {
     const c10::Storage& storage = input.storage();
-    const size_t first = first_aliases.emplace(storage.data(), regions.size()).first->second;
+    const size_t first =
+        first_aliases.emplace(storage.mutable_data(), regions.size()).first->second;
     regions.push_back(
         {start_of(input), address_of(storage.data()), static_cast<int64_t>(storage.nbytes())});
     made.inputs_.push_back({Layout(input), start_of(input) % kWidestAlignment, first,

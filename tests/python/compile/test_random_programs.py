@@ -1,4 +1,4 @@
-"""Seeded programs of pointwise, view, broadcast and reduction operators."""
+"""Seeded programs of pointwise, view, broadcast and reduction operators, and of index arithmetic."""
 
 import math
 import os
@@ -92,3 +92,76 @@ def test_random_programs_match_the_cpu(seed):
         return tree_leaves((program if inputs[0].is_cpu else compiled)(*inputs))
 
     check_against_float64(run, *inputs)
+
+
+def _scalar(draw):
+    """A signed integer that is known only at run time."""
+    c = draw.randint(-9, 9)
+    return draw.choice(
+        [
+            lambda n, size: n,
+            lambda n, size: c - size,
+            lambda n, size: n * size + c,
+            lambda n, size: n // size,
+            lambda n, size: n % size - 3,
+            lambda n, size: -abs(n) // 4,
+            lambda n, size: int(n / 4),
+            lambda n, size: torch.sym_min(n, c),
+            lambda n, size: c * 1_000_003,
+        ]
+    )
+
+
+def _integer_step(draw):
+    scalar, divisor = _scalar(draw), draw.choice([-7, -2, 3, 16, 1000])
+    dtype = draw.choice([torch.int32, torch.int16, torch.int8, torch.uint8, torch.bool])
+    rounded = draw.choice([torch.float32, torch.bfloat16])
+    step = draw.choice(
+        [
+            lambda a, b, k: a + k,
+            lambda a, b, k: k - a,
+            lambda a, b, k: a * k,
+            lambda a, b, k: a * b,
+            lambda a, b, k: a - b,
+            lambda a, b, k: a // divisor,
+            lambda a, b, k: a % divisor,
+            lambda a, b, k: a.fmod(divisor),
+            lambda a, b, k: a // (2 * k + 1),
+            lambda a, b, k: a.fmod(2 * k + 1),
+            lambda a, b, k: a % (2 * b + 1),
+            lambda a, b, k: a.abs().clamp(min=k),
+            lambda a, b, k: torch.where(a < k, a, -b),
+            lambda a, b, k: (a.to(dtype) * b.to(dtype)).long(),
+            lambda a, b, k: a.int().to(rounded).long(),
+            lambda a, b, k: b[a.fmod(len(b))],
+            lambda a, b, k: a.roll(k % len(a)),
+            lambda a, b, k: torch.full_like(a, k),
+        ]
+    )
+    return lambda a, b, n: step(a, b, scalar(n, len(a)))
+
+
+def make_index_program(seed):
+    draw = random.Random(seed)
+    steps = [
+        (_integer_step(draw), max(draw.choices(range(count), k=2)), draw.randrange(count))
+        for count in range(2, 18)
+    ]
+
+    def program(x, n):
+        values = [x, torch.arange(len(x), device=x.device)]
+        for step, a, b in steps:
+            # Most chains start at the positions, which the compiler treats as symbols.
+            values.append(step(values[a or 1], values[b], n))
+        return torch.stack(values)
+
+    return program
+
+
+@pytest.mark.parametrize("seed", range(PROGRAMS // 2))
+def test_random_index_arithmetic_matches_the_cpu(seed):
+    program = make_index_program(seed)
+    compiled = torch.compile(program, fullgraph=True, dynamic=seed % 3 != 2)
+    for size, n in [(37, -11), (300, 5), (20, -(2**33) - 1)][: 1 if seed % 3 == 2 else None]:
+        x = torch.randint(-99, 99, (size,))
+        torch.testing.assert_close(compiled(x.to("ocl"), n).cpu(), program(x, n))

@@ -1,0 +1,114 @@
+"""Results stay right when the driver refuses kernels.
+
+REFUSE_EVERY_KERNEL=1 adds the eight models, eager and compiled, with each of their kernels refused
+in turn. That takes hours; `-k` picks a part.
+"""
+
+import os
+import re
+
+import pytest
+import torch
+from faults import run
+from zoo import MODELS
+
+TRAIN = """
+    import copy, zoo
+    torch.manual_seed(0)
+    model, batch = getattr(zoo, os.environ["MODEL"])()
+    on_device = copy.deepcopy(zoo.without_dropout(model)).to("ocl")
+    step = torch.compile(on_device, disable=os.environ["MODE"] == "eager")
+    loss = zoo.backward(step, zoo.to_ocl(batch))
+    assert loss == pytest.approx(zoo.backward(model, batch), rel=1e-5)
+    zoo.assert_near(zoo.gradients(on_device), zoo.gradients(model), 1e-4)
+    buffers = {name: buffer.cpu() for name, buffer in on_device.named_buffers()}
+    torch.testing.assert_close(buffers, dict(model.named_buffers()))
+"""
+
+ATTEND = """
+    torch.manual_seed(0)
+    tensors = [torch.randn(2, heads, length, 16) for heads, length in [(4, 9), (2, 11), (2, 11)]]
+    mask = (torch.rand(9, 11) < 0.7).index_fill(0, torch.tensor(3), False).ocl()
+
+    def variants(*tensors):
+        attend = torch.nn.functional.scaled_dot_product_attention
+        return attend(*tensors, mask, 0.25, enable_gqa=True) + attend(
+            *tensors, is_causal=True, enable_gqa=True
+        )
+
+    results = []
+    for function in [variants, torch.compile(variants, fullgraph=True)]:
+        leaves = [it.ocl().requires_grad_() for it in tensors]
+        out = function(*leaves)
+        results += [out, *torch.autograd.grad(out, leaves, tensors[0].ocl())]
+    torch.save([it.cpu() for it in results], os.environ["RESULTS"])
+    print(*torch.ocl.fallback_counts())
+"""
+
+FUSE = """
+    import torch.nn.functional as F
+    torch.manual_seed(0)
+
+    @torch.compile(fullgraph=True)
+    def operations(x, weight, image, taps, rows, total, narrow):
+        total.add_(x.amax(0))
+        variance, mean = torch.var_mean(x.T, 1)
+        return (
+            *(F.gelu(x @ weight + 1), F.conv2d(image, taps, stride=2).relu(), variance + mean),
+            *(F.pad(x, (2, 1), value=3).flip(1).softmax(1), x.argmax(1), x.prod(0), total),
+            *(x[rows].sin() * (rows[:, None] // 2), x.index_add(0, rows, x[:3])),
+            *(x + torch.rand_like(x), torch.randn_like(x), torch.randint_like(rows, -9, 900)),
+            torch.cat([narrow, narrow * 2]),
+        )
+
+    x, weight, total, narrow = map(torch.randn, [(12, 40), (40, 20), (40,), (7,)])
+    image = torch.randn(2, 3, 9, 8).contiguous(memory_format=torch.channels_last)
+    rows = torch.tensor([5, 0, 5])
+    tensors = x, weight, image, torch.randn(4, 3, 3, 3), rows, total, narrow.half()
+    tensors = [it.ocl() for it in tensors]
+    torch.save([it.cpu() for it in operations(*tensors)], os.environ["RESULTS"])
+    print(*torch.ocl.fallback_counts())
+    with pytest.raises(Exception, match="index 12 is out of bounds"):
+        torch.compile(lambda x, rows: x[rows] + 1)(tensors[0], tensors[4] + 7).cpu()
+"""
+
+
+def refusing(kernels, code, **environment):
+    quiet = {"TORCH_OCL_FALLBACK": "quiet", "TORCH_OCL_PROBE": 0}
+    outcome = run(code, LAYER_REFUSED_KERNELS=kernels, **quiet | environment)
+    assert not kernels or "could not build the kernel" in outcome.err
+    return outcome
+
+
+@pytest.mark.parametrize(
+    ("code", "cases"),
+    [
+        (ATTEND, {"attention": "", "attention_.*": "ocl::attention_dropout"}),
+        (FUSE, {"fused_.*": "", "fused_.*|draw|sin": "aten::rand aten::randint aten::randn aten::sin"}),
+    ],
+    ids=["attention", "fused"],
+)
+def test_other_operators_give_what_a_refused_kernel_does(code, cases, tmp_path):
+    def results(kernels, fallbacks):
+        assert refusing(kernels, code, RESULTS=tmp_path / "results").out == fallbacks
+        return torch.load(tmp_path / "results")
+
+    expected = results("", "")
+    for kernels, fallbacks in cases.items():
+        torch.testing.assert_close(results(kernels, fallbacks), expected, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(("model", "mode"), [("gpt2", "eager"), ("cnn", "compiled")])
+def test_a_model_is_right_with_all_its_kernels_refused(model, mode):
+    refusing(".*", TRAIN, MODEL=model, MODE=mode)
+
+
+@pytest.mark.skipif(not os.environ.get("REFUSE_EVERY_KERNEL"), reason="set REFUSE_EVERY_KERNEL=1")
+@pytest.mark.parametrize("mode", ["eager", "compiled"])
+@pytest.mark.parametrize("model", [build.__name__ for build in MODELS])
+def test_a_model_is_right_with_each_kernel_refused_in_turn(model, mode):
+    log = refusing("", TRAIN, MODEL=model, MODE=mode, TORCH_OCL_LOG="launches").err
+    names = sorted(set(re.findall(r"launch (\w{1,64})\w*: ", log)))
+    assert len(names) > 5
+    for name in names:
+        refusing(name, TRAIN, MODEL=model, MODE=mode)
