@@ -1,13 +1,14 @@
 #include "graph/expression.h"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
-#include <unordered_set>
 #include <utility>
 
 #include "graph/indices.h"
 #include "graph/module/sizes.h"
 #include "support/error.h"
+#include "support/interned.h"
 
 namespace ocl::graph {
 namespace {
@@ -46,32 +47,72 @@ Expr rebuild(Expr old, Exprs operands) {
   return ExpressionPool::keep(std::move(copy));
 }
 
+void measure_index(Expression& it) {
+  constexpr int64_t kCommonLength = 64;
+  const Exprs& x = it.operands;
+  if (it.is_size) {
+    SizeOperands values = {};
+    for (size_t i = 0; i < x.size(); ++i) values.at(i) = x[i]->guess;
+    it.guess = it.op == Op::Symbol ? kCommonLength : it.number;
+    if (it.op == Op::Call) it.guess = find_size_function(it.name)(values);
+    it.magnitude = std::abs(static_cast<double>(it.guess));
+  } else if (it.op != Op::Call) {
+    it.magnitude = x.back()->magnitude;
+  } else {
+    it.magnitude = it.name == "multiply" ? x[0]->magnitude * x[1]->magnitude
+                                         : x[0]->magnitude + x[1]->magnitude;
+  }
+}
+
+// Fills in what follows from the operands, so that no question about it walks through them.
+void infer(Expression& it) {
+  const Exprs& x = it.operands;
+  it.axes = it.op == Op::Axis ? bit(it.number) : (it.op == Op::Unknown ? bit(kUnknownAxis) : 0);
+  it.is_size =
+      (it.is_index || it.dtype == DType::Bool) && std::ranges::all_of(x, &Expression::is_size) &&
+      (it.op <= Op::Symbol || (it.op == Op::Call && find_size_function(it.name) != nullptr));
+  it.loads = it.node != nullptr;
+  it.reduces = it.is_reduction();
+  it.depth = 0;
+  for (const Expr operand : x) {
+    it.axes |= operand->axes;
+    it.loads |= operand->loads;
+    it.reduces |= operand->reduces;
+    if (operand->is_size == it.is_size) it.depth = std::max(it.depth, operand->depth + 1);
+  }
+  if (it.is_reduction()) it.axes &= ~bit(kInnerAxis);
+  it.moves = it.op == Op::Constant || (it.op == Op::Load && !x[0]->loads && !x[1]->loads) ||
+             (it.is_call("select") && !x[0]->loads && x[1]->moves && x[2]->moves);
+  it.is_natural.reset();
+  if (it.is_index || it.is_size) measure_index(it);
+}
+
 }  // namespace
 
 ExpressionPool::ExpressionPool() : outer_(std::exchange(current_pool, this)) {}
 ExpressionPool::~ExpressionPool() { current_pool = outer_; }
 
-bool ExpressionPool::Order::operator()(const Expression& a, const Expression& b) const {
-  return std::tie(a.op, a.number, a.operands, a.dtype, a.is_index, a.name, a.node) <
-         std::tie(b.op, b.number, b.operands, b.dtype, b.is_index, b.name, b.node);
+size_t ExpressionPool::Identity::operator()(const Expression& it) const {
+  size_t hash = std::hash<std::string_view>()(it.name);
+  const auto mix = [&](size_t word) { hash = (hash ^ word) * 0x9e3779b97f4a7c15 + (hash >> 29); };
+  mix(static_cast<size_t>(it.op) << 8 | static_cast<size_t>(it.dtype));
+  mix(it.number);
+  mix(std::hash<Node*>()(it.node));
+  for (const Expr operand : it.operands) mix(operand->id);
+  return hash;
+}
+
+bool ExpressionPool::Identity::operator()(const Expression& a, const Expression& b) const {
+  return a.op == b.op && a.number == b.number && a.dtype == b.dtype && a.is_index == b.is_index &&
+         a.node == b.node && a.name == b.name && a.operands == b.operands;
 }
 
 Expr ExpressionPool::keep(Expression it) {
-  it.id = current_pool->kept_.size();
-  it.axes = it.op == Op::Axis ? bit(it.number) : (it.op == Op::Unknown ? bit(kUnknownAxis) : 0);
-  it.is_size =
-      (it.is_index || it.dtype == DType::Bool) &&
-      (it.op <= Op::Symbol || (it.op == Op::Call && find_size_function(it.name) != nullptr));
-  it.loads = it.node != nullptr;
-  it.reduces = it.is_reduction();
-  for (const Expr operand : it.operands) {
-    it.axes |= operand->axes;
-    it.is_size &= operand->is_size;
-    it.loads |= operand->loads;
-    it.reduces |= operand->reduces;
-  }
-  if (it.is_reduction()) it.axes &= ~bit(kInnerAxis);
-  return &*current_pool->kept_.insert(std::move(it)).first;
+  auto& kept = current_pool->kept_;
+  if (const auto found = kept.find(it); found != kept.end()) return &*found;
+  it.id = kept.size();
+  infer(it);
+  return &*kept.insert(std::move(it)).first;
 }
 
 Expr index(int64_t value) { return ExpressionPool::keep({.is_index = true, .number = value}); }
@@ -93,6 +134,7 @@ std::optional<int64_t> known(Expr x) {
 }
 
 Expr call(std::string_view function, Exprs x) {
+  require(function != "select" || x[0]->dtype == DType::Bool, "its condition must be of type i1");
   if (function == "select" && (known(x[0]) || x[1] == x[2])) return known(x[0]) == 0 ? x[2] : x[1];
   const std::span values = std::span(x).subspan(function == "select" ? 1 : 0);
   const auto all = [](const auto& list, bool Expression::* holds) {
@@ -130,6 +172,11 @@ Expr bitcast(Expr x, DType dtype) {
   return ExpressionPool::keep({.op = Op::Bitcast, .dtype = dtype, .operands = {x}});
 }
 
+Expr converted(std::string_view function, Expr x, DType result) {
+  if (x->is_index) x = cast(x, DType::I64);
+  return ExpressionPool::keep({Op::Convert, result, false, intern(function), 0, {x}});
+}
+
 Expr rounded(Expr x, DType stored) { return cast(cast(x, stored), compute_type(stored)); }
 
 Expr unrounded(Expr x) {
@@ -141,10 +188,11 @@ Expr unrounded(Expr x) {
 }
 
 // Without recursion: an unrolled loop makes a long chain.
-Exprs subexpressions(Expr root) {
+Exprs subexpressions(Expr root, bool opens_sizes) {
   Exprs all = {root};
   std::unordered_set<Expr> seen = {root};
   for (size_t i = 0; i < all.size(); ++i) {
+    if (all[i]->is_size && !opens_sizes) continue;
     for (const Expr operand : all[i]->operands) {
       if (seen.insert(operand).second) all.push_back(operand);
     }
@@ -160,10 +208,12 @@ Exprs find(Expr root, const std::function<bool(Expr)>& matches) {
 }
 
 Expr rewrite(Expr root, const std::function<Expr(Expr)>& replace) {
+  if (root->is_size) return root;
   std::unordered_map<Expr, Expr> done;
   for (const Expr old : subexpressions(root)) {
+    if (old->is_size) continue;
     Exprs operands = old->operands;
-    for (Expr& operand : operands) operand = done[operand];
+    for (Expr& operand : operands) operand = operand->is_size ? operand : done[operand];
     const Expr rebuilt = rebuild(old, std::move(operands));
     // What it was simplified to has been seen already.
     const bool is_same_kind =

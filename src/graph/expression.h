@@ -5,6 +5,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "ir/number.h"
@@ -25,6 +26,8 @@ enum class Op : uint8_t {
   Axis,     // a position below its operand
   Unknown,  // stands for any value while a region is being recognised
   Call,     // of a function that fused kernels have
+  Convert,  // the same, if its result is of another type
+  Check,    // a condition that the kernel reports if it is false, and what the report shows
   Cast,
   Bitcast,
   AsIndex,      // an integer that is not negative, and below the second operand
@@ -55,6 +58,11 @@ struct Expression {
   bool is_size = false;  // it follows from the symbols alone, so the host computes it
   bool loads = false;
   bool reduces = false;
+  bool moves = false;  // it only rearranges elements and constants
+  int depth = 0;       // its longest chain of operations; a size is an end of one, unless it is one
+  int64_t guess = 0;   // a size's value, if its symbols were of a common length
+  double magnitude = 0;                         // roughly how far from 0 an index gets
+  mutable std::optional<bool> is_natural = {};  // what is_never_negative found
 
   bool is_call(std::string_view function) const { return op == Op::Call && name == function; }
   bool is_reduction() const { return op >= Op::Reduce; }
@@ -74,11 +82,12 @@ class ExpressionPool {
   static Expr keep(Expression expression);
 
  private:
-  struct Order {
+  struct Identity {
+    size_t operator()(const Expression& it) const;
     bool operator()(const Expression& a, const Expression& b) const;
   };
 
-  std::set<Expression, Order> kept_;
+  std::unordered_set<Expression, Identity, Identity> kept_;
   ExpressionPool* outer_;
 };
 
@@ -94,14 +103,16 @@ Expr call(std::string_view function, Exprs operands);
 // An index that meets another integer is converted by `call`.
 Expr cast(Expr x, DType dtype);
 Expr bitcast(Expr x, DType dtype);
+Expr converted(std::string_view function, Expr x, DType result);
 inline Expr select(Expr condition, Expr a, Expr b) { return call("select", {condition, a, b}); }
 inline Expr both(Expr a, Expr b) { return call("and", {a, b}); }
 // To the precision of `stored`, and back to the type that it is computed in.
 Expr rounded(Expr x, DType stored);
 Expr unrounded(Expr x);
 
-// Each once, operands first.
-Exprs subexpressions(Expr root);
+// Each once, operands first. Like `find` and `rewrite`, it looks into sizes only if told to: each
+// layer's may be made from those of all before it.
+Exprs subexpressions(Expr root, bool opens_sizes = false);
 Exprs find(Expr root, const std::function<bool(Expr)>& matches);
 // `replace` sees each expression with its operands rewritten, and may return null to keep it.
 Expr rewrite(Expr root, const std::function<Expr(Expr)>& replace);

@@ -7,6 +7,8 @@
 namespace ocl::graph {
 namespace {
 
+constexpr size_t kMostNodes = 250'000;
+
 bool decodes(const Node& node) {
   constexpr double kMostWeightsInElement = 8;
   if (node.body == nullptr) return is_integer(node.dtype);
@@ -17,13 +19,41 @@ bool decodes(const Node& node) {
          });
 }
 
+// A load of `part` of the owner's body, from a new node that has the axes which it varies with.
+Expr stored_part(Graph& graph, const Node& owner, Expr part) {
+  Shape shape = owner.shape;
+  Exprs position = axes_of(shape);
+  for (size_t d = 0; d < shape.size(); ++d) {
+    if (part->uses(d)) continue;
+    shape[d] = call("minimum", {shape[d], index(1)});
+    position[d] = index(0);
+  }
+  if (part->uses(kInnerAxis)) {
+    const Expr inner =
+        find(part, [](Expr it) { return it->op == Op::Axis && it->uses(kInnerAxis); })[0];
+    const Expr last = axis(shape.size(), inner->operands[0]);
+    part = rewrite(part, [&](Expr it) { return it == inner ? last : nullptr; });
+    shape.push_back(inner->operands[0]);
+    position.push_back(inner);
+  }
+  return graph
+      .append({.dtype = part->dtype, .shape = shape, .body = part, .origins = owner.origins})
+      .at(position);
+}
+
+bool can_be_stored(Expr part) {
+  return !part->is_index && !is_narrow_float(part->dtype) && part->op != Op::Check &&
+         !(part->reduces && part->uses(kInnerAxis));
+}
+
 }  // namespace
 
 std::vector<Node*> Node::sources() const {
   std::vector<Node*> list;
   if (body == nullptr) return list;
+  std::unordered_set<const Node*> seen;
   for (const Expr it : subexpressions(body)) {
-    if (it->node != nullptr && std::ranges::count(list, it->node) == 0) list.push_back(it->node);
+    if (it->node != nullptr && seen.insert(it->node).second) list.push_back(it->node);
   }
   return list;
 }
@@ -44,6 +74,18 @@ Expr Tensor::buffer() const {
 }
 
 Tensor Graph::add(Node node) {
+  if (node.body != nullptr && node.body->depth > 2 * kLongestChain) {
+    node.body = rewrite(node.body, [&](Expr it) {
+      return it->depth >= kLongestChain && can_be_stored(it) ? stored_part(*this, node, it)
+                                                             : nullptr;
+    });
+  }
+  return append(std::move(node));
+}
+
+Tensor Graph::append(Node node) {
+  require<Unsupported>(nodes.size() < kMostNodes, "unrolled, a function is limited to {} tensors",
+                       kMostNodes);
   require<Unsupported>(node.shape.size() <= kMostAxes, "a tensor is limited to {} dimensions",
                        kMostAxes);
   node.id = nodes.size();
@@ -55,17 +97,6 @@ Tensor Graph::add(Node node) {
   node.is_decoded = decodes(node);
   Node* kept = nodes.emplace_back(std::make_unique<Node>(std::move(node))).get();
   return {kept, kept->shape};
-}
-
-bool Graph::is_result(const Node& node) const {
-  return node.assertion || std::ranges::count(outputs, &node) > 0;
-}
-
-bool only_moves(Expr body) {
-  if (body->op == Op::Load) return !body->operands[0]->loads && !body->operands[1]->loads;
-  return body->op == Op::Constant ||
-         (body->is_call("select") && !body->operands[0]->loads && only_moves(body->operands[1]) &&
-          only_moves(body->operands[2]));
 }
 
 }  // namespace ocl::graph

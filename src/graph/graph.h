@@ -21,13 +21,15 @@ struct Node {
   std::shared_ptr<const Data> data = {};
   std::vector<std::string> origins = {};      // places in the source
   std::optional<std::string> assertion = {};  // all elements are true, or this is the complaint
-  bool is_opaque = false;                     // neither fused nor taken for a constant
+  bool is_output = false;
+  bool is_opaque = false;  // neither fused nor taken for a constant
   bool is_evaluated_once = false;
   // It may be a step from stored integers to weights, which a product takes as it loads.
   bool is_decoded = false;
 
   // The nodes that its body reads, each once.
   std::vector<Node*> sources() const;
+  bool is_result() const { return is_output || assertion; }
   double elements() const { return estimate(count(shape)); }
 };
 
@@ -39,6 +41,9 @@ struct Tensor {
   Expr at(const Exprs& position, Expr mask = truth(true)) const;
   Expr buffer() const;
 };
+
+// Drivers are slow to compile a longer chain, and walking one takes as much stack.
+constexpr int kLongestChain = 200;
 
 struct Graph {
   struct Requirement {
@@ -52,12 +57,11 @@ struct Graph {
   std::vector<Node*> outputs = {};                // computed, and read by no other
   std::vector<Requirement> requirements = {};
 
+  // A body with a long chain of operations is cut into several nodes.
   Tensor add(Node node);
-  bool is_result(const Node& node) const;
+  // This one cuts nothing.
+  Tensor append(Node node);
 };
-
-// Whether a body only rearranges elements and constants.
-bool only_moves(Expr body);
 
 // Constants appear as their sizes.
 std::string to_string(const Graph& graph);

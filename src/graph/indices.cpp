@@ -16,6 +16,14 @@ bool comes_before(Expr a, Expr b) {
 // The product of two such numbers does not wrap.
 constexpr int64_t kLargestCoefficient = int64_t{1} << 30;
 
+// Sums and differences of two such numbers do not wrap.
+constexpr int64_t kLargestCompared = int64_t{1} << 61;
+// Longer polynomials and terms are not taken apart, as each step would cost more than the last.
+constexpr size_t kMostTerms = 64;
+constexpr size_t kMostFactors = 32;
+// So deep a proof looks into the operands of operands.
+constexpr int kDeepestProof = 32;
+
 using Factors = Exprs;
 struct TermOrder {
   bool operator()(const Factors& a, const Factors& b) const {
@@ -65,6 +73,19 @@ Expr build(const Polynomial& polynomial) {
     total = total == nullptr ? value : verbatim("add", total, value);
   }
   return total == nullptr ? index(0) : total;
+}
+
+// As one factor, if it has more terms or a long one. The maximum of x and x is never expanded.
+Polynomial expand_up_to(Expr x, size_t most_terms) {
+  Polynomial terms = expand(x);
+  const auto is_long = [](const auto& term) { return term.first.size() > kMostFactors; };
+  if (terms.size() <= most_terms && std::ranges::none_of(terms, is_long)) return terms;
+  return {{{verbatim("maximum", x, x)}, 1}};
+}
+
+bool is_within_limit(const Polynomial& x, int64_t limit) {
+  return std::ranges::all_of(
+      x, [&](const auto& it) { return it.second <= limit && it.second >= -limit; });
 }
 
 bool is_natural(Expr factor) {
@@ -128,7 +149,7 @@ bool has_natural_bound(const Polynomial& x) {
     Polynomial bound = {{{}, coefficient}};
     for (const Expr factor : term) {
       const Expr limit = highest(factor);
-      if (limit == nullptr) return false;
+      if (limit == nullptr || bound.size() > kMostTerms) return false;
       bound = times(bound, expand(limit));
     }
     lowest = sum(std::move(lowest), bound);
@@ -143,23 +164,34 @@ bool is_natural_without_quotients(const Polynomial& x) {
   if (has_natural_bound(x)) return true;
   const auto last =
       std::find_if(x.rbegin(), x.rend(), [](const auto& it) { return is_quotient(it.first); });
-  const auto is_large = [](const auto& it) {
-    return it.second > kLargestCoefficient || it.second < -kLargestCoefficient;
-  };
   if (last == x.rend()) return false;
   const auto& [term, coefficient] = *last;
   const int64_t divisor = term[0]->operands[1]->number;
   const Polynomial one = {{{}, 1}};
   const Polynomial dividend =
       sum(expand(term[0]->operands[0]), one, coefficient > 0 ? 1 - divisor : 0);
-  if (std::ranges::any_of(x, is_large) || std::ranges::any_of(dividend, is_large)) return false;
+  if (!is_within_limit(x, kLargestCoefficient) || !is_within_limit(dividend, kLargestCoefficient) ||
+      x.size() > kMostTerms) {
+    return false;
+  }
   const Polynomial others = sum(sum({}, sum(x, {*last}, -1), divisor), one, divisor - 1);
   return is_natural_without_quotients(sum(others, dividend, coefficient));
 }
 
 }  // namespace
 
-bool is_never_negative(Expr x) { return is_natural_without_quotients(expand(x)); }
+bool is_never_negative(Expr x) {
+  thread_local int depth = 0;
+  if (x->op == Op::Constant) return x->number >= 0;
+  if (!x->is_natural && depth < kDeepestProof) {
+    ++depth;
+    const Polynomial terms = expand(x);
+    x->is_natural =
+        is_within_limit(terms, 2 * kLargestCompared) && is_natural_without_quotients(terms);
+    --depth;
+  }
+  return x->is_natural.value_or(false);
+}
 
 Expr index_function(std::string_view function, const Exprs& x) {
   if (function == "select") {
@@ -169,15 +201,23 @@ Expr index_function(std::string_view function, const Exprs& x) {
   if (x.size() != 2 || (known(x[0]) && known(x[1]))) return nullptr;
   const Expr a = x[0];
   const Expr b = x[1];
-  if (function == "add") return build(sum(expand(a), expand(b)));
-  if (function == "subtract") return build(sum(expand(a), expand(b), -1));
-  if (function == "multiply") return build(times(expand(a), expand(b)));
+  if (function == "add" || function == "subtract") {
+    return build(
+        sum(expand_up_to(a, kMostTerms), expand_up_to(b, kMostTerms), function == "add" ? 1 : -1));
+  }
+  if (function == "multiply") {
+    const Polynomial left = expand_up_to(a, kMostTerms);
+    return build(times(left, expand_up_to(b, kMostTerms / std::max<size_t>(left.size(), 1))));
+  }
   if (function == "floor_divide") return divide_down(a, b);
 
   const auto exceeds = [](Expr high, Expr low, int64_t by) {
-    return is_never_negative(subtract(subtract(high, low), index(by)));
+    return is_within_limit(expand(high), kLargestCompared) &&
+           is_within_limit(expand(low), kLargestCompared) &&
+           is_never_negative(subtract(subtract(high, low), index(by)));
   };
   if (function == "minimum" || function == "maximum") {
+    if (a == b) return a;
     if (exceeds(a, b, 0)) return function == "maximum" ? a : b;
     if (exceeds(b, a, 0)) return function == "maximum" ? b : a;
     return verbatim(function, a, b);
@@ -227,13 +267,6 @@ Exprs unflatten(Expr position, const Shape& shape) {
     position = floor_divide(position, shape[d]);
   }
   return parts;
-}
-
-double estimate(Expr size) {
-  constexpr int64_t kCommonLength = 64;
-  const Expr guess =
-      rewrite(size, [](Expr it) { return it->op == Op::Symbol ? index(kCommonLength) : nullptr; });
-  return static_cast<double>(known(guess).value_or(0));
 }
 
 }  // namespace ocl::graph

@@ -29,6 +29,6 @@ Exprs axes_of(const Shape& shape);
 Expr flatten(const Exprs& position, const Shape& shape);
 Exprs unflatten(Expr position, const Shape& shape);
 // Of a size, if its symbols were of a common length.
-double estimate(Expr size);
+inline double estimate(Expr size) { return static_cast<double>(size->guess); }
 
 }  // namespace ocl::graph

@@ -4,8 +4,8 @@
 
 namespace ocl::graph {
 
-KernelForm::KernelForm(const Shape& shape, Expr body)
-    : reductions(find(body, [](Expr it) { return it->is_reduction(); })) {
+KernelForm::KernelForm(const Shape& shape, Expr body) {
+  if (body->reduces) reductions = find(body, [](Expr it) { return it->is_reduction(); });
   for (const Expr it : reductions) {
     if (it->op != Op::Reduce) tuned = it;
   }

@@ -1,7 +1,6 @@
 #include "graph/lowering.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <ranges>
 
@@ -14,31 +13,28 @@ namespace {
 using Home = Buffer::Home;
 using Nodes = std::vector<const Node*>;
 
-template <class List, class Item>
-int64_t position_in(const List& list, const Item& item) {
-  return std::ranges::find(list, item) - list.begin();
-}
-
 class Slots {
  public:
   // The free slot that is nearest in size, or else a new one.
   int64_t take(double bytes) {
-    const auto best = std::ranges::min_element(
-        free_, {}, [&](int64_t slot) { return std::abs(bytes_[slot] - bytes); });
-    if (best == free_.end()) {
+    if (free_.empty()) {
       bytes_.push_back(bytes);
       return std::ssize(bytes_) - 1;
     }
-    const int64_t slot = *best;
-    free_.erase(best);
+    auto best = free_.lower_bound({bytes, 0});
+    if (best == free_.end() ||
+        (best != free_.begin() && bytes - std::prev(best)->first < best->first - bytes)) {
+      --best;
+    }
+    const int64_t slot = free_.extract(best).value().second;
     bytes_[slot] = std::max(bytes_[slot], bytes);
     return slot;
   }
-  void release(int64_t slot) { free_.insert(slot); }
+  void release(int64_t slot) { free_.emplace(bytes_[slot], slot); }
 
  private:
   std::vector<double> bytes_;
-  std::set<int64_t> free_;
+  std::set<std::pair<double, int64_t>> free_;  // by their bytes
 };
 
 class Lowering {
@@ -52,7 +48,7 @@ class Lowering {
       function_.requirements.push_back({size(holds), complaint});
     }
     const Nodes called =
-        needed([&](const Node& it) { return graph_.is_result(it) && !it.is_evaluated_once; }, true);
+        needed([&](const Node& it) { return it.is_result() && !it.is_evaluated_once; }, true);
     for (const Node* node : called) {
       for (const Node* source : node->sources()) {
         if (source->is_evaluated_once && !buffers_.contains(source)) {
@@ -80,8 +76,9 @@ class Lowering {
       }
       add_buffer(*graph_.inputs[i], Home::Input, i);
     }
-    for (const Node* it : graph_.outputs)
-      add_buffer(*it, Home::Output, position_in(graph_.outputs, it));
+    for (int64_t i = 0; i < std::ssize(graph_.outputs); ++i) {
+      add_buffer(*graph_.outputs[i], Home::Output, i);
+    }
   }
 
   // The computed nodes that the wanted ones need, in order.
@@ -106,7 +103,7 @@ class Lowering {
     Slots slots;
     std::vector<Dispatch> list;
     for (const Node* node : nodes) {
-      if (!graph_.is_result(*node) && !tables_.contains(node)) {
+      if (!node->is_result() && !tables_.contains(node)) {
         add_buffer(*node, Home::Slot, slots.take(node->elements() * byte_size(node->dtype)));
       }
       add_dispatches(*node, list);
@@ -144,19 +141,30 @@ class Lowering {
 
   int64_t buffer(const Node& node) {
     if (!buffers_.contains(&node)) {
-      const int64_t number = position_in(weights_, node.data);
-      if (number == std::ssize(weights_)) weights_.push_back(node.data);
-      add_buffer(node, Home::Weight, number);
+      const auto [entry, is_new] = weights_.numbers.emplace(node.data.get(), weights_.list.size());
+      if (is_new) weights_.list.push_back(node.data);
+      add_buffer(node, Home::Weight, entry->second);
     }
     return buffers_[&node];
   }
 
-  int64_t size(Expr x) {
-    if (const auto found = sizes_.find(x); found != sizes_.end()) return found->second;
-    Size added = known(x) ? Size{Size::kConstant, {x->number}} : Size{std::string(x->name), {}};
-    for (const Expr operand : x->operands) added.operands.push_back(size(operand));
-    function_.sizes.push_back(std::move(added));
-    return sizes_[x] = std::ssize(function_.sizes) - 1;
+  // Without recursion: an unrolled loop makes a long chain.
+  int64_t size(Expr root) {
+    const auto is_missing = [&](Expr it) { return !sizes_.contains(it); };
+    for (Exprs path = {root}; is_missing(root);) {
+      const Expr x = path.back();
+      if (const auto next = std::ranges::find_if(x->operands, is_missing);
+          next != x->operands.end()) {
+        path.push_back(*next);
+        continue;
+      }
+      Size added = known(x) ? Size{Size::kConstant, {x->number}} : Size{std::string(x->name), {}};
+      for (const Expr operand : x->operands) added.operands.push_back(sizes_[operand]);
+      sizes_[x] = std::ssize(function_.sizes);
+      function_.sizes.push_back(std::move(added));
+      path.pop_back();
+    }
+    return sizes_[root];
   }
 
   const Graph& graph_;

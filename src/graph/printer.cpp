@@ -6,16 +6,19 @@
 namespace ocl::graph {
 namespace {
 
-// Indices are written in place, and every other value gets a line.
+constexpr size_t kLongestInPlace = 200;
+
+// Short indices are written in place, and every other value gets a line.
 class Printer {
  public:
   std::string lines;
 
   std::string print(Expr root) {
-    for (const Expr it : subexpressions(root)) {
+    for (const Expr it : subexpressions(root, true)) {
       if (names_.contains(it)) continue;
       std::string words = describe(*it);
-      if (!it->is_index && it->op != Op::Constant && it->op != Op::Buffer && !it->is_size) {
+      if (words.size() > kLongestInPlace ||
+          (!it->is_index && it->op != Op::Constant && it->op != Op::Buffer && !it->is_size)) {
         const std::string name = text("v{}", count_++);
         lines += text("    {} = {} : {}\n", name, words, name_of(it->dtype));
         words = name;
@@ -56,7 +59,9 @@ class Printer {
 std::string to_string(const Graph& graph) {
   std::string out = text("function {}\n", graph.name);
   for (const auto& [holds, complaint] : graph.requirements) {
-    out += text("  require {}  // {}\n", Printer().print(holds), complaint);
+    Printer printer;
+    const std::string condition = printer.print(holds);
+    out += text("  require {}  // {}\n{}", condition, complaint, printer.lines);
   }
   for (const auto& node : graph.nodes) {
     Printer printer;

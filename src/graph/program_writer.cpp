@@ -4,17 +4,21 @@
 #include <map>
 
 #include "graph/kernel_form.h"
+#include "graph/narrow_bits.h"
 #include "support/error.h"
 
 namespace ocl::graph {
 namespace {
 
 constexpr size_t kMostNamedFunctions = 4;
+// The host works out a condition on sizes that is deeper than this.
+constexpr int kDeepestCondition = 64;
 
 // Such as matmul_add_erf.
 std::string kernel_name(const Node& node) {
+  if (node.body->op == Op::Check) return short_identifier(node.assertion.value_or(""));
   if (node.assertion) return short_identifier("assert_" + *node.assertion);
-  if (only_moves(node.body)) return node.body->loads ? "copy" : "fill";
+  if (node.body->moves) return node.body->loads ? "copy" : "fill";
   Exprs steps = find(node.body, [](Expr it) {
     return it->is_reduction() || (it->op == Op::Call && !it->is_index && it->dtype != DType::Bool);
   });
@@ -67,13 +71,15 @@ class Writer {
     return names_[x];
   }
 
-  std::string buffer(const Node& node) {
-    const size_t which = std::ranges::find(text_.buffers, &node) - text_.buffers.begin();
-    if (which == text_.buffers.size()) {
+  std::string buffer(const Node& node, bool as_bits = false) {
+    const DType dtype = as_bits ? DType::U16 : node.dtype;
+    const auto [entry, is_new] =
+        buffer_numbers_.emplace(std::pair(&node, dtype), text_.buffers.size());
+    if (is_new) {
       text_.buffers.push_back(&node);
-      buffers_ += text("b{} = buffer {} n{}\n", which, name_of(node.dtype), which);
+      buffers_ += text("b{0} = buffer {1} n{0}\n", entry->second, name_of(dtype));
     }
-    return text("b{}", which);
+    return text("b{}", entry->second);
   }
 
   KernelText finish(const std::string& name, const std::string& effect) {
@@ -101,6 +107,10 @@ class Writer {
       text_.sizes.push_back(&it);
       return text("s{}", text_.sizes.size() - 1);
     }
+    if (it.is_size && it.depth > kDeepestCondition) {
+      const std::string number = value(select(&it, index(1), index(0)));
+      return line(text("ne bool {} {}", number, value(index(0))));
+    }
     if (it.op == Op::Constant) {
       if (is_float(it.dtype)) return line(text("constant {} {}", type, it.value().as_double()));
       if (it.dtype != DType::U64) return line(text("constant {} {}", type, it.number));
@@ -119,7 +129,9 @@ class Writer {
       case Op::Bitcast: operation = "bitcast"; break;
       case Op::AsIndex: operation = "as_index"; break;
       case Op::Product: operation = "product"; break;
-      case Op::Load: return line(text("load {} {} {}", type, buffer(*it.node), join(x, " ")));
+      case Op::Load:
+        return line(
+            text("load {} {} {}", type, buffer(*it.node, it.dtype == DType::U16), join(x, " ")));
       default: break;
     }
     if (!must_wrap(it)) return line(text("{} {} {}", operation, type, join(x, " ")));
@@ -132,6 +144,7 @@ class Writer {
   KernelText text_;
   std::map<size_t, std::string> loops_;
   std::map<Expr, std::string> names_;
+  std::map<std::pair<const Node*, DType>, size_t> buffer_numbers_;
   std::string buffers_;
   std::string lines_;
   int count_ = 0;
@@ -140,16 +153,20 @@ class Writer {
 }  // namespace
 
 KernelText write_kernel(const Node& node) {
-  Writer writer(node.shape, node.body);
-  if (node.assertion)
-    return writer.finish(kernel_name(node), "assert bool " + writer.value(node.body));
+  const Expr body = with_exact_bitcasts(node.body);
+  Writer writer(node.shape, body);
+  if (node.assertion) return writer.finish(kernel_name(node), "assert bool " + writer.value(body));
   // The store rounds.
-  const Expr bare = unrounded(node.body);
-  const bool rounds_alike = bare != node.body && node.body->operands[0]->dtype == node.dtype;
-  const std::string value = writer.value(rounds_alike ? bare : node.body);
+  const bool rounds_alike = unrounded(body) != body && body->operands[0]->dtype == node.dtype;
+  const Expr bits =
+      body->reduces || body->op == Op::Constant ? nullptr : moved_bits(body, node.dtype);
+  const std::string value =
+      writer.value(bits != nullptr ? bits : (rounds_alike ? unrounded(body) : body));
   const std::string position = writer.value(flatten(axes_of(node.shape), node.shape));
-  return writer.finish(kernel_name(node), text("store {} {} {} {}", name_of(node.dtype),
-                                               writer.buffer(node), position, value));
+  const std::string buffer = writer.buffer(node, bits != nullptr);
+  return writer.finish(kernel_name(node),
+                       text("store {} {} {} {}", name_of(bits != nullptr ? DType::U16 : node.dtype),
+                            buffer, position, value));
 }
 
 KernelText write_scatter(const Node& node) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <string_view>
 
 namespace ocl {
 
@@ -20,5 +22,21 @@ struct FloatFormat {
   uint64_t encode(double value) const;
   double decode(uint64_t bits) const;
 };
+
+struct NamedFloatFormat {
+  std::string_view name;  // MLIR's
+  FloatFormat format;
+};
+
+inline constexpr std::array<NamedFloatFormat, 8> kFloatFormats = {{
+    {"f64", {11, 52, 1023}},
+    {"f32", {8, 23, 127}},
+    {"f16", {5, 10, 15}},
+    {"bf16", {8, 7, 127}},
+    {"f8E5M2", {5, 2, 15}},
+    {"f8E4M3FN", {4, 3, 7, FloatFormat::Specials::OnlyNan}},
+    {"f8E5M2FNUZ", {5, 2, 16, FloatFormat::Specials::NanForMinusZero}},
+    {"f8E4M3FNUZ", {4, 3, 8, FloatFormat::Specials::NanForMinusZero}},
+}};
 
 }  // namespace ocl

@@ -6,6 +6,7 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/numeric.h"
+#include "support/output_file.h"
 
 namespace ocl {
 namespace {
@@ -106,7 +107,7 @@ void write_npy(const std::filesystem::path& path, std::string_view type,
   contents += {1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
   contents += header;
   contents += bytes;
-  require(write_file_atomically(path, contents), "{} cannot be written", path.string());
+  save_file(path, contents);
 }
 
 }  // namespace ocl

@@ -31,18 +31,33 @@ std::string show(Number number, DType dtype) {
                              : text("{}", number.bits());
 }
 
-uint64_t bits_of(const std::string& literal, DType dtype) {
+// Unless the type `has_sign`, its bits may be given with either.
+uint64_t bits_of(const std::string& literal, DType dtype, bool has_sign) {
   if (const std::optional<FloatFormat> format = format_of(dtype)) {
-    if (const std::optional<double> value = mlir::float_literal(literal))
-      return format->encode(*value);
+    if (const std::optional<double> value = mlir::float_literal(literal)) {
+      const uint64_t bits = format->encode(*value);
+      if (std::isfinite(format->decode(bits)) == std::isfinite(*value)) return bits;
+    }
   } else if (const std::optional<uint64_t> bits = mlir::integer_literal(literal)) {
     const int width = dtype == DType::Bool ? 1 : 8 * byte_size(dtype);
     const bool is_negative = literal.starts_with('-') && *bits != 0;
     if (is_negative ? is_signed_integer(dtype) && ~*bits >> (width - 1) == 0
-                    : *bits >> (width - 1) <= 1)
+                    : *bits >> (width - 1) <= (has_sign ? 0 : 1))
       return *bits;
   }
-  fail("'{}' is not a value of type {}", literal, graph::element_name(dtype));
+  fail("'{}' is not a value of type {}", literal,
+       (has_sign ? "s" : "") + graph::element_name(dtype));
+}
+
+// Rows must be the shape's own. Those of its first dimensions may be run together.
+bool brackets_fit(std::string_view values, const std::vector<int64_t>& shape) {
+  const std::vector<int64_t> nesting = mlir::nesting_of(values);
+  if (nesting.empty()) return false;
+  auto rows = std::span(nesting);
+  while (rows.size() > 1 && rows[0] == 1) rows = rows.subspan(1);
+  rows = rows.subspan(1);
+  return rows.size() <= shape.size() &&
+         std::ranges::equal(rows, std::span(shape).last(rows.size()));
 }
 
 // Such as "f4".
@@ -84,11 +99,14 @@ HostArray parse_array(const std::string& words) {
   }
   HostArray array = {graph::parse_element(type), shape};
   array.bytes.resize(array.layout().bytes());
-  std::string values = words.substr(equals);
+  std::string values = words.substr(std::min(equals + 1, words.size()));
+  require(brackets_fit(values, shape), "the brackets of a {} do not have its shape",
+          array.layout().type());
   std::ranges::replace_if(
-      values, [](char it) { return std::strchr("=[], \t\r\n", it) != nullptr; }, ' ');
+      values, [](char it) { return std::strchr("[], \t\r\n", it) != nullptr; }, ' ');
   std::vector<uint64_t> elements;
-  for (const std::string& it : split(values, ' ')) elements.push_back(bits_of(it, array.dtype));
+  for (const std::string& it : split(values, ' '))
+    elements.push_back(bits_of(it, array.dtype, type[0] == 's'));
   if (equals == words.size()) return array;
   require(elements.size() == 1 || elements.size() == length(array),
           "{} takes {} values, but was given {}", array.layout().type(), length(array),
@@ -107,6 +125,17 @@ void save_array(const HostArray& array, const std::filesystem::path& path) {
   for (size_t at = 0; at < array.bytes.size(); at += 2)
     wide.append(2, '\0').append(array.bytes, at, 2);
   write_npy(path, npy_type(DType::F32), array.shape, wide);
+}
+
+HostArray saved_bfloat16(const HostArray& array, const std::string& name) {
+  HostArray narrow = {DType::BF16, array.shape};
+  for (size_t at = 0; at < array.bytes.size(); at += 4) {
+    require(array.bytes[at] == 0 && array.bytes[at + 1] == 0,
+            "{} has the wrong type: it is f32, and its element {} is not a value of type bf16",
+            name, at / 4);
+    narrow.bytes.append(array.bytes, at + 2, 2);
+  }
+  return narrow;
 }
 
 std::string to_string(const HostArray& array) {

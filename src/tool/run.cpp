@@ -68,12 +68,18 @@ void benchmark(const Workload& workload, int device) {
   using Clock = std::chrono::steady_clock;
   constexpr size_t kFewestCalls = 5;
   std::vector<double> times;
+  const auto time_call = [&] {
+    workload.rewind();
+    launch::launcher(device).synchronize();
+    const auto start = Clock::now();
+    workload.repeat();
+    launch::launcher(device).synchronize();
+    return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+  };
+  time_call();  // which may build a kernel
   for (const auto end = Clock::now() + std::chrono::seconds(2);
        times.size() < kFewestCalls || Clock::now() < end;) {
-    const auto start = Clock::now();
-    workload.queue();
-    launch::launcher(device).synchronize();
-    times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
+    times.push_back(time_call());
   }
   std::ranges::sort(times);
   print(text("median {:.3f} ms, fastest {:.3f} ms, over {} calls on {}", times[times.size() / 2],
@@ -107,14 +113,14 @@ int run(const CommandLine& line) {
   const Workload workload = make(line, device, parse_all(line.all("--input")));
   const HostArrays results = run_once(line, workload);
 
+  require(outputs.size() <= results.size(), "there are {} results, but {} of --output",
+          results.size(), outputs.size());
   for (size_t i = 0; i < results.size(); ++i) {
     const bool is_quiet = !outputs.empty() || !expected.empty() || line.has("--benchmark");
     const std::string place = i < outputs.size() ? outputs[i] : (is_quiet ? "" : "-");
     if (place == "-") print(text("result[{}]: {}", i, to_string(results[i])));
     if (place.starts_with('@')) save_array(results[i], place.substr(1));
   }
-  require(outputs.size() <= results.size(), "there are {} results, but {} of --output",
-          results.size(), outputs.size());
   if (!expected.empty()) {
     require(expected.size() == results.size(), "there are {} results, but {} of --expected_output",
             results.size(), expected.size());

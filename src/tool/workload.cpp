@@ -7,29 +7,46 @@
 namespace ocl::tool {
 
 using graph::OwnedTensors;
+using ir::DType;
 
-Workload module_workload(const CommandLine& line, int device, const HostArrays& inputs) {
+namespace {
+
+// NumPy has no bfloat16, so a file gives it as float32.
+void narrow_files(const CommandLine& line, HostArrays& inputs, const auto& declared) {
+  const std::vector<std::string> words = line.all("--input");
+  for (size_t i = 0; i < std::min(inputs.size(), declared.size()); ++i) {
+    if (words[i].starts_with('@') && inputs[i].dtype == DType::F32 &&
+        declared[i].dtype == DType::BF16) {
+      inputs[i] = saved_bfloat16(inputs[i], words[i].substr(1));
+    }
+  }
+}
+
+}  // namespace
+
+Workload module_workload(const CommandLine& line, int device, HostArrays inputs) {
   mlir::linalg::CompileOptions options = compile_options(line);
   options.function = options.function.value_or("");
   // Then the dispatch that is found has one operation, and so one line.
   options.passes.fuses &= !line.has("--stop-on-nan");
   const auto file = mlir::linalg::open_module(line.file(), options);
   const graph::Function& function = file->function(*options.function);
+  narrow_files(line, inputs, declared_inputs(function));
   graph::DeviceTensors layouts;
   for (const HostArray& it : inputs) layouts.push_back(it.layout());
   sizes_for(function, layouts);  // complains before the weights are loaded
 
   const auto executable = std::make_shared<graph::Executable>(file, device);
-  return {[executable, &function] { executable->prepare(function); },
-          [executable, &function, given = OwnedTensors(device, inputs)] {
-            return std::make_shared<OwnedTensors>(call(*executable, function, given));
-          }};
+  const auto queue = [executable, &function, given = OwnedTensors(device, inputs)] {
+    return std::make_shared<OwnedTensors>(call(*executable, function, given));
+  };
+  return {[executable, &function] { executable->prepare(function); }, queue, queue};
 }
 
-Workload triton_workload(const CommandLine& line, int device, const HostArrays& inputs) {
+Workload triton_workload(const CommandLine& line, int device, HostArrays inputs) {
   constexpr int kWarps = 4;
-  const auto kernel = std::make_shared<mlir::triton::Kernel>(
-      std::string(graph::MappedFile(line.file()).bytes()), line.file());
+  const std::string source(graph::MappedFile(line.file()).bytes());
+  const auto kernel = std::make_shared<mlir::triton::Kernel>(source, line.file());
   const std::vector<std::string> sizes = split(line.last("--grid").value_or(""), ',');
   mlir::triton::Grid grid = {1, 1, 1};
   require(!sizes.empty() && sizes.size() <= grid.size(),
@@ -41,6 +58,7 @@ Workload triton_workload(const CommandLine& line, int device, const HostArrays& 
   require(inputs.size() == parameters.size(), "{} takes {} inputs, but was given {}",
           kernel->name(), parameters.size(), inputs.size());
 
+  narrow_files(line, inputs, parameters);
   HostArrays arrays;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const mlir::triton::Parameter& it = parameters[i];
@@ -62,12 +80,22 @@ Workload triton_workload(const CommandLine& line, int device, const HostArrays& 
                             ? ir::Number((next++)->address)
                             : numbers_of(inputs[i], 1)[0].to(parameters[i].dtype));
   }
-  return {[] {},
-          [=] {
-            kernel->launch(device, grid, arguments, kWarps,
-                           launch::DispatchTracer::is_active() ? reaches : Dims());
-            return std::shared_ptr<const OwnedTensors>(memory);
-          }};
+  const std::shared_ptr checked = mlir::triton::Kernel::with_checked_bounds(source, line.file());
+  std::vector<ir::Number> with_sizes = arguments;
+  for (const HostArray& it : arrays) {
+    with_sizes.emplace_back(it.bytes.size());
+    reaches.push_back(0);
+  }
+  return {.prepare = [] {},
+          .queue =
+              [=] {
+                checked->launch(device, grid, with_sizes, kWarps,
+                                launch::DispatchTracer::is_active() ? reaches : Dims());
+                return std::shared_ptr<const OwnedTensors>(memory);
+              },
+          .repeat = [=] { kernel->launch(device, grid, arguments, kWarps); },
+          // Only with the same data does it stay within the bounds that were checked.
+          .rewind = [=] { memory->upload(arrays); }};
 }
 
 }  // namespace ocl::tool

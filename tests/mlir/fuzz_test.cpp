@@ -4,6 +4,11 @@
 #include <fstream>
 #include <random>
 
+#include "graph/lowering.h"
+#include "graph/passes/passes.h"
+#include "kernels/fused/program.h"
+#include "mlir/linalg/forms.h"
+#include "mlir/linalg/importer.h"
 #include "mlir/text/constants.h"
 #include "mlir/triton/import/forms.h"
 #include "mlir/triton/import/import.h"
@@ -16,8 +21,10 @@ namespace {
 
 class Damager {
  public:
-  explicit Damager(const std::filesystem::path& folder) {
-    for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+  explicit Damager(const char* own_folder) {
+    const char* folder = std::getenv("FUZZ_SAMPLES");
+    for (const auto& entry :
+         std::filesystem::directory_iterator(folder != nullptr ? folder : own_folder)) {
       std::ifstream file(entry.path());
       samples_.emplace_back(std::istreambuf_iterator(file), std::istreambuf_iterator<char>());
     }
@@ -75,33 +82,65 @@ void decode_constants(const Module& module) {
   }
 }
 
-TEST(MlirFuzzing, DamagedTextIsReadOrRefused) {
+// `use` throws an Error for what it refuses.
+void fuzz(const char* folder, const Forms& forms,
+          const std::function<void(const Module&, int)>& use) {
   const char* rounds = std::getenv("FUZZ_ROUNDS");
-  const char* folder = std::getenv("FUZZ_SAMPLES");
-  Damager damager(folder != nullptr ? folder : TESTS_FOLDER "/mlir/samples");
-  int planned = 0;
+  Damager damager(folder);
+  int taken = 0;
   int refused = 0;
   for (int round = rounds != nullptr ? std::stoi(rounds) : 2000; round > 0; --round) {
     const std::string source = damager.next();
+    SCOPED_TRACE(source);
     // Without the string's last 0, so that reading one byte too far is noticed.
     const std::vector<char> bytes(source.begin(), source.end());
     try {
-      const Module module =
-          read_module({bytes.data(), bytes.size()}, "damaged", triton::triton_forms());
-      decode_constants(module);
-      const auto program = triton::import_program(module);
-      const ir::Target target = {.style = round % 2 == 0 ? ir::Style::Gpu : ir::Style::Cpu,
-                                 .ptx_matrix = true};
-      const auto plan = make_plan(*program, target, 4, std::vector(program->parameters.size(), 4));
-      describe_accesses(*plan, module);
-      ++planned;
+      use(read_module({bytes.data(), bytes.size()}, "damaged", forms), round);
+      ++taken;
     } catch (const Error&) {
       ++refused;
     }
   }
-  std::printf("%d planned, %d refused\n", planned, refused);
-  EXPECT_GT(planned, 0);
+  std::printf("%d taken, %d refused\n", taken, refused);
+  EXPECT_GT(taken, 0);
   EXPECT_GT(refused, 0);
+}
+
+TEST(MlirFuzzing, DamagedTextIsReadOrRefused) {
+  fuzz(TESTS_FOLDER "/mlir/samples", triton::triton_forms(), [](const Module& module, int round) {
+    decode_constants(module);
+    const auto program = triton::import_program(
+        module, round % 3 == 0 ? triton::Bounds::Checked : triton::Bounds::Trusted);
+    const ir::Target target = {.style = round % 2 == 0 ? ir::Style::Gpu : ir::Style::Cpu,
+                               .ptx_matrix = true};
+    const auto plan = make_plan(*program, target, 4, std::vector(program->parameters.size(), 4));
+    describe_accesses(*plan, module);
+  });
+}
+
+void write_kernels(graph::Graph& graph, bool fuses, graph::Weights& weights) {
+  run_passes(graph, {.fuses = fuses});
+  const graph::Function function = lower(graph, weights);
+  for (const auto* list : {&function.setup, &function.dispatches}) {
+    for (const graph::Dispatch& it : *list) {
+      if (!it.program.empty()) kernels::fused::parse(it.program);
+    }
+  }
+}
+
+// Whatever the importer takes must also get through the passes.
+TEST(MlirFuzzing, DamagedModelsAreCompiledOrRefused) {
+  fuzz(TESTS_FOLDER "/mlir/models", linalg::forms(), [](const Module& module, int round) {
+    linalg::Symbols symbols(module);
+    require(!symbols.public_functions.empty(), "it has no function");
+    graph::Weights weights;
+    for (const std::string& name : symbols.public_functions) {
+      const graph::ExpressionPool pool;
+      graph::Graph graph = import_function(symbols, name, round % 5 == 0);
+      EXPECT_NO_THROW(write_kernels(graph, round % 4 != 0, weights));
+    }
+    for (const auto& data : weights.list) data->make();
+  });
 }
 
 }  // namespace

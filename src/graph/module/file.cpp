@@ -62,7 +62,7 @@ void put(std::FILE* file, std::string_view bytes) {
 void write_module(std::FILE* file, std::vector<Function> functions, const Weights& weights) {
   Module module = {{}, std::move(functions)};
   int64_t offset = 0;
-  for (const auto& data : weights) {
+  for (const auto& data : weights.list) {
     module.weights.push_back({offset, data->bytes});
     offset += round_up(data->bytes, kAlignment);
   }
@@ -82,7 +82,7 @@ void write_module(std::FILE* file, std::vector<Function> functions, const Weight
     }
   };
   put_section(table);
-  for (const auto& data : weights) put_section(data->make());
+  for (const auto& data : weights.list) put_section(data->make());
 
   std::ranges::copy(kMagic, header.magic.begin());
   header.body_checksum = checksum.value();

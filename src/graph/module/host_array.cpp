@@ -27,9 +27,16 @@ OwnedTensors::OwnedTensors(int device, const HostArrays& arrays) : device_(devic
     const DeviceTensor layout = it.layout();
     require(layout.bytes() == std::ssize(it.bytes), "an array of {} takes {} bytes, but has {}",
             layout.type(), layout.bytes(), it.bytes.size());
-    const runtime::Address address = add(layout);
-    if (!it.bytes.empty())
-      runtime::device(device).queue().upload(address, it.bytes.data(), it.bytes.size());
+    add(layout);
+  }
+  upload(arrays);
+}
+
+void OwnedTensors::upload(const HostArrays& arrays) const {
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    const std::string& bytes = arrays[i].bytes;
+    if (bytes.empty()) continue;
+    runtime::device(device_).queue().upload(tensors_.at(i).address, bytes.data(), bytes.size());
   }
 }
 

@@ -25,6 +25,8 @@ class OwnedTensors {
 
   const DeviceTensors& tensors() const { return tensors_; }
   runtime::Address add(DeviceTensor tensor);
+  // Of the same layouts.
+  void upload(const HostArrays& arrays) const;
   // Waits, and throws what kernels have reported.
   HostArrays download() const;
 

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "kernels/fused/functions.h"
 #include "kernels/pointwise/elementwise.h"
 #include "kernels/reduction/scan.h"
 #include "kernels/sorting/sort.h"
@@ -32,6 +33,8 @@ const Routine& find_routine(std::string_view name) {
       {"scan_multiply", running(kProduct)},
       {"scan_maximum", running(kMax)},
       {"scan_minimum", running(kMin)},
+      {"scan_maximumf", running(fused::find_reduction("reduce_maximumf")->reducer)},
+      {"scan_minimumf", running(fused::find_reduction("reduce_minimumf")->reducer)},
       {"sort_ascending", sorting(SortOrder::Ascending)},
       {"sort_descending", sorting(SortOrder::Descending)}};
   const auto found = table.find(name);

@@ -13,7 +13,7 @@ constexpr double kMostTableBytes = 64 << 20;
 
 bool has_symbols(const Node& node) {
   return !std::ranges::all_of(node.shape, [](Expr it) { return known(it).has_value(); }) ||
-         !find(node.body, [](Expr it) { return it->op == Op::Symbol; }).empty();
+         !find(node.body, [](Expr it) { return it->is_size && !known(it); }).empty();
 }
 
 }  // namespace
@@ -33,7 +33,7 @@ void evaluate_constants(Graph& graph) {
     const double room =
         largest <= kMostSeedBytes ? kMostTableBytes : (is_float(node->dtype) ? largest : 0);
     node->is_evaluated_once =
-        node->assertion || (!graph.is_result(*node) && !only_moves(node->body) &&
+        node->assertion || (!node->is_result() && !node->body->moves &&
                             node->elements() * byte_size(node->dtype) <= room);
   }
 }

@@ -7,7 +7,7 @@ namespace ocl::graph {
 void remove_dead_code(Graph& graph) {
   std::set<const Node*> live(graph.inputs.begin(), graph.inputs.end());
   for (const auto& node : graph.nodes | std::views::reverse) {
-    if (graph.is_result(*node)) live.insert(node.get());
+    if (node->is_result()) live.insert(node.get());
     if (!live.contains(node.get())) continue;
     for (const Node* source : node->sources()) live.insert(source);
   }

@@ -15,18 +15,22 @@ namespace {
 constexpr size_t kMostLoads = 16;
 constexpr size_t kMostTunedLoads = 12;
 constexpr size_t kMostValues = 400;
+// Each merge makes its user's body anew, so these keep the time linear in a chain's length.
+// Reshapes of transposes nest their divisions, and are faster in several kernels anyway.
+constexpr int kMostMerges = 96;
+constexpr size_t kMostIndices = 1000;
+constexpr size_t kMostDivisions = 48;
 constexpr int kMostReducedWords = 7;  // of 32 bits, for local memory
 // Computing an element twice is cheaper than storing it and loading it twice.
 constexpr double kMostRepeats = 2;
 
-bool divides(Expr position) {
-  const auto is_division = [](Expr it) { return it->is_call("floor_divide") && !it->is_size; };
-  return !find(position, is_division).empty();
+size_t divisions_in(Expr x) {
+  return find(x, [](Expr it) { return it->is_call("floor_divide") && !it->is_size; }).size();
 }
 
 bool is_strided(Expr x) {
-  return x->op == Op::Load && only_moves(x) && known(x->operands[1]) == 1 &&
-         !divides(x->operands[0]);
+  return x->op == Op::Load && x->moves && known(x->operands[1]) == 1 &&
+         divisions_in(x->operands[0]) == 0;
 }
 
 Exprs loads_in(Expr body, const Node* of = nullptr) {
@@ -76,26 +80,29 @@ class Fuser {
       if (may_vanish(*node, users)) {
         std::erase_if(users, [&](Node* user) { return merge(*user, *node); });
       }
-      if (!users.empty() || graph_.is_result(*node)) note_as_user(*node, node->sources());
+      if (!users.empty() || node->is_result()) note_as_user(*node, node->sources());
     }
   }
 
  private:
   bool may_vanish(const Node& node, const std::vector<Node*>& users) const {
     if (node.is_opaque || node.body->op == Op::Routine) return false;
-    return only_moves(node.body) || users.size() == 1;
+    return node.body->moves || users.size() == 1;
   }
 
   void note_as_user(Node& user, const std::vector<Node*>& sources) {
     for (const Node* source : sources) {
-      if (std::ranges::count(users_[source], &user) == 0) users_[source].push_back(&user);
+      if (uses_.emplace(source, &user).second) users_[source].push_back(&user);
     }
   }
 
   bool merge(Node& user, const Node& node) {
     if (node.is_evaluated_once && !user.is_evaluated_once) return false;
-    const bool moves = only_moves(node.body);
-    if (only_views_ && !moves && !only_moves(user.body)) return false;
+    // A long row is reduced in several launches, and the early ones see made-up results.
+    if (user.body->op == Op::Check && node.body->reduces) return false;
+    const bool moves = node.body->moves;
+    if (!moves && merges_[&user] == kMostMerges) return false;
+    if (only_views_ && !moves && !user.body->moves) return false;
     const Exprs loads = loads_in(user.body, &node);
     if (std::ranges::any_of(loads, [](Expr it) { return it->op == Op::Buffer; })) return false;
     if (!moves && !is_worth_computing(user, node, loads)) return false;
@@ -103,7 +110,8 @@ class Fuser {
     if (!fits_kernel(user, node, body)) return false;
 
     if (!moves) {
-      if (only_moves(user.body)) user.origins.clear();
+      ++merges_[&user];
+      if (user.body->moves) user.origins.clear();
       for (const std::string& origin : node.origins | std::views::reverse) {
         std::erase(user.origins, origin);
         user.origins.insert(user.origins.begin(), origin);
@@ -119,7 +127,7 @@ class Fuser {
     double total = 0;
     for (const Expr load : loads) {
       const bool is_inner = load->uses(kInnerAxis);
-      if (node.body->reduces && (is_inner || !only_moves(load) || known(load->operands[1]) != 1)) {
+      if (node.body->reduces && (is_inner || !load->moves || known(load->operands[1]) != 1)) {
         return false;
       }
       if (is_inner && form.tuned != nullptr) {
@@ -132,11 +140,16 @@ class Fuser {
   }
 
   bool fits_kernel(const Node& user, const Node& node, Expr body) const {
-    const KernelForm form(user.shape, body);
-    if (loads_in(body).size() > (form.tuned != nullptr ? kMostTunedLoads : kMostLoads) ||
-        find(body, [](Expr it) { return !it->is_index; }).size() > kMostValues) {
+    const Exprs parts = subexpressions(body);
+    const size_t indices = std::ranges::count_if(parts, &Expression::is_index);
+    const size_t divisions = divisions_in(body);
+    if (parts.size() - indices > kMostValues || indices > kMostIndices ||
+        (divisions > kMostDivisions && divisions > divisions_in(user.body))) {
       return false;
     }
+    const KernelForm form(user.shape, body);
+    if (loads_in(body).size() > (form.tuned != nullptr ? kMostTunedLoads : kMostLoads))
+      return false;
     if (form.tuned != nullptr)
       return form.reductions.size() == 1 && fits_tuned(user, node, form.tuned);
     int words = 0;
@@ -167,6 +180,8 @@ class Fuser {
   Graph& graph_;
   bool only_views_;
   std::map<const Node*, std::vector<Node*>> users_;
+  std::set<std::pair<const Node*, const Node*>> uses_;  // each source and its user
+  std::map<const Node*, int> merges_;
 };
 
 }  // namespace

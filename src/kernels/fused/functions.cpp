@@ -5,12 +5,14 @@
 
 #include "ir/activations.h"
 #include "ir/c_math.h"
+#include "ir/ieee.h"
 #include "ir/math.h"
 #include "ir/special/bessel.h"
 #include "ir/special/elementary.h"
 #include "ir/special/gamma.h"
 #include "ir/special/normal.h"
 #include "ir/special/polynomials.h"
+#include "ir/statements.h"
 #include "kernels/random/draws.h"
 
 namespace ocl::kernels::fused {
@@ -40,6 +42,25 @@ constexpr Reducer kInOrder = {
     },
     true};
 
+// As kMax and kMin, with -0 below +0.
+template <bool kLargest>
+constexpr Reducer kExtreme = {
+    [](size_t /*position*/, DType dtype) {
+      return kLargest ? Number::lowest(dtype) : Number::highest(dtype);
+    },
+    [](const Values& a, const Values& b) {
+      Values merged;
+      for (size_t i = 0; i < a.size(); ++i) {
+        merged.push_back((kLargest ? ieee::maximum : ieee::minimum)(a[i], b[i]));
+      }
+      return merged;
+    }};
+
+template <size_t kFormat, ieee::Rounding kRounding>
+Value narrowed(Value x) {
+  return ieee::narrow(x, kFloatFormats[kFormat].format, kRounding);
+}
+
 template <Chebyshev kKind>
 Value chebyshev(Value x, Value degree) {
   return math::chebyshev(kKind, x, degree);
@@ -52,6 +73,23 @@ Draws draws_at(Value seed, Value index) {
 Value random_integer(Value seed, Value index, Value low, Value high) {
   const Value count = max(bitcast(high - low, DType::U64), 1);
   return low + bitcast(draws_at(seed, index).long_word() % count, DType::I64);
+}
+
+Value check_divisor(Value is_valid) {
+  report_if(~is_valid, Problem::DivisionByZero);
+  return is_valid;
+}
+
+// Such as to_f16_upward, for each format but f64. They give its bits.
+const std::map<std::string, Function, std::less<>>& narrowings() {
+  constexpr size_t kModes = ieee::kRoundingNames.size();
+  static const auto table = []<size_t... kRow>(std::index_sequence<kRow...>) {
+    return std::map<std::string, Function, std::less<>>{
+        {text("to_{}_{}", kFloatFormats[1 + kRow / kModes].name,
+              ieee::kRoundingNames[kRow % kModes]),
+         Function{narrowed<1 + kRow / kModes, static_cast<ieee::Rounding>(kRow % kModes)>}}...};
+  }(std::make_index_sequence<(kFloatFormats.size() - 1) * kModes>());
+  return table;
 }
 
 #define BINARY(name, sign)                                                                   \
@@ -98,6 +136,11 @@ const std::map<std::string_view, Function>& functions() {
       {"fma", {[](Value a, Value b, Value c) { return mul_add(a, b, c); }}},
       {"fmax", {[](Value a, Value b) { return max(a, b); }}},
       {"fmin", {[](Value a, Value b) { return min(a, b); }}},
+      {"maximumf", {ieee::maximum}},
+      {"minimumf", {ieee::minimum}},
+      {"fma_to_odd", {ieee::fma_to_odd}},
+      {"integer_to_odd", {ieee::integer_to_odd}},
+      {"check_divisor", {check_divisor}},
       {"quotient", {math::quotient}},
       {"rest", {math::rest}},
       {"ldexp", {math::times_power_of_two}},
@@ -174,8 +217,9 @@ const std::map<std::string_view, Function>& functions() {
 }  // namespace
 
 const Function* find_function(std::string_view name) {
-  const auto found = functions().find(name);
-  return found == functions().end() ? nullptr : &found->second;
+  if (const auto found = functions().find(name); found != functions().end()) return &found->second;
+  const auto found = narrowings().find(name);
+  return found == narrowings().end() ? nullptr : &found->second;
 }
 
 const Reduction* find_reduction(std::string_view name) {
@@ -184,6 +228,8 @@ const Reduction* find_reduction(std::string_view name) {
       {"reduce_product", {kProduct, 1}},
       {"reduce_max", {kMax, 1}},
       {"reduce_min", {kMin, 1}},
+      {"reduce_maximumf", {kExtreme<true>, 1}},
+      {"reduce_minimumf", {kExtreme<false>, 1}},
       {"reduce_xor", {kExclusiveOr, 1}},
       {"reduce_argmax", {kArgMax, 2}},
       {"reduce_argmin", {kArgMin, 2}},

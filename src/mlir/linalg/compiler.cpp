@@ -1,46 +1,20 @@
 #include "mlir/linalg/compiler.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <condition_variable>
-#include <cstring>
 #include <fstream>
-#include <random>
 #include <thread>
 
 #include "kernels/fused/program.h"
 #include "mlir/linalg/forms.h"
 #include "mlir/linalg/importer.h"
+#include "support/output_file.h"
 
 namespace ocl::mlir::linalg {
 namespace {
 
 namespace fs = std::filesystem;
-
-// A new file that is removed in the end, unless it has been renamed.
-class TemporaryFile {
- public:
-  explicit TemporaryFile(const fs::path& stem)
-      : path_(text("{}.{:x}.tmp", stem.string(), std::random_device()())),
-        file_(std::fopen(path_.c_str(), "wbx")) {
-    require(file_ != nullptr, "cannot write {}: {}", stem.string(), std::strerror(errno));
-  }
-  ~TemporaryFile() {
-    std::fclose(file_);
-    std::error_code ignored;
-    fs::remove(path_, ignored);
-  }
-  TemporaryFile(const TemporaryFile&) = delete;
-  TemporaryFile& operator=(const TemporaryFile&) = delete;
-
-  const fs::path& path() const { return path_; }
-  std::FILE* file() const { return file_; }
-
- private:
-  fs::path path_;
-  std::FILE* file_;
-};
 
 // The text of large weights is several times their size, and is read from end to end twice.
 std::jthread keep_releasing(const graph::MappedFile& file) {
@@ -82,7 +56,10 @@ void write(const fs::path& source, std::FILE* output, const fs::path& stem,
   std::vector<std::string> names = symbols.public_functions;
   require(!names.empty(), "{} has no public function", source.string());
   if (const auto& name = options.function; name && (!name->empty() || names.size() > 1)) {
-    names = {name->empty() ? "main" : *name};
+    const std::string wanted = name->empty() ? "main" : *name;
+    require(std::ranges::count(names, wanted) > 0, "{} has no function '{}'. It has: {}",
+            source.string(), wanted, join(names));
+    names = {wanted};
   }
   graph::check_pass_name(options.passes.print_after);
 
@@ -112,15 +89,7 @@ void replace_file(const fs::path& source, const fs::path& output,
                   const std::function<void(std::FILE*)>& fill) {
   std::error_code error;
   require(!fs::equivalent(source, output, error), "the output would replace {}", source.string());
-  require(!fs::exists(output, error) || fs::is_regular_file(output, error),
-          "{} is not a regular file", output.string());
-  const TemporaryFile temporary(output);
-  fill(temporary.file());
-  require(std::fflush(temporary.file()) == 0 && std::ferror(temporary.file()) == 0 &&
-              fsync(fileno(temporary.file())) == 0,
-          "cannot write {}: {}", output.string(), std::strerror(errno));
-  fs::rename(temporary.path(), output, error);
-  require(!error, "cannot write {}: {}", output.string(), error.message());
+  save_file(output, fill);
 }
 
 void compile(const fs::path& source, const fs::path& output, const CompileOptions& options) {

@@ -77,7 +77,7 @@ void import_global(Importer& in, const Operation& operation) {
 }
 
 void import_affine(Importer& in, const Operation& operation) {
-  const Exprs results = linalg::apply(attribute(operation, "map").map, in.scalars(0));
+  const Exprs results = linalg::apply(in, attribute(operation, "map").map, in.scalars(0));
   Expr result = results.at(0);
   for (const Expr it : results) {
     if (it != result)
@@ -109,7 +109,7 @@ void add_control_rules(Rules& rules) {
     in.give_all(in.run(it.regions.at(0), {}));
   };
   rules["cf.assert"] = [](Importer& in, const Operation& it) {
-    in.assert_that(in.scalar(0), in.loops(), unescaped(attribute(it, "msg").text));
+    in.check({in.scalar(0), unescaped(attribute(it, "msg").text)}, in.loops());
   };
 }
 

@@ -39,35 +39,43 @@ Expr decode(Expr bits, FloatFormat format) {
   return bitcast(call("or", {bitcast(x, DType::I32), sign}), DType::F32);
 }
 
-// To nearest. What is too large becomes infinite if it can, else NaN, else the largest number.
-Expr encode(Expr x, FloatFormat format) {
-  const int dropped = kFractionBits - format.fraction_bits;
-  const Expr size = call("abs", {x});
-  const Expr one = real(1 << format.fraction_bits);
-  const Expr steps = multiply(size, real(1 / format.decode(1)));
-  Expr bits = subtract(bitcast(size, DType::I32), word((kBias - format.bias) << kFractionBits));
-  const Expr is_odd = both(call("shift_right", {bits, word(dropped)}), word(1));
-  bits = add(add(bits, word((1 << (dropped - 1)) - 1)), is_odd);
-  Expr code = select(call("lt", {steps, one}),
-                     cast(call("round", {call("fmin", {steps, one})}), DType::I32),
-                     call("shift_right", {bits, word(dropped)}));
-  const uint64_t limit = format.first_special() - (format.specials == Specials::None ? 1 : 0);
-  code = call("minimum", {code, word(limit)});
-  Expr is_negative = call("signbit", {x});
-  if (format.specials == Specials::NanForMinusZero) {
-    is_negative = both(is_negative, call("ne", {code, word(0)}));
+// If digits are lost, the last one is set, so that rounding it again is rounding the integer.
+double odd_double(Expr integer) {
+  constexpr uint64_t kLost = (1 << 11) - 1;
+  const double nearest = integer->value().as_double();
+  if (std::abs(nearest) < 0x1p53) return nearest;
+  const auto bits = static_cast<uint64_t>(integer->number);
+  return ir::Number((bits | ((bits & kLost) + kLost)) & ~kLost).to(integer->dtype).as_double();
+}
+
+Expr held_float(Expr x, const Element& to, FloatFormat format, Rounding rounding) {
+  if (x->op == Op::Constant && rounding == Rounding::NearestEven) {
+    const double value = known(x) && to.width < 64 ? odd_double(x) : x->value().as_double();
+    return to.of_bits(format.encode(value));
   }
-  code = call("or", {code, select(is_negative, word(1 << (format.width() - 1)), word(0))});
-  if (format.specials != Specials::None)
-    code = select(call("isnan", {x}), word(format.encode(NAN)), code);
-  return cast(code, DType::I8);
+  if (!is_float(x->dtype)) {
+    // For the other narrow types, an integer that float32 rounds is too large anyway.
+    const bool would_round_twice = to.stored == DType::BF16 && byte_size(x->dtype) >= 4;
+    x = would_round_twice ? converted("integer_to_odd", x, DType::F32)
+                          : cast(x, to.width == 64 ? DType::F64 : DType::F32);
+  }
+  const int width = 8 * byte_size(x->dtype);
+  if (to.width >= width || (2 * to.width == width && rounding == Rounding::NearestEven)) {
+    return rounded(x, to.stored);
+  }
+  const Expr bits = converted(
+      text("to_{}_{}", to.name, ir::ieee::kRoundingNames.at(static_cast<size_t>(rounding))), x,
+      ir::unsigned_of_size(to.width / 8));
+  return cast(bitcast(bits, to.stored), compute_type(to.stored));
 }
 
 }  // namespace
 
 Element::Element(const Type& type)
-    : stored(DType::I8), width(bit_width(type.element())), format(float_format(type.element())) {
-  const std::string_view name = type.element().name;
+    : stored(DType::I8),
+      width(bit_width(type.element())),
+      format(float_format(type.element())),
+      name(type.element().name) {
   require<Unsupported>(width <= 8 || std::has_single_bit<unsigned>(width),
                        "the type {} is not supported", name);
   if (width == 1) stored = DType::Bool;
@@ -78,7 +86,13 @@ Element::Element(const Type& type)
 }
 
 Expr Element::of_bits(uint64_t bits) const {
-  if (format && width > 8) return literal(compute_type(stored), format->decode(bits));
+  if (format && width > 8) {
+    const double value = format->decode(bits);
+    if (!std::isnan(value)) return literal(compute_type(stored), value);
+    // Only its bits tell one NaN from another.
+    return cast(bitcast(literal(ir::signed_of_size(width / 8), bits), stored),
+                compute_type(stored));
+  }
   if (width == 64) return index(static_cast<int64_t>(bits));
   return literal(stored, bits & ((uint64_t{1} << width) - 1));
 }
@@ -102,13 +116,8 @@ Expr Element::as_unsigned(Expr held) const {
                     : bitcast(held, ir::unsigned_of_size(byte_size(stored)));
 }
 
-Expr Element::hold(Expr number) const {
-  if (format && number->op == Op::Constant && is_float(number->dtype)) {
-    const double value = number->value().as_double();
-    if (std::isfinite(value) && width > 8) return of_bits(format->encode(value));
-  }
-  if (format && width <= 8) return encode(cast(number, DType::F32), *format);
-  if (format) return rounded(number, stored);
+Expr Element::hold(Expr number, Rounding rounding) const {
+  if (format) return held_float(number, *this, *format, rounding);
   if (number->dtype == DType::Bool && width == 1) return number;
   if (width == 64 && number->is_index) return number;
   if (width == 64 && known(number)) return index(number->number);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/indices.h"
+#include "ir/ieee.h"
 #include "mlir/text/float_format.h"
 
 namespace ocl::mlir::linalg {
@@ -8,6 +9,7 @@ namespace ocl::mlir::linalg {
 using graph::Expr;
 using graph::Exprs;
 using ir::DType;
+using ir::ieee::Rounding;
 
 // How the values of a scalar type are held. Integers are signed, and whatever is narrower than a
 // byte is its bits in one. A float of 8 bits or fewer is also held as its bits.
@@ -18,6 +20,7 @@ struct Element {
   DType stored;
   int width;
   std::optional<FloatFormat> format;
+  std::string_view name;
 
   bool is_small_float() const { return format && width <= 8; }
   Expr of_bits(uint64_t bits) const;
@@ -27,7 +30,7 @@ struct Element {
   Expr as_float(Expr held) const;
   Expr as_signed(Expr held) const;
   Expr as_unsigned(Expr held) const;
-  Expr hold(Expr number) const;
+  Expr hold(Expr number, Rounding rounding = Rounding::NearestEven) const;
 };
 
 // As linalg's named operations convert their operands.
@@ -35,7 +38,7 @@ Expr convert(Expr held, const Element& from, const Element& to, bool is_unsigned
 
 // An operation of arith or math, or null if it is not known. `operand` is the type of its last.
 Expr scalar_operation(std::string_view name, const Exprs& x, const Element& operand,
-                      const Element& result);
+                      const Element& result, Rounding rounding = Rounding::NearestEven);
 Expr comparison(const Operation& operation, Expr a, Expr b, const Element& operand);
 
 }  // namespace ocl::mlir::linalg

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "mlir/scalars/arithmetic.h"
+
 namespace ocl::mlir::linalg {
 namespace {
 
@@ -40,6 +42,7 @@ void collect(Symbols& symbols, const Block& block, const std::string& prefix) {
 
 // A buffer view has the type that the function imports it as.
 const Type& tensor_type(const Module& module, const Block& body, ValueId value) {
+  if (module.type_of(value).name != "hal.buffer_view") return module.type_of(value);
   for (const Operation& it : body.operations) {
     if (it.name == "hal.tensor.import" && it.operands == ValueIds{value}) {
       return module.type_of(it.results.at(0));
@@ -51,16 +54,6 @@ const Type& tensor_type(const Module& module, const Block& body, ValueId value) 
 }  // namespace
 
 Symbols::Symbols(const Module& module) : module(module) { collect(*this, module.top, ""); }
-
-std::string Symbols::origin(const Operation& operation) {
-  if (!operation.origin.empty() && operation.origin != "unknown") return module.origin(operation);
-  while (line_starts.back() <= operation.offset) {
-    line_starts.push_back(
-        std::min(module.source.find('\n', line_starts.back()), module.source.size()) + 1);
-  }
-  const auto next = std::ranges::upper_bound(line_starts, operation.offset);
-  return text("{}:{}:{}", module.file, next - line_starts.begin(), operation.offset - next[-1] + 1);
-}
 
 const Rules& rules() {
   static const Rules table = [] {
@@ -75,9 +68,6 @@ const Rules& rules() {
 }
 
 Graph import_function(Symbols& symbols, std::string_view name, bool reduces_in_order) {
-  require(std::ranges::count(symbols.public_functions, name) > 0,
-          "{} has no function '{}'. It has: {}", symbols.module.file, name,
-          join(symbols.public_functions));
   Graph graph = {std::string(name)};
   const Operation& function = *symbols.operations.find(name)->second;
   try {
@@ -111,6 +101,7 @@ void Importer::import(const Operation& function) {
     const DType dtype = is_unsigned ? ir::unsigned_of_size(byte_size(held)) : held;
     graph_.outputs.push_back(
         compute(dtype, result.shape, is_unsigned ? bitcast(element, dtype) : element).node);
+    graph_.outputs.back()->is_output = true;
   }
 }
 
@@ -126,8 +117,15 @@ Value Importer::add_input(const Type& type) {
   Tensor input = graph_.add(std::move(node));
   graph_.inputs.push_back(input.node);
   if (const Element element(type); element.width > 1 && element.width < 8) {
-    const Expr mask = graph::literal(DType::I8, (1 << element.width) - 1);
-    input = compute(DType::I8, input.shape, both(input.at(axes_of(input.shape)), mask));
+    const auto number = [](int value) { return literal(DType::I8, value); };
+    const int codes = 1 << element.width;
+    const Expr byte = input.at(axes_of(input.shape));
+    const Expr lowest = number(element.name[0] == 'u' ? 0 : -codes / 2);
+    const Expr highest = number((element.name[0] == 's' ? codes / 2 : codes) - 1);
+    check({both(call("le", {lowest, byte}), call("le", {byte, highest})),
+           text("input {} fits {}", graph_.inputs.size() - 1, element.name)},
+          input.shape);
+    input = compute(DType::I8, input.shape, both(byte, number(codes - 1)));
   }
   return type.is_shaped() ? Value{.tensor = input} : Value{input.at({})};
 }
@@ -138,18 +136,24 @@ Values Importer::run(const Region& region, const Values& arguments) {
   const Block& block = region[0];
   require(block.arguments.size() == arguments.size(), "its region takes {} values, and not {}",
           block.arguments.size(), arguments.size());
-  for (size_t i = 0; i < arguments.size(); ++i) values_[block.arguments[i]] = arguments[i];
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    values_[block.arguments[i]] = arguments[i];
+    values_[block.arguments[i]].checks.clear();  // the region's operation makes them
+  }
   const Operation* outer = operation_;
   Values results;
   for (const Operation& it : block.operations) {
     operation_ = &it;
     try {
-      require<Unsupported>(++steps_ <= kMostSteps, "unrolled, the function is too long");
+      require<Unsupported>(++steps_ <= kMostSteps,
+                           "unrolled, a function is limited to {} operations", kMostSteps);
       if (it.name.ends_with("yield") || it.name.ends_with("return") || it.name == "scf.condition") {
         results = operands();
+        for (Value& result : results) result.checks.clear();
       } else {
         run(it);
       }
+      settle_checks();
     } catch (const Placed&) {
       throw;
     } catch (const Error& error) {
@@ -196,9 +200,21 @@ void Importer::run_elementwise() {
   const Element from(operand_type(last));
   const Expr result = name == "arith.cmpi" || name == "arith.cmpf"
                           ? comparison(*operation_, x[0], x.at(1), from)
-                          : scalar_operation(name, x, from, Element(result_type()));
+                          : element_of(name, x, from, result_type().is_shaped() ? shape : loops_);
   require<Unsupported>(result != nullptr, "this operation is not supported");
   give(result_type().is_shaped() ? Value{.tensor = compute(shape, result)} : Value{result});
+}
+
+Expr Importer::element_of(std::string_view name, const Exprs& x, const Element& operand,
+                          const Shape& shape) {
+  const Expr result =
+      scalar_operation(name, x, operand, Element(result_type()), rounding_of(*operation_, name));
+  if (result != nullptr && !operand.format &&
+      (name.find("div") != std::string_view::npos || name.starts_with("arith.rem"))) {
+    check({call("ne", {x[1], operand.zero()}), "an integer is divided by zero", "check_divisor"},
+          shape);
+  }
+  return result;
 }
 
 Exprs Importer::run_for_each(const Shape& shape, const Region& region, const Exprs& arguments) {
@@ -207,6 +223,7 @@ Exprs Importer::run_for_each(const Shape& shape, const Region& region, const Exp
   for (const Expr it : arguments) given.push_back({it});
   loops_ = shape;
   is_in_loops_ = true;
+  checks_of_results_.clear();
   Exprs results;
   for (const Value& it : run(region, given)) {
     require(it.scalar != nullptr, "its region must yield scalars");

@@ -12,6 +12,16 @@ namespace ocl::mlir::linalg {
 using graph::Shape;
 using graph::Tensor;
 
+// A condition that a valid call meets. The host sees to one on sizes, and a kernel to the others.
+struct Check {
+  Expr holds;
+  std::string complaint;
+  // The function of fused kernels that reports it as eager mode does, and its further operands.
+  std::string_view reporter = {};
+  Exprs shown = {};
+  const Operation* operation = nullptr;  // the one at hand, if it is null
+};
+
 struct Value {
   Expr scalar = nullptr;
   Tensor tensor = {};
@@ -19,6 +29,9 @@ struct Value {
   // If the tensor is this one with zeros around it, as many on each side.
   Tensor unpadded = {};
   Exprs padding = {};
+  // Those that matter only if the scalar is used: MLIR lets a select drop what was read out of
+  // range.
+  std::vector<Check> checks = {};
 };
 using Values = std::vector<Value>;
 
@@ -26,11 +39,7 @@ using Values = std::vector<Value>;
 struct Symbols {
   explicit Symbols(const Module& module);
 
-  // As Module::origin, without counting the lines again for each operation.
-  std::string origin(const Operation& operation);
-
   const Module& module;
-  std::vector<size_t> line_starts = {0};
   std::map<std::string, const Operation*, std::less<>> operations;  // "outer::@inner" if nested
   std::vector<std::string> public_functions;
   std::map<const Attribute*, std::shared_ptr<const graph::Data>> constants;
@@ -50,7 +59,7 @@ void add_window_rules(Rules& rules);
 void add_sequence_rules(Rules& rules);
 void add_iree_rules(Rules& rules);
 
-// Needs a graph::ExpressionPool. Errors name the operation and its place.
+// Of a public function. Needs a graph::ExpressionPool. Errors name the operation and its place.
 graph::Graph import_function(Symbols& symbols, std::string_view name, bool reduces_in_order);
 
 class Importer {
@@ -90,11 +99,20 @@ class Importer {
   // As the first result's type.
   Tensor compute(const Shape& shape, Expr body);
   Value constant(const Attribute& attribute);
+  // An operation of arith or math at each position of the shape, of the first result's type. Null
+  // if it is not known.
+  Expr element_of(std::string_view name, const Exprs& x, const Element& operand,
+                  const Shape& shape);
+
   // Of sizes: checked now if it can be, and else before each call.
   void require_that(Expr holds, const std::string& complaint);
   void require_shape(const Shape& shape, const Shape& wanted);
-  // Of data, at each position of the shape.
-  void assert_that(Expr holds, const Shape& shape, const std::string& complaint);
+  // At each position of the shape.
+  void check(Check check, const Shape& shape);
+  Check index_check(Expr position, Expr extent) const;
+  // Those of the last region that depend on what its operation accumulates.
+  std::vector<Check> take_checks_of_results();
+
   const Shape& loops() const { return loops_; }
   bool is_conditional() const { return !graph::known(path_); }
   bool reduces_in_order() const { return reduces_in_order_; }
@@ -102,14 +120,18 @@ class Importer {
  private:
   void run(const Operation& operation);
   void run_elementwise();
+  // Makes the checks of the operands, or leaves them to the result.
+  void settle_checks();
   Value add_input(const Type& type);
-  std::string origin() const { return symbols_.origin(*operation_); }
+  std::string origin() const { return symbols_.module.origin(*operation_); }
 
   Symbols& symbols_;
   graph::Graph& graph_;
   bool reduces_in_order_;
   std::unordered_map<ValueId, Value> values_;
   const Operation* operation_ = nullptr;
+  std::set<std::pair<Expr, Shape>> checked_;
+  std::vector<Check> checks_of_results_;
   Shape loops_;
   bool is_in_loops_ = false;
   Expr path_ = graph::truth(true);
@@ -122,6 +144,6 @@ class Importer {
 Expr unpacked(const Tensor& bytes, const Shape& shape, int width);
 
 // The results of a map, with these for its dimensions and then its symbols.
-Exprs apply(const AffineMap& map, const Exprs& operands);
+Exprs apply(Importer& in, const AffineMap& map, const Exprs& operands);
 
 }  // namespace ocl::mlir::linalg

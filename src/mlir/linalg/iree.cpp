@@ -63,7 +63,7 @@ void import_expectation(Importer& in, const Operation& operation) {
     holds = call("or", {holds, call("lt", {call("abs", {subtract(a, b)}), limit})});
     holds = call("or", {holds, both(call("isnan", {a}), call("isnan", {b}))});
   }
-  in.assert_that(holds, given.shape, "the values are as expected");
+  in.check({holds, "the values are as expected"}, given.shape);
 }
 
 }  // namespace

@@ -15,21 +15,21 @@ bool is_unsigned(const Operation& operation) {
 }
 
 // Empty if it has none of its own.
-Structured given_maps(const Operation& operation) {
+Structured given_maps(Importer& in, const Operation& operation) {
   Structured nest = {};
   const Attribute* maps = operation.find("indexing_maps");
   if (maps == nullptr) return nest;
   for (const Attribute* it : maps->items) {
     require(it->kind == Attribute::Kind::Map, "'indexing_maps' must hold maps");
     if (nest.maps.empty()) nest.loop_count = it->map.dimensions;
-    nest.maps.push_back(linalg::apply(it->map, first_loops(nest.loop_count)));
+    nest.maps.push_back(linalg::apply(in, it->map, first_loops(nest.loop_count)));
   }
   return nest;
 }
 
 // Each tensor follows the loops, unless the operation says otherwise.
 Structured aligned(Importer& in, const Operation& operation, const Body& body) {
-  Structured nest = given_maps(operation);
+  Structured nest = given_maps(in, operation);
   nest.body = body;
   if (!nest.maps.empty()) return nest;
   nest.loop_count = in.result_type().shape.size();
@@ -45,8 +45,8 @@ Body region_of(Importer& in, const Operation& operation) {
     if (const Attribute* payload = operation.find("payload")) {
       if (maps) x.pop_back();
       if (!maps) std::ranges::reverse(x);
-      const Expr result = scalar_operation(payload->text, x, Element(in.operand_type(x.size() - 1)),
-                                           Element(in.result_type()));
+      const Expr result =
+          in.element_of(payload->text, x, Element(in.operand_type(x.size() - 1)), extents);
       require<Unsupported>(result != nullptr, "'{}' is not supported here", payload->text);
       return {result};
     }
@@ -109,7 +109,7 @@ void import_elementwise(Importer& in, const Operation& operation) {
       kind != nullptr ? text("linalg.{}", kind->text) : std::string(operation.name);
   const auto found = elementwise_functions().find(name);
   require<Unsupported>(found != elementwise_functions().end(), "'{}' is not supported", name);
-  const auto body = [&](const Shape& /*extents*/, Exprs x) -> Exprs {
+  const auto body = [&](const Shape& extents, Exprs x) -> Exprs {
     const Element type(in.result_type());
     x.pop_back();
     if (name == "linalg.square") x.push_back(x.at(0));
@@ -118,7 +118,7 @@ void import_elementwise(Importer& in, const Operation& operation) {
     // On truths, these are `or` and `and`.
     const std::string_view function =
         type.width == 1 && name == "linalg.add" ? "arith.ori" : for_integers;
-    const Expr result = scalar_operation(type.format ? for_floats : function, x, type, type);
+    const Expr result = in.element_of(type.format ? for_floats : function, x, type, extents);
     require<Unsupported>(result != nullptr, "it does not take this type");
     return {result};
   };
@@ -158,7 +158,7 @@ const auto& contractions() {
 }
 
 void import_contraction(Importer& in, const Operation& operation) {
-  Structured nest = given_maps(operation);
+  Structured nest = given_maps(in, operation);
   if (nest.maps.empty()) {
     std::string letters;
     nest.maps.emplace_back();

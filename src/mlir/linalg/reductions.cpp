@@ -10,9 +10,10 @@ namespace {
 
 std::string_view reducer_of(std::string_view function, DType dtype) {
   static const std::map<std::string_view, std::string_view> kReducers = {
-      {"add", "reduce_sum"},     {"multiply", "reduce_product"}, {"maximum", "reduce_max"},
-      {"minimum", "reduce_min"}, {"fmax", "reduce_max"},         {"fmin", "reduce_min"},
-      {"xor", "reduce_xor"},     {"or", "reduce_max"},           {"and", "reduce_min"}};
+      {"add", "reduce_sum"},           {"multiply", "reduce_product"}, {"maximum", "reduce_max"},
+      {"minimum", "reduce_min"},       {"fmax", "reduce_max"},         {"fmin", "reduce_min"},
+      {"xor", "reduce_xor"},           {"or", "reduce_max"},           {"and", "reduce_min"},
+      {"maximumf", "reduce_maximumf"}, {"minimumf", "reduce_minimumf"}};
   const auto found = kReducers.find(function);
   const bool fits = (function != "or" && function != "and") || dtype == DType::Bool;
   return found != kReducers.end() && fits ? found->second : "";
@@ -29,6 +30,12 @@ Expr find_merge(Expr update, Expr state) {
   const Expr merge = unrounded(update);
   if (merge->op != Op::Call || reducer_of(merge->name, merge->dtype).empty()) return nullptr;
   return (merge->operands[0] == state) != (merge->operands[1] == state) ? merge : nullptr;
+}
+
+DType rounding_type(Expr x) { return (unrounded(x) == x ? x : x->operands[0])->dtype; }
+
+bool contracts(Expr a, Expr b) {
+  return is_float(a->dtype) && a->uses(kInnerAxis) && b->uses(kInnerAxis) && a->axes != b->axes;
 }
 
 Expr reduction(std::string_view function, Expr extent, Expr element) {
@@ -65,9 +72,7 @@ Expr reduction_in_order(std::string_view function, DType stored, Expr extent, Ex
 }
 
 Expr product(Expr extent, Expr a, Expr b) {
-  const bool contracts =
-      is_float(a->dtype) && a->uses(kInnerAxis) && b->uses(kInnerAxis) && a->axes != b->axes;
-  if (!contracts) return reduction("add", extent, multiply(a, b));
+  if (!contracts(a, b)) return reduction("add", extent, multiply(a, b));
   // The tuned kernels decode only the second factor, so weights go there.
   const auto is_plain = [](Expr it) { return it->op == Op::Load && !it->node->is_decoded; };
   if (!is_plain(a) && is_plain(b)) std::swap(a, b);

@@ -12,6 +12,8 @@ namespace {
 using namespace graph;
 using X = const Exprs&;
 
+constexpr double kLargestIndex = 0x1p40;
+
 enum class Reads : uint8_t { Floats, Signed, Unsigned, Bits };
 
 struct Row {
@@ -27,22 +29,12 @@ Expr like(Expr x, double value) {
                             : literal(x->dtype, static_cast<int64_t>(value));
 }
 
-// Roughly how far from 0 an index gets.
-double magnitude(Expr x) {
-  if (x->is_size) return std::abs(estimate(x));
-  if (x->op != Op::Call) return magnitude(x->operands.back());
-  const double a = magnitude(x->operands[0]);
-  const double b = magnitude(x->operands[1]);
-  return x->name == "multiply" ? a * b : a + b;
-}
-
 // Indices are simplified as if they never wrapped, but a hash of a position does.
 Expr wrapping(std::string_view function, X x) {
-  constexpr double kLargestIndex = 0x1p40;
   const Expr result = call(function, x);
   if (!result->is_index || result->is_size) return result;
-  const double a = magnitude(x[0]);
-  const double b = magnitude(x[1]);
+  const double a = x[0]->magnitude;
+  const double b = x[1]->magnitude;
   if ((function == "multiply" ? a * b : a + b) <= kLargestIndex) return result;
   return call(function, {cast(x[0], DType::I64), x[1]});
 }
@@ -54,7 +46,8 @@ Expr quotient(X x) { return divides_indices(x) ? floor_divide(x[0], x[1]) : call
 Expr rest(X x) { return divides_indices(x) ? modulo(x[0], x[1]) : call("rest", x); }
 
 Expr quotient_towards(X x, bool goes_up) {
-  if (x[0]->is_index && known(x[1]) > 0 && x[1]->is_index) {
+  if (x[0]->is_index && !known(x[0]) && known(x[1]) > 0 && x[1]->magnitude <= kLargestIndex &&
+      x[1]->is_index) {
     return goes_up ? ceil_divide(x[0], x[1]) : floor_divide(x[0], x[1]);
   }
   const auto is_negative = [](Expr it) { return call("lt", {it, like(it, 0)}); };
@@ -76,6 +69,18 @@ Expr whole_power(Expr base, Expr exponent) {
 Expr power(X x) {
   const bool squares = x[1]->op == Op::Constant && x[1]->value().equals(2);
   return squares ? multiply(x[0], x[0]) : call("pow", x);
+}
+
+// The lowest integer is its own negation, which a driver may take to be positive.
+Expr integer_size(X x) {
+  return select(call("lt", {x[0], like(x[0], 0)}), subtract(like(x[0], 0), x[0]), x[0]);
+}
+
+// These give an operand, or its negation, and so need no rounding.
+bool is_exact(std::string_view function) {
+  return function == "negate" || function == "abs" || function == "copysign" ||
+         function == "minimumf" || function == "maximumf" || function == "fmin" ||
+         function == "fmax";
 }
 
 Expr is_finite(X x) {
@@ -100,12 +105,12 @@ const std::unordered_map<std::string_view, Row>& rows() {
       {"arith.minsi", {2, Signed, "minimum"}},      {"arith.minui", {2, Unsigned, "minimum"}},
       {"arith.maxsi", {2, Signed, "maximum"}},      {"arith.maxui", {2, Unsigned, "maximum"}},
       {"arith.shli", {2, Unsigned, "shift_left"}},  {"arith.shrui", {2, Unsigned, "shift_right"}},
-      {"arith.shrsi", {2, Signed, "shift_right"}},  {"math.absi", {1, Signed, "abs"}},
+      {"arith.shrsi", {2, Signed, "shift_right"}},  {"math.absi", {1, Signed, "", integer_size}},
       {"arith.addf", {2, Floats, "add"}},           {"arith.subf", {2, Floats, "subtract"}},
       {"arith.mulf", {2, Floats, "multiply"}},      {"arith.divf", {2, Floats, "divide"}},
       {"arith.remf", {2, Floats, "fmod"}},          {"arith.negf", {1, Floats, "negate"}},
-      {"arith.minimumf", {2, Floats, "minimum"}},   {"arith.maximumf", {2, Floats, "maximum"}},
-      {"arith.minf", {2, Floats, "minimum"}},       {"arith.maxf", {2, Floats, "maximum"}},
+      {"arith.minimumf", {2, Floats, "minimumf"}},  {"arith.maximumf", {2, Floats, "maximumf"}},
+      {"arith.minf", {2, Floats, "minimumf"}},      {"arith.maxf", {2, Floats, "maximumf"}},
       {"arith.minnumf", {2, Floats, "fmin"}},       {"arith.maxnumf", {2, Floats, "fmax"}},
       {"math.absf", {1, Floats, "abs"}},            {"math.roundeven", {1, Floats, "round"}},
       {"math.atan2", {2, Floats, "atan2"}},         {"math.copysign", {2, Floats, "copysign"}},
@@ -168,7 +173,7 @@ Expr relate(std::string_view relation, Expr a, Expr b) {
 }  // namespace
 
 Expr scalar_operation(std::string_view name, const Exprs& x, const Element& operand,
-                      const Element& result) {
+                      const Element& result, Rounding rounding) {
   static const std::unordered_map<std::string_view, bool> kIsUnsignedConversion = {
       {"arith.extsi", false},      {"arith.extui", true},       {"arith.trunci", false},
       {"arith.extf", false},       {"arith.truncf", false},     {"arith.sitofp", false},
@@ -179,6 +184,7 @@ Expr scalar_operation(std::string_view name, const Exprs& x, const Element& oper
   };
   if (const auto found = kIsUnsignedConversion.find(name); found != kIsUnsignedConversion.end()) {
     takes(1);
+    if (rounding != Rounding::NearestEven) return result.hold(operand.as_float(x[0]), rounding);
     return convert(x[0], operand, result, found->second);
   }
   if (name == "arith.bitcast") return takes(1), reinterpret(x[0], operand, result);
@@ -192,7 +198,10 @@ Expr scalar_operation(std::string_view name, const Exprs& x, const Element& oper
   const Row& row = found->second;
   takes(row.arity);
   const Exprs numbers = read(row.reads, x, operand);
-  return result.hold(row.compose != nullptr ? row.compose(numbers) : call(row.function, numbers));
+  if (row.compose != nullptr) return result.hold(row.compose(numbers));
+  const Expr number =
+      call(name == "math.fma" && result.width < 32 ? "fma_to_odd" : row.function, numbers);
+  return is_exact(row.function) && !result.is_small_float() ? number : result.hold(number);
 }
 
 Expr comparison(const Operation& operation, Expr a, Expr b, const Element& operand) {

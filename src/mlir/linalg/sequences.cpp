@@ -28,20 +28,21 @@ Expr run_on_pair(Importer& in, const Operation& operation, const Tensor& tensor)
 }
 
 // The function that merges the two, or nothing.
-std::string_view merging_function(Expr result) {
+std::string_view merging_function(Expr result, DType stored) {
   const Expr merge = find_merge(result, unknown(0, result->dtype));
-  return merge != nullptr && find_merge(result, unknown(1, result->dtype)) != nullptr ? merge->name
-                                                                                      : "";
+  const bool takes_both =
+      merge != nullptr && find_merge(result, unknown(1, result->dtype)) != nullptr;
+  const bool rounds_further = unrounded(result) != result && rounding_type(result) != stored;
+  return takes_both && !rounds_further ? merge->name : "";
 }
 
 void import_scan(Importer& in, const Operation& operation) {
   static const std::map<std::string_view, std::string_view> kRoutines = {
-      {"add", "scan_add"},
-      {"multiply", "scan_multiply"},
-      {"maximum", "scan_maximum"},
-      {"minimum", "scan_minimum"}};
+      {"add", "scan_add"},         {"multiply", "scan_multiply"}, {"maximum", "scan_maximum"},
+      {"minimum", "scan_minimum"}, {"maximumf", "scan_maximumf"}, {"minimumf", "scan_minimumf"}};
   const Tensor source = in.tensor(0);
-  const auto routine = kRoutines.find(merging_function(run_on_pair(in, operation, source)));
+  const auto routine =
+      kRoutines.find(merging_function(run_on_pair(in, operation, source), source.node->dtype));
   require<Unsupported>(routine != kRoutines.end() && integer(operation, "inclusive") != 0,
                        "only an inclusive sum, product, maximum or minimum is supported");
   const int64_t dim = integer(operation, "dimension");
@@ -86,7 +87,7 @@ void import_scatter(Importer& in, const Operation& operation) {
   const Tensor indices = in.tensor(1);
   const Tensor original = in.tensor(2);
   const Expr result = run_on_pair(in, operation, original);
-  const bool adds = merging_function(result) == "add";
+  const bool adds = merging_function(result, original.node->dtype) == "add";
   require<Unsupported>(adds || result == unknown(0, result->dtype),
                        "its region must replace or add");
   const int64_t depth = known(indices.shape.at(1)).value_or(-1);
@@ -105,7 +106,7 @@ void import_scatter(Importer& in, const Operation& operation) {
   Expr is_inside = truth(true);
   for (size_t d = 0; d < position.size(); ++d)
     is_inside = both(is_inside, is_within(position[d], original.shape[d]));
-  in.assert_that(is_inside, updates.shape, "a scatter's index is out of range");
+  in.check({is_inside, "a scatter's index is out of range"}, updates.shape);
   const Tensor places = in.compute(DType::I64, updates.shape,
                                    select(is_inside, flatten(position, original.shape), index(-1)));
   in.give(in.compute(original.shape, ExpressionPool::keep({Op::Routine,

@@ -16,7 +16,8 @@ struct Slice {
   Exprs strides;
 };
 
-// An offset that depends on data is moved as little as it takes to keep the slice inside.
+// An offset that depends on data is checked by a kernel, and kept inside until the host hears of
+// it.
 Slice within(Importer& in, Slice slice, const Shape& whole) {
   const size_t rank = whole.size();
   require(
@@ -28,6 +29,9 @@ Slice within(Importer& in, Slice slice, const Shape& whole) {
     Expr first = slice.offsets[d];
     if (!first->is_size) {
       in.require_that(call("le", {index(0), slice.strides[d]}), "a stride is negative");
+      Check check = in.index_check(first, subtract(whole[d], span));
+      check.holds = call("or", {is_empty, check.holds});
+      in.check(check, {});
       slice.offsets[d] = clamped(first, subtract(whole[d], span));
       first = index(0);
     }
@@ -79,6 +83,9 @@ Expr overlaid(const Tensor& part, const Slice& slice, Exprs position, Expr other
 Tensor inserted(Importer& in, const Tensor& part, const Tensor& whole, const Slice& slice) {
   in.require_that(call("eq", {count(part.shape), count(slice.sizes)}),
                   "a slice differs in size from its source");
+  for (size_t d = 0; d < slice.strides.size(); ++d) {
+    in.require_that(call("ne", {slice.strides[d], index(0)}), "a stride is 0");
+  }
   const Exprs axes = axes_of(whole.shape);
   return in.compute(whole.node->dtype, whole.shape, overlaid(part, slice, axes, whole.at(axes)));
 }

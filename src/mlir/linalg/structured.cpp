@@ -15,6 +15,25 @@ Exprs substitute_all(Exprs list, const Exprs& positions) {
   return list;
 }
 
+// Whether a float32 surely holds a number of that narrow type.
+bool is_of_type(Expr x, DType narrow) {
+  return x->op == Op::Load ? x->node->dtype == narrow
+                           : x->op == Op::Cast && x->operands[0]->dtype == narrow;
+}
+
+// Whether a position lies between 0 and where it is when all loops end.
+bool only_rises(Expr position) {
+  return find(position, [](Expr it) { return known(it).value_or(0) < 0; }).empty();
+}
+
+// Such products go into their sum unrounded, as in PyTorch.
+bool is_narrow_contraction(Expr term, DType stored) {
+  const Expr exact = unrounded(term);
+  return rounding_type(term) == stored && exact->is_call("multiply") &&
+         contracts(exact->operands[0], exact->operands[1]) &&
+         std::ranges::all_of(exact->operands, [&](Expr it) { return is_of_type(it, stored); });
+}
+
 // One result of a nest. The loops that its map lacks make up the inner axis.
 class Result {
  public:
@@ -34,9 +53,9 @@ class Result {
 
   bool reduces() const { return known(extent_) != 1; }
 
-  Expr element(size_t which, bool in_order) const {
+  Expr element(size_t which, DType stored, bool in_order) const {
     if (reduces() && known(extent_) != 0) {
-      if (const Expr merged = as_merge(which, in_order)) return merged;
+      if (const Expr merged = as_merge(which, stored, in_order)) return merged;
       if (const Expr found = as_position(which)) return found;
     }
     const int64_t steps = known(extent_).value_or(kMostUnrolled + 1);
@@ -74,17 +93,18 @@ class Result {
   }
 
   // The order of a reduction is not defined, and so neither is where it rounds: here, at the end.
-  Expr as_merge(size_t which, bool in_order) const {
+  // But a region that rounds to less than the result's type means each step.
+  Expr as_merge(size_t which, DType stored, bool in_order) const {
     const Expr x = merged_value(which);
     if (x == nullptr) return nullptr;
     const Expr update = updates_[which];
     const std::string_view function = unrounded(update)->name;
     const Expr initial = placed(initials_[which]);
-    if (in_order && is_float(x->dtype) && (function == "add" || function == "multiply")) {
-      const DType stored = (unrounded(update) == update ? update : update->operands[0])->dtype;
-      return reduction_in_order(function, stored, extent_, initial, x);
+    if ((in_order || rounding_type(update) != stored) && is_float(x->dtype) &&
+        (function == "add" || function == "multiply")) {
+      return reduction_in_order(function, rounding_type(update), extent_, initial, x);
     }
-    const Expr term = unrounded(x);
+    const Expr term = is_narrow_contraction(x, stored) ? unrounded(x) : x;
     Expr total = function == "add" && term->is_call("multiply") && !term->is_index
                      ? product(extent_, term->operands[0], term->operands[1])
                      : reduction(function, extent_, x);
@@ -105,7 +125,8 @@ class Result {
     const bool seeks_largest = compared[0]->op == Op::Unknown;
     const Expr best = compared[seeks_largest ? 0 : 1];
     if (best->op != Op::Unknown) return nullptr;
-    const std::string_view function = seeks_largest ? "maximum" : "minimum";
+    std::string_view function = seeks_largest ? "maximum" : "minimum";
+    if (is_float(best->dtype)) function = seeks_largest ? "maximumf" : "minimumf";
     const Expr x = merged_value(best->number);
     if (x != placed(compared[seeks_largest ? 1 : 0]) ||
         unrounded(updates_[best->number])->name != function) {
@@ -191,8 +212,10 @@ void import_structured(Importer& in, const Operation& operation, const Structure
     const Value& operand = in.operand(i);
     Exprs position = substitute_all(nest.maps[i], axes_of(extents));
     for (size_t d = 0; d < position.size(); ++d) {
-      if (nest.maps[i][d]->op != Op::Axis)
-        position[d] = clamped(position[d], operand.tensor.shape[d]);
+      if (nest.maps[i][d]->op == Op::Axis) continue;
+      const Expr size = operand.tensor.shape[d];
+      if (!only_rises(nest.maps[i][d])) in.check(in.index_check(position[d], size), extents);
+      position[d] = clamped(position[d], size);
     }
     const Expr element = operand.scalar != nullptr ? operand.scalar : operand.tensor.at(position);
     if (i >= inputs) initials.push_back(element);
@@ -200,19 +223,38 @@ void import_structured(Importer& in, const Operation& operation, const Structure
   }
   const Exprs updates = nest.body(extents, elements);
   require(updates.size() == initials.size(), "its region must yield {} values", initials.size());
-  for (size_t r = 0; r < updates.size(); ++r) {
-    const Exprs& map = nest.maps[inputs + r];
+  const auto shape_of = [&](size_t r) {
+    const Exprs& map = nest.maps.at(inputs + r);
     Shape shape = in.tensor(inputs + r).shape;
     for (size_t d = 0; d < shape.size(); ++d) {
       if (map[d]->op == Op::Axis) shape[d] = extents[map[d]->number];
     }
+    return shape;
+  };
+  const auto states_in = [](Expr x) {
+    return find(x, [](Expr it) { return it->op == Op::Unknown; });
+  };
+  // A check of what a result holds is one more result, which stays true for as long as it holds.
+  for (Check& check : in.take_checks_of_results()) {
+    const size_t r = states_in(check.holds)[0]->number;
+    Exprs steps = updates;
+    Exprs starts = initials;
+    steps.push_back(both(unknown(updates.size(), DType::Bool), check.holds));
+    starts.push_back(truth(true));
+    check.holds = Result(extents, nest.maps.at(inputs + r), shape_of(r), steps, starts)
+                      .element(updates.size(), DType::Bool, false);
+    in.check(check, shape_of(r));
+  }
+  for (size_t r = 0; r < updates.size(); ++r) {
+    const Exprs& map = nest.maps[inputs + r];
+    const Shape shape = shape_of(r);
     const Result result(extents, map, shape, updates, initials);
-    for (const Expr state : find(updates[r], [](Expr it) { return it->op == Op::Unknown; })) {
+    for (const Expr state : states_in(updates[r])) {
       require<Unsupported>(nest.maps[inputs + state->number] == map || !result.reduces(),
                            "results that are reduced together must have one map");
     }
-    const Expr element = result.element(r, in.reduces_in_order());
-    in.give(in.compute(Element(in.result_type(r)).stored, shape, element), r);
+    const DType stored = Element(in.result_type(r)).stored;
+    in.give(in.compute(stored, shape, result.element(r, stored, in.reduces_in_order())), r);
   }
 }
 

@@ -27,12 +27,16 @@ decltype(Structured::body) multiply_and_add(Importer& in, bool is_unsigned);
 Expr unknown(size_t which, DType dtype);
 // If `update` merges `state` with something else by a function that reductions have: that call.
 Expr find_merge(Expr update, Expr state);
+// The narrow float that a value has just been rounded to, or else its own type.
+DType rounding_type(Expr x);
 // The merge of `element` over the inner axis, for such a function.
 Expr reduction(std::string_view function, Expr extent, Expr element);
 // The same sum or product of floats from `initial`, with each step rounded to `stored`.
 Expr reduction_in_order(std::string_view function, DType stored, Expr extent, Expr initial,
                         Expr element);
-// A contraction of two factors.
+// Whether the sum of their products is a contraction, which the tuned kernels take.
+bool contracts(Expr a, Expr b);
+// That sum.
 Expr product(Expr extent, Expr a, Expr b);
 
 // Of the tensor's elements along one dimension, in the type that they are computed in.

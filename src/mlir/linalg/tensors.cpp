@@ -67,24 +67,31 @@ void import_reshape(Importer& in, const Operation& /*operation*/) {
   give_reshaped(in, shape);
 }
 
-// MLIR leaves an index out of range undefined. Here it reads the nearest element.
 void import_extract(Importer& in, const Operation& /*operation*/) {
   const Tensor source = in.tensor(0);
   Exprs position = in.scalars(1);
   require(position.size() == source.shape.size(), "it takes {} indices", source.shape.size());
-  for (size_t d = 0; d < position.size(); ++d) position[d] = clamped(position[d], source.shape[d]);
+  Value element;
+  for (size_t d = 0; d < position.size(); ++d) {
+    element.checks.push_back(in.index_check(position[d], source.shape[d]));
+    position[d] = clamped(position[d], source.shape[d]);
+  }
   const Exprs& listed = in.operand(0).elements;
   const std::optional<int64_t> flat = known(flatten(position, source.shape));
-  if (flat && !listed.empty()) return in.give(listed.at(*flat));
-  in.give(source.at(position, call("lt", {index(0), count(source.shape)})));
+  element.scalar = flat && !listed.empty()
+                       ? listed.at(*flat)
+                       : source.at(position, call("lt", {index(0), count(source.shape)}));
+  in.give(std::move(element));
 }
 
 void import_insert(Importer& in, const Operation& /*operation*/) {
   const Tensor whole = in.tensor(1);
   const Exprs axes = axes_of(whole.shape);
   Expr is_there = truth(true);
-  for (size_t d = 0; d < axes.size(); ++d)
+  for (size_t d = 0; d < axes.size(); ++d) {
+    in.check(in.index_check(in.scalar(2 + d), whole.shape[d]), {});
     is_there = both(is_there, call("eq", {axes[d], in.scalar(2 + d)}));
+  }
   in.give(in.compute(whole.shape, select(is_there, in.scalar(0), whole.at(axes))));
 }
 

@@ -11,6 +11,8 @@ namespace {
 
 using namespace graph;
 
+// A longer chain of index arithmetic is computed as any other integer, which can be stored.
+constexpr int kLongestIndexChain = 100;
 // So many integers may be a shape.
 constexpr size_t kMostListed = kMostAxes;
 
@@ -99,6 +101,11 @@ void Importer::give(Value value, size_t result) {
     require<Unsupported>(!type.is_shaped(), "a {} is not supported", type.name);
     require(value.scalar != nullptr && value.scalar->dtype == compute_type(Element(type).stored),
             "its result does not have the type that it declares");
+    Expr& x = value.scalar;
+    if (x->is_index && !x->is_size && x->depth > kLongestIndexChain) x = cast(x, DType::I64);
+    // Otherwise each use would compute the whole chain again.
+    if (!x->is_size && x->depth > kLongestChain && !is_in_loops_)
+      x = compute(x->dtype, {}, x).at({});
   }
   values_[operation_->results.at(result)] = std::move(value);
 }
@@ -164,38 +171,6 @@ Value Importer::constant(const Attribute& attribute) {
   return value;
 }
 
-void Importer::require_that(Expr holds, const std::string& complaint) {
-  if (known(holds) == 1) return;
-  require(!known(holds), "{}", complaint);
-  require<Unsupported>(holds->is_size, "a size that depends on data is not supported");
-  if (std::ranges::count(graph_.requirements, holds, &Graph::Requirement::holds) > 0) return;
-  graph_.requirements.push_back({holds, text("{} ({})", complaint, origin())});
-}
-
-void Importer::require_shape(const Shape& shape, const Shape& wanted) {
-  require(shape.size() == wanted.size(), "its tensors differ in rank");
-  for (size_t d = 0; d < shape.size(); ++d) {
-    if (shape[d] == wanted[d]) continue;
-    require_that(call("eq", {shape[d], wanted[d]}), text("sizes differ in dimension {}", d));
-  }
-}
-
-void Importer::assert_that(Expr holds, const Shape& shape, const std::string& complaint) {
-  holds = call("or", {call("eq", {path_, truth(false)}), holds});
-  if (holds->is_size && known(holds) != 0) return require_that(holds, complaint);
-  Shape varying = shape;
-  for (size_t d = 0; d < shape.size(); ++d) {
-    if (!holds->uses(d)) varying[d] = call("minimum", {shape[d], index(1)});
-  }
-  require<Unsupported>(!holds->uses(kUnknownAxis),
-                       "it cannot be about what its operation accumulates");
-  graph_.add({.dtype = DType::Bool,
-              .shape = varying,
-              .body = holds,
-              .origins = {origin()},
-              .assertion = complaint});
-}
-
 Expr unpacked(const Tensor& bytes, const Shape& shape, int width) {
   const Expr flat = flatten(axes_of(shape), shape);
   const Expr per_byte = index(8 / width);
@@ -205,7 +180,7 @@ Expr unpacked(const Tensor& bytes, const Shape& shape, int width) {
   return cast(both(field, literal(DType::I32, (1 << width) - 1)), DType::I8);
 }
 
-Exprs apply(const AffineMap& map, const Exprs& operands) {
+Exprs apply(Importer& in, const AffineMap& map, const Exprs& operands) {
   using Kind = AffineMap::Kind;
   require(operands.size() == map.dimensions + map.symbols, "a map takes {} values, and not {}",
           map.dimensions + map.symbols, operands.size());
@@ -221,7 +196,13 @@ Exprs apply(const AffineMap& map, const Exprs& operands) {
     }
     const Expr a = terms[term.left];
     const Expr b = terms[term.right];
-    require<Unsupported>(a->is_index && b->is_index, "a map cannot divide what depends on data");
+    in.check({call("lt", {index(0), b}), "a map's divisor is not positive"}, in.loops());
+    if (!a->is_index || !b->is_index) {
+      const Element type(Type{"index"});
+      const auto* name = term.kind == Kind::CeilDiv ? "arith.ceildivsi" : "arith.floordivsi";
+      const Expr whole = scalar_operation(name, {a, b}, type, type);
+      return term.kind == Kind::Mod ? subtract(a, multiply(whole, b)) : whole;
+    }
     if (term.kind == Kind::Mod) return modulo(a, b);
     return term.kind == Kind::FloorDiv ? floor_divide(a, b) : ceil_divide(a, b);
   };

@@ -1,5 +1,6 @@
 #include "mlir/scalars/arithmetic.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "ir/c_math.h"
@@ -12,7 +13,7 @@ namespace {
 using namespace ir;
 using X = const Values&;
 
-enum class Reads : uint8_t { Floats, Signed, Unsigned, AsGiven };
+enum class Reads : uint8_t { Floats, StoredFloats, Signed, Unsigned, AsGiven };
 
 // The result is cast to the operation's type, which is all that a conversion needs.
 struct Row {
@@ -34,6 +35,19 @@ Value first(X x) { return x[0]; }
 template <Op kOp>
 Value operation(X x) {
   return x.size() == 1 ? apply(kOp, {x[0]}) : apply(kOp, {x[0], x[1]});
+}
+// Widening and rounding would change a NaN, of which only the sign may change.
+template <Op kOp>
+Value with_new_sign(X x) {
+  constexpr int kSign = 0x8000;
+  if (!is_narrow_float(x[0].dtype())) return operation<kOp>(x);
+  Value bits = as_unsigned(x[0]);
+  bits = kOp == Op::Neg ? bits ^ kSign : bits & (kSign - 1);
+  return bitcast(kOp == Op::Copysign ? bits | (as_unsigned(x.back()) & kSign) : bits, x[0].dtype());
+}
+Value fused_multiply_add(X x) {
+  if (!is_narrow_float(x[0].dtype())) return mul_add(x[0], x[1], x[2]);
+  return ieee::fma_to_odd(widen(x[0]), widen(x[1]), widen(x[2]));
 }
 template <Value (*kFunction)(Value)>
 Value unary(X x) {
@@ -74,11 +88,11 @@ const std::unordered_map<std::string_view, Row>& rows() {
       {"arith.mulf", {2, Floats, operation<Op::Mul>}},
       {"arith.divf", {2, Floats, operation<Op::Div>}},
       {"arith.remf", {2, Floats, operation<Op::Rem>}},
-      {"arith.negf", {1, Floats, operation<Op::Neg>}},
-      {"arith.minimumf", {2, Floats, binary<math::minimum>}},
-      {"arith.maximumf", {2, Floats, binary<math::maximum>}},
-      {"arith.minf", {2, Floats, binary<math::minimum>}},
-      {"arith.maxf", {2, Floats, binary<math::maximum>}},
+      {"arith.negf", {1, StoredFloats, with_new_sign<Op::Neg>}},
+      {"arith.minimumf", {2, Floats, binary<ieee::minimum>}},
+      {"arith.maximumf", {2, Floats, binary<ieee::maximum>}},
+      {"arith.minf", {2, Floats, binary<ieee::minimum>}},
+      {"arith.maxf", {2, Floats, binary<ieee::maximum>}},
       {"arith.minnumf", {2, Floats, operation<Op::Min>}},
       {"arith.maxnumf", {2, Floats, operation<Op::Max>}},
       {"arith.extsi", {1, Signed, first}},
@@ -95,16 +109,16 @@ const std::unordered_map<std::string_view, Row>& rows() {
       OCL_IR_UNARY_FUNCTIONS(OCL_ROW)
 #undef OCL_ROW
       // The others.
-      {"math.absf", {1, Floats, operation<Op::Fabs>}},
+      {"math.absf", {1, StoredFloats, with_new_sign<Op::Fabs>}},
       {"math.absi",
        {1, Signed, [](X x) { return select(x[0] < 0, as_signed(-as_unsigned(x[0])), x[0]); }}},
       {"math.atan2", {2, Floats, operation<Op::Atan2>}},
-      {"math.copysign", {2, Floats, operation<Op::Copysign>}},
+      {"math.copysign", {2, StoredFloats, with_new_sign<Op::Copysign>}},
       {"math.powf", {2, Floats, operation<Op::Pow>}},
       {"math.fpowi",
        {2, AsGiven, [](X x) { return math::whole_power(widen(x[0]), as_signed(x[1])); }}},
       {"math.ipowi", {2, Signed, binary<math::power>}},
-      {"math.fma", {3, Floats, [](X x) { return mul_add(x[0], x[1], x[2]); }}},
+      {"math.fma", {3, StoredFloats, fused_multiply_add}},
       {"math.roundeven", {1, Floats, operation<Op::Rint>}},
       {"math.round", {1, Floats, unary<math::round_half_away>}},
       {"math.cbrt", {1, Floats, unary<math::cube_root>}},
@@ -120,13 +134,14 @@ const std::unordered_map<std::string_view, Row>& rows() {
 
 Value read_as(Reads reads, Value x) {
   if (reads == Reads::AsGiven) return x;
-  require(is_float(x.dtype()) == (reads == Reads::Floats), "an operand cannot be of type {}",
+  require(is_float(x.dtype()) == (reads <= Reads::StoredFloats), "an operand cannot be of type {}",
           name_of(x.dtype()));
-  if (reads == Reads::Floats) return widen(x);
+  if (is_float(x.dtype())) return reads == Reads::Floats ? widen(x) : x;
   return reads == Reads::Signed ? as_signed(x) : as_unsigned(x);
 }
 
 Value convert(Value x, DType result) {
+  if (is_float(result)) return to_float(x, result);
   if (result == DType::Bool && is_integer(x.dtype())) return ne(x & 1, 0);
   const bool keeps_bits =
       is_integer(x.dtype()) && is_integer(result) && byte_size(x.dtype()) == byte_size(result);
@@ -174,6 +189,32 @@ Value as_unsigned(Value x) {
   return bitcast(x, unsigned_of_size(byte_size(x.dtype())));
 }
 
+ieee::Rounding rounding_of(const Operation& operation, std::string_view name) {
+  const Attribute* given = operation.find("roundingmode");
+  if (given == nullptr) return ieee::Rounding::NearestEven;
+  const auto& names = ieee::kRoundingNames;
+  const int64_t which = given->kind == Attribute::Kind::Integer
+                            ? given->integer
+                            : std::ranges::find(names, given->text) - names.begin();
+  require(which >= 0 && which < std::ssize(names), "'{}' is no rounding mode", given->text);
+  require<Unsupported>(which == 0 || name == "arith.truncf", "only arith.truncf can round {}",
+                       names[which]);
+  return static_cast<ieee::Rounding>(which);
+}
+
+Value to_float(Value x, DType dtype, ieee::Rounding rounding) {
+  if (is_integer(x.dtype()) && byte_size(x.dtype()) >= 4 && dtype == DType::BF16) {
+    x = ieee::integer_to_odd(x);
+  }
+  const bool would_round_twice = x.dtype() == DType::F64 && is_narrow_float(dtype);
+  if (byte_size(x.dtype()) <= byte_size(dtype) ||
+      (rounding == ieee::Rounding::NearestEven && !would_round_twice)) {
+    return cast(x, dtype);
+  }
+  return bitcast(ieee::narrow(x, float_format({name_of(dtype)}).value_or(FloatFormat()), rounding),
+                 dtype);
+}
+
 std::string_view integer_predicate(const Operation& comparison) {
   return choice(comparison, "predicate",
                 {"eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"});
@@ -218,6 +259,14 @@ ScalarFunction scalar_function(const Module& module, const Operation& operation,
   const bool moves_bits = name == "arith.select" || name == "arith.bitcast";
   const auto to =
       moves_bits ? std::nullopt : float8_format(module.type_of(operation.results.at(which)));
+  const ieee::Rounding rounding = rounding_of(operation, name);
+  if (name == "arith.truncf") {
+    require(operation.operands.size() == 1 && (to || is_float(result)), "it converts one float");
+    return [=](X x) {
+      const Value real = read_as(Reads::Floats, x[0]);
+      return to ? ieee::narrow(real, *to, rounding) : to_float(real, result, rounding);
+    };
+  }
   ScalarFunction function =
       name == "arith.cmpi" || name == "arith.cmpf"
           ? comparison(operation)
@@ -225,9 +274,11 @@ ScalarFunction scalar_function(const Module& module, const Operation& operation,
   if (!function || moves_bits) return function;
   const auto from = float8_format(module.type_of(operation.operands[0]));
   if (!from && !to) return function;
+  if (name == "math.fma") function = [](X x) { return ieee::fma_to_odd(x[0], x[1], x[2]); };
+  const size_t floats = name == "math.fpowi" ? 1 : operation.operands.size();
   return [=](Values x) {
-    for (Value& operand : x) operand = from ? from_small_float(operand, *from) : operand;
-    return to ? to_float8(function(x), *to) : function(x);
+    for (size_t i = 0; from && i < floats; ++i) x[i] = from_small_float(x[i], *from);
+    return to ? ieee::narrow(function(x), *to, rounding) : function(x);
   };
 }
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "ir/expressions.h"
+#include "ir/ieee.h"
 #include "mlir/text/module.h"
 
 // The operations of arith and math, element by element.
@@ -21,6 +21,13 @@ ScalarFunction scalar_function(const Module& module, const Operation& operation,
 
 // One of the above that needs no attribute, by its name. Empty if there is none.
 ScalarFunction scalar_function(std::string_view name, size_t operand_count, ir::DType result);
+
+// How the operation, or the one called `name` that stands for its region, rounds. Any way but the
+// default is Unsupported except in a conversion.
+ir::ieee::Rounding rounding_of(const Operation& operation, std::string_view name);
+// A number of any type as a float, rounded once.
+ir::Value to_float(ir::Value x, ir::DType dtype,
+                   ir::ieee::Rounding rounding = ir::ieee::Rounding::NearestEven);
 
 // Of arith.cmpi, such as "slt".
 std::string_view integer_predicate(const Operation& comparison);

@@ -43,20 +43,10 @@ Value from_small_float(Value bits, FloatFormat format) {
   return bitcast(bitcast(x, DType::U32) | ((code & sign_bit) << (32 - format.width())), DType::F32);
 }
 
-Value to_float8(Value x, FloatFormat format, Rounding rounding) {
-  constexpr int kSignBit = 0x80;
-  const int dropped = kFractionBits - format.fraction_bits;
-  const bool to_nearest = rounding == Rounding::ToNearest;
-  const Value size = min(fabs(x), format.decode(format.first_special() - 1));
-  Value bits = bitcast(size, DType::U32) - ((kBias - format.bias) << kFractionBits);
-  if (to_nearest) bits = bits + ((1 << (dropped - 1)) - 1) + ((bits >> dropped) & 1);
-  const Value steps = size * (1 / smallest_step(format));
-  const int one = 1 << format.fraction_bits;
-  const Value small = cast(min(to_nearest ? rint(steps) : steps, one), DType::I32);
-  const Value code = select(steps < one, bitcast(small, DType::U32), bits >> dropped);
-  Value sign = (bitcast(x, DType::U32) >> 24) & kSignBit;
-  if (format.specials == Specials::NanForMinusZero) sign = select(eq(code, 0), 0, sign);
-  return cast(select(math::is_nan(x), format.encode(math::kNotANumber), code | sign), DType::U8);
+Value to_float8_saturating(Value x, FloatFormat format, ieee::Rounding rounding) {
+  const double largest = format.decode(format.first_special() - 1);
+  return ieee::narrow(select(fabs(x) > largest, copysign(like(x, largest), x), x), format,
+                      rounding);
 }
 
 }  // namespace ocl::mlir

@@ -25,10 +25,8 @@ DType dtype_of(const Type& type, Signless integers) {
   return is_signed ? ir::signed_of_size(width / 8) : ir::unsigned_of_size(width / 8);
 }
 
-std::vector<ir::Number> numbers_of(const Module& module, const Attribute& constant,
-                                   Signless integers) {
+std::vector<ir::Number> numbers_of(const Module& module, const Attribute& constant, DType dtype) {
   const Elements elements(module, constant);
-  const DType dtype = dtype_of(*constant.type, integers);
   const std::optional<FloatFormat> format = float_format(constant.type->element());
   std::vector<std::byte> bytes(elements.stored_count() * elements.element_bytes());
   elements.copy_to(bytes);

@@ -15,8 +15,9 @@ enum class Signless : uint8_t { AsSigned, AsUnsigned };
 // Any other type that the IR lacks is Unsupported.
 ir::DType dtype_of(const Type& type, Signless integers);
 
-// The elements of a small constant; only one if it stands for all.
+// The elements of a small constant; only one if it stands for all. If `dtype` is an integer type,
+// floats give their bits.
 std::vector<ir::Number> numbers_of(const Module& module, const Attribute& constant,
-                                   Signless integers);
+                                   ir::DType dtype);
 
 }  // namespace ocl::mlir

@@ -101,7 +101,8 @@ Attribute Reader::named_attribute() {
 }
 
 const Attribute* Reader::word_or_attribute() {
-  if (sees_word()) return keep({Kind::String, word()});
+  const bool starts_attribute = sees("affine_map") || sees("array") || sees("dense");
+  if (sees_word() && !starts_attribute) return keep({Kind::String, word()});
   // A type after a literal would be the form's, not the attribute's.
   return peek() == '"' || sees_number() ? keep(literal_attribute()) : attribute();
 }

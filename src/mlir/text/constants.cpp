@@ -1,5 +1,6 @@
 #include "mlir/text/constants.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <charconv>
@@ -51,6 +52,37 @@ std::optional<double> float_literal(std::string_view literal) {
   return whole_text<double>(literal);
 }
 
+std::vector<int64_t> nesting_of(std::string_view list) {
+  std::vector<int64_t> lengths = {0};
+  std::vector<int64_t> open = {0};  // the items so far in each row that is being read
+  size_t value_level = 0;
+  for (size_t at = 0; (at = list.find_first_not_of(", \t\r\n", at)) < list.size();) {
+    if (list.substr(at).starts_with("//")) {
+      at = list.find_first_of("\r\n", at);
+    } else if (list[at] == '[') {
+      ++open.back();
+      open.push_back(0);
+      if (lengths.size() < open.size()) lengths.push_back(-1);
+      ++at;
+    } else if (list[at] == ']') {
+      int64_t& length = lengths[open.size() - 1];
+      if (open.size() == 1 || (length >= 0 && length != open.back())) return {};
+      length = open.back();
+      open.pop_back();
+      ++at;
+    } else {
+      if (value_level != 0 && value_level != open.size()) return {};
+      value_level = open.size();
+      ++open.back();
+      at = list[at] == '(' ? std::min(list.find(')', at), list.size()) + 1
+                           : list.find_first_of("[], \t\r\n", at);
+    }
+  }
+  if (open.size() != 1 || (value_level != 0 && value_level != lengths.size())) return {};
+  lengths[0] = open[0];
+  return lengths;
+}
+
 int bit_width(const Type& type) {
   if (type.name == "index") return 64;
   if (const std::optional<FloatFormat> format = float_format(type)) return format->width();
@@ -68,6 +100,7 @@ Elements::Elements(const Module& module, const Attribute& constant) : text_(cons
     fail("expected a number or a dense constant, with its type");
   }
   part_ = &constant.type->element();
+  shape_ = constant.type->shape;
   if (part_->name == "complex" && !part_->parts.empty()) {
     part_ = part_->parts[0];
     parts_ = 2;
@@ -139,6 +172,10 @@ void Elements::copy_to(std::span<std::byte> destination) const {
     at = text_.find_first_not_of(kSeparators, end);
   }
   require(written == destination.size(), "the constant has too few elements");
+  if (is_splat_ || count_ == 0) return;
+  const std::vector<int64_t> nesting = nesting_of(text_);
+  require(!nesting.empty() && std::ranges::equal(std::span(nesting).subspan(1), shape_),
+          "the constant's brackets do not have its shape");
 }
 
 }  // namespace ocl::mlir

@@ -11,6 +11,10 @@ namespace ocl::mlir {
 std::optional<uint64_t> integer_literal(std::string_view literal);
 std::optional<double> float_literal(std::string_view literal);
 
+// The lengths of a list's levels: of its own items, and then within each pair of brackets. So
+// "[1, 2] [3, 4] [5, 6]" gives 3 and 2. Empty if the rows differ, or a bracket has no partner.
+std::vector<int64_t> nesting_of(std::string_view list);
+
 // Of an integer, index or float type. Others are Unsupported.
 int bit_width(const Type& type);
 
@@ -34,6 +38,7 @@ class Elements {
   size_t parts_ = 1;
   size_t part_bytes_;
   size_t count_ = 1;
+  std::vector<int64_t> shape_;
   std::string_view text_;
   bool is_hex_ = false;
   bool is_splat_ = false;

@@ -16,9 +16,12 @@ const Attribute* Operation::find(std::string_view key) const {
 }
 
 std::string Module::place(size_t offset) const {
-  const std::string_view before = source.substr(0, offset);
-  const size_t line_start = before.rfind('\n') + 1;
-  return text("{}:{}:{}", file, std::ranges::count(before, '\n') + 1, offset - line_start + 1);
+  offset = std::min(offset, source.size());
+  while (line_starts.back() <= offset) {
+    line_starts.push_back(std::min(source.find('\n', line_starts.back()), source.size()) + 1);
+  }
+  const auto next = std::ranges::upper_bound(line_starts, offset);
+  return text("{}:{}:{}", file, next - line_starts.begin(), offset - next[-1] + 1);
 }
 
 std::string Module::origin(const Operation& operation) const {

@@ -118,6 +118,7 @@ struct Module {
   std::vector<const Type*> value_types;
   std::set<Type> types;
   std::deque<Attribute> attributes;
+  mutable std::vector<size_t> line_starts = {0};  // as far as `place` has looked
 
   const Type& type_of(ValueId value) const { return *value_types[value]; }
 

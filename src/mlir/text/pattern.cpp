@@ -1,15 +1,27 @@
 #include "mlir/text/pattern.h"
 
+#include <algorithm>
 #include <span>
+
+#include "ir/ieee.h"
 
 namespace ocl::mlir {
 namespace {
 
 using Words = std::span<const std::string_view>;
 
+// All but a rounding mode only permit or promise something, and so can be passed over.
 void read_flags(Reader& in, Operation& operation) {
   while (in.sees_word() && !in.sees("loc")) {
+    const size_t start = in.offset();
     const std::string_view name = in.word();
+    if (std::ranges::count(ir::ieee::kRoundingNames, name) > 0) {
+      operation.attributes["roundingmode"] = in.keep({Attribute::Kind::String, name});
+      continue;
+    }
+    if (name != "fastmath" && name != "overflow" && name != "exact" && name != "nneg") {
+      in.fail_at(start, text("the flag '{}' is not supported", name));
+    }
     const std::string_view value = in.accept("<") ? in.until('>') : "";
     operation.attributes[name] = in.keep({Attribute::Kind::Other, value, name});
   }

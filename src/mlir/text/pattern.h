@@ -11,7 +11,7 @@ namespace ocl::mlir {
 //   $key              a bare word or an attribute, kept as `key`
 //   ?word             that word, if it is there, kept as an attribute of its name
 //   {}                an optional dictionary of attributes
-//   flags             any number of word<...>, such as fastmath<fast>
+//   flags             any number of arith's, such as fastmath<fast> or a rounding mode
 //   type   types      types that say nothing new
 //   result   results  a result's type; one or more of them
 //   result:tt.ptr     the same, but the type may be written without this name

@@ -23,6 +23,10 @@ class Kernel {
   Kernel(std::string source, std::string file);
   ~Kernel();
 
+  // The same kernel, but an access outside its array is left out, and is an error at the next wait.
+  // After its own arguments it takes the bytes of each pointer's array.
+  static std::unique_ptr<Kernel> with_checked_bounds(std::string source, std::string file);
+
   const std::string& name() const { return program_->name; }
   // A descriptor is several: its pointer, sizes and strides, and whether it pads with NaN.
   const std::vector<Parameter>& parameters() const { return program_->parameters; }

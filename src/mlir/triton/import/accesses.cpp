@@ -76,7 +76,7 @@ Statement Importer::Place::access(Action action, const Nodes& values, const Node
 
 const Node* Importer::emit_access(const Place& place, Action action, const Node* value) {
   const Node* output = graph_.stored(place.other->dtype, place.other->shape);
-  append(place.access(action, {value}, output));
+  append(confined(place).access(action, {value}, output));
   return output;
 }
 

@@ -48,7 +48,7 @@ const Node* Importer::emit_atomic(const Place& place, std::string_view kind, con
   require<Unsupported>(dtype != DType::Bool, "there are no atomics on i1");
   const bool is_narrow = byte_size(dtype) < kWordBytes;
   const Node* old = graph_.stored(is_narrow ? DType::U32 : dtype, place.other->shape);
-  Statement statement = place.access(Action::Atomic, values, old);
+  Statement statement = confined(place).access(Action::Atomic, values, old);
   statement.update = update_for(kind, dtype);
   statement.only_adds = kind.ends_with("add") && !is_narrow;
   statement.is_ordered =

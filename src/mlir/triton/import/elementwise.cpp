@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "ir/math.h"
 #include "mlir/scalars/small_floats.h"
@@ -14,13 +16,6 @@ using X = const ir::Values&;
 
 // Each is a selection in the kernel.
 constexpr size_t kMaxListedElements = 1024;
-
-Value narrow_toward_zero(Value x, DType dtype) {
-  const Value nearest = cast(x, dtype);
-  const Value went_up = fabs(cast_like(nearest, x)) > fabs(x);
-  const Value bits = as_unsigned(nearest);
-  return bitcast(bits - cast_like(went_up, bits), dtype);
-}
 
 }  // namespace
 
@@ -46,26 +41,32 @@ void Importer::note_multiple(const Attribute& promise) {
   const Item& result = item(op_->results[0]);
   const Node* node = result.parts[0];
   if (result.origin || node->bits() > 0 || !is_integer(node->dtype)) return;
-  const std::vector<ir::Number> numbers = numbers_of(module_, promise, Signless::AsUnsigned);
+  const std::vector<ir::Number> numbers = numbers_of(module_, promise, node->dtype);
   if (numbers.size() != 1 || numbers[0].bits() == 0) return;
   graph_.edit(node).promised_zeros = std::countr_zero<uint64_t>(numbers[0].bits());
 }
 
 void Importer::constant() {
   const Shape shape = shape_of(result_type());
-  const DType dtype = dtype_of(result_type());
+  const DType declared = dtype_of(result_type());
   const Attribute& value = attribute(*op_, "value");
   require(value.type == &result_type(), "the value's type is not the result's");
-  const std::vector<ir::Number> numbers = numbers_of(module_, value, Signless::AsUnsigned);
+  // Only its bits tell one NaN from another.
+  const auto is_nan = [](ir::Number it) { return std::isnan(it.as_double()); };
+  const DType dtype = std::ranges::any_of(numbers_of(module_, value, declared), is_nan)
+                          ? ir::unsigned_of_size(byte_size(declared))
+                          : declared;
+  const std::vector<ir::Number> numbers = numbers_of(module_, value, dtype);
   require<Unsupported>(numbers.size() <= kMaxListedElements,
                        "a constant is limited to {} listed elements", kMaxListedElements);
-  if (numbers.size() == 1) return set_result(graph_.constant(dtype, numbers[0], shape));
   const auto look_up = [=](X x) {
     Value found = splat(ir::constant(dtype, numbers[0]), x[0].lanes());
     for (size_t i = 1; i < numbers.size(); ++i) found = select(eq(x[0], i), numbers[i], found);
     return found;
   };
-  set_result(graph_.map(look_up, {graph_.index(shape)}));
+  const Node* node = numbers.size() == 1 ? graph_.constant(dtype, numbers[0], shape)
+                                         : graph_.map(look_up, {graph_.index(shape)});
+  set_result(dtype == declared ? node : graph_.arith("arith.bitcast", {node}, declared));
 }
 
 void Importer::grid_input() {
@@ -103,11 +104,13 @@ void Importer::convert_float() {
   const DType dtype = dtype_of(result_type());
   const bool truncates =
       op_->find("rounding") != nullptr && choice(*op_, "rounding", {"rtz", "rtne"}) == "rtz";
+  const auto rounding =
+      truncates ? ir::ieee::Rounding::TowardZero : ir::ieee::Rounding::NearestEven;
+  require(is_float(dtype) || to, "its result must be a float");
   const auto function = [=](X x) {
     const Value real = from ? from_small_float(x[0], *from) : widen(x[0]);
-    if (!to) return truncates ? narrow_toward_zero(real, dtype) : cast(real, dtype);
-    return to_float8(cast(real, DType::F32), *to,
-                     truncates ? Rounding::TowardZero : Rounding::ToNearest);
+    require(is_float(real.dtype()), "its operand must be a float");
+    return to ? to_float8_saturating(real, *to, rounding) : to_float(real, dtype, rounding);
   };
   set_result(graph_.map(function, {operand(0)}));
 }

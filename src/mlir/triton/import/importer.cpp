@@ -60,17 +60,17 @@ Item item_of(const Node* node, const Type& type) {
   return {{node}, pointee_of(type) != nullptr ? std::optional(Origin()) : std::nullopt};
 }
 
-std::unique_ptr<Program> import_program(const Module& module) {
+std::unique_ptr<Program> import_program(const Module& module, Bounds bounds) {
   // That a pointer roams is seen only after its loop's body, which must then be imported again.
   for (Roaming roaming;;) {
     const size_t known = roaming.size();
     auto program = std::make_unique<Program>();
-    Importer(module, *program, roaming).import_kernel();
+    Importer(module, *program, roaming).import_kernel(bounds);
     if (roaming.size() == known) return program;
   }
 }
 
-void Importer::import_kernel() {
+void Importer::import_kernel(Bounds bounds) {
   const Block* top = &module_.top;
   while (top->operations.size() == 1 && top->operations[0].name.ends_with("module") &&
          !top->operations[0].regions.empty() && !top->operations[0].regions[0].empty()) {
@@ -97,6 +97,7 @@ void Importer::import_kernel() {
       arguments.push_back(
           parameter(module_.type_of(value), has_hints ? hints->items[arguments.size()] : nullptr));
     }
+    if (bounds == Bounds::Checked) add_array_sizes();
     import_region(region(0), arguments);
   } catch (const Unsupported& error) {
     module_.fail_at<Unsupported>(*op_, error.what());

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "mlir/triton/import/graph.h"
+#include "mlir/triton/import/import.h"
 
 namespace ocl::mlir::triton {
 
@@ -36,7 +37,7 @@ class Importer {
   Importer(const Module& module, Program& program, Roaming& roaming)
       : module_(module), program_(program), graph_(program), roaming_(roaming) {}
 
-  void import_kernel();
+  void import_kernel(Bounds bounds);
 
  private:
   using Handler = void (Importer::*)();
@@ -109,6 +110,12 @@ class Importer {
   void store();
   void descriptor_access();
 
+  // bounds.cpp
+  void add_array_sizes();
+  const Node* is_in_array(const Item& pointer, int parameter, int bytes);
+  // Its mask also leaves out what lies outside the arrays, if their sizes are known.
+  Place confined(Place place);
+
   // atomics.cpp
   const Node* emit_atomic(const Place& place, std::string_view kind, const Nodes& values);
   void atomic();
@@ -153,6 +160,7 @@ class Importer {
   Roaming& roaming_;
   std::map<std::string_view, const Operation*> functions_;
   std::unordered_map<ValueId, Item> items_;
+  std::map<int, int> array_sizes_;  // for a pointer's parameter, the one that has its bytes
   const Operation* op_ = nullptr;
   int depth_ = 0;
   size_t imported_ = 0;

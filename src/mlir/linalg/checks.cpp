@@ -1,0 +1,116 @@
+#include <algorithm>
+#include <utility>
+
+#include "mlir/linalg/importer.h"
+
+// What MLIR leaves undefined is an error here, as in eager mode.
+namespace ocl::mlir::linalg {
+namespace {
+
+using namespace graph;
+
+// A scalar carries no more, so that a long chain stays cheap.
+constexpr size_t kMostCarried = 32;
+
+Expr unless(Expr condition, Expr holds) { return call("or", {condition, holds}); }
+Expr negation(Expr condition) { return call("eq", {condition, truth(false)}); }
+
+// It makes a scalar from scalars, and does nothing else.
+bool only_computes(const Operation& it) {
+  return it.results.size() == 1 && (it.name.starts_with("arith.") || it.name.starts_with("math.") ||
+                                    it.name.starts_with("affine.") || it.name == "tensor.extract");
+}
+
+}  // namespace
+
+void Importer::require_that(Expr holds, const std::string& complaint) {
+  if (known(holds) == 1) return;
+  require(!known(holds), "{}", complaint);
+  require<Unsupported>(holds->is_size, "a size that depends on data is not supported");
+  if (!checked_.emplace(holds, Shape()).second) return;
+  graph_.requirements.push_back({holds, text("{} ({})", complaint, origin())});
+}
+
+void Importer::require_shape(const Shape& shape, const Shape& wanted) {
+  require(shape.size() == wanted.size(), "its tensors differ in rank");
+  for (size_t d = 0; d < shape.size(); ++d) {
+    if (shape[d] == wanted[d]) continue;
+    require_that(call("eq", {shape[d], wanted[d]}), text("sizes differ in dimension {}", d));
+  }
+}
+
+Check Importer::index_check(Expr position, Expr extent) const {
+  return {is_within(position, extent),
+          "an index is out of bounds",
+          "check",
+          {cast(position, DType::I64), cast(extent, DType::I64)},
+          operation_};
+}
+
+void Importer::check(Check check, const Shape& shape) {
+  require(check.holds->dtype == DType::Bool, "its condition must be of type i1");
+  check.holds = unless(negation(path_), check.holds);
+  if (known(check.holds) == 1) return;
+  if (check.operation == nullptr) check.operation = operation_;
+  if (check.holds->uses(kUnknownAxis)) {
+    // Only the condition is carried through the steps.
+    if (!check.shown.empty())
+      check = {.holds = check.holds, .complaint = check.complaint, .operation = check.operation};
+    return checks_of_results_.push_back(std::move(check));
+  }
+  const std::string place = symbols_.module.origin(*check.operation);
+  const Expr on_host = unless(call("eq", {count(shape), index(0)}), check.holds);
+  if (known(on_host) == 1) return;
+  if (on_host->is_size && !known(on_host)) {
+    if (!checked_.emplace(on_host, Shape()).second) return;
+    return graph_.requirements.push_back({on_host, text("{} ({})", check.complaint, place)});
+  }
+
+  Node node = {.dtype = DType::Bool,
+               .shape = shape,
+               .body = check.holds,
+               .origins = {place},
+               .assertion = check.complaint};
+  if (!check.reporter.empty()) {
+    check.shown.insert(check.shown.begin(), check.holds);
+    node.body =
+        ExpressionPool::keep({Op::Check, DType::Bool, false, check.reporter, 0, check.shown});
+    node.assertion = check.operation->name;
+  }
+  for (size_t d = 0; d < shape.size(); ++d) {
+    if (!node.body->uses(d)) node.shape[d] = call("minimum", {shape[d], index(1)});
+  }
+  if (checked_.emplace(node.body, node.shape).second) graph_.add(std::move(node));
+}
+
+std::vector<Check> Importer::take_checks_of_results() {
+  return std::exchange(checks_of_results_, {});
+}
+
+void Importer::settle_checks() {
+  Value* result = only_computes(*operation_) ? &values_.at(operation_->results[0]) : nullptr;
+  std::vector<Check> checks;
+  const auto add = [&](const Check& it) {
+    if (known(it.holds) != 1 && std::ranges::count(checks, it.holds, &Check::holds) == 0) {
+      checks.push_back(it);
+    }
+  };
+  for (size_t i = 0; i < operation_->operands.size(); ++i) {
+    for (Check it : operand(i).checks) {
+      if (operation_->name == "arith.select" && i > 0 && operand(0).scalar != nullptr) {
+        it.holds = unless(i == 1 ? negation(scalar(0)) : scalar(0), it.holds);
+      }
+      add(it);
+    }
+  }
+  if (result != nullptr) {
+    for (const Check& it : std::exchange(result->checks, {})) add(it);
+    if (result->scalar != nullptr && checks.size() <= kMostCarried) {
+      result->checks = std::move(checks);
+      return;
+    }
+  }
+  for (const Check& it : checks) check(it, loops_);
+}
+
+}  // namespace ocl::mlir::linalg
