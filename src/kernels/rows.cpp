@@ -4,6 +4,7 @@
 
 #include "kernels/loops/held_rows.h"
 #include "kernels/loops/row_tracer.h"
+#include "kernels/schedule_log.h"
 
 namespace ocl::kernels {
 namespace {
@@ -141,6 +142,7 @@ void run_rows(const char* name, Passes passes, DimSet reduced, const Operands& o
       walk_elements(), across, state_values};
   if (passes == Passes::Several && !across) {
     if (const auto held = HeldRows::choose(target, operands, plan.rows, plan.elements)) {
+      log_schedule("gpu rows held");
       return held->run(name, operands, plan.rows, plan.elements, program);
     }
   }
@@ -148,6 +150,11 @@ void run_rows(const char* name, Passes passes, DimSet reduced, const Operands& o
     leave_rows_whole(plan, target, name);
   } else {
     share_work(plan, target);
+    if (plan.splits > 1) {
+      log_schedule(across ? "rows across, split" : "rows along, split");
+    } else {
+      log_schedule(across ? "rows across" : "rows along");
+    }
   }
 
   const int64_t partial_count = plan.splits > 1 ? plan.partials_per_value() * state_values : 0;

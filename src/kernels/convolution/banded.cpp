@@ -3,6 +3,7 @@
 #include "kernels/loops/lanes.h"
 #include "kernels/pointwise/elementwise.h"
 #include "kernels/reduction/reductions.h"
+#include "kernels/schedule_log.h"
 
 namespace ocl::kernels::banded {
 namespace {
@@ -205,6 +206,7 @@ bool suits(const Layer& layer) {
 }
 
 void convolve(const Layer& layer) {
+  log_schedule("cpu banded");
   const Block block = Block::forward(layer);
   const Band band(layer, block.channels);
   const int64_t bands = layer.images() * layer.groups() * band.count();
@@ -232,6 +234,7 @@ bool suits_weight_gradient(const Layer& layer) {
 }
 
 void weight_gradient(const Layer& layer) {
+  log_schedule("cpu banded weight gradient");
   const Block block = Block::of_weights(layer);
   const Band band = band_for_weights(layer);
   const int64_t tasks = layer.images() * layer.groups() * band.count();

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "kernels/convolution/direct.h"
 #include "kernels/convolution/repacked.h"
 #include "kernels/convolution/schedules.h"
 
@@ -43,6 +44,21 @@ void convolve_layer(const Layer& layer) {
   run_forward("convolution", RepackedLayer(layer, Pass::Forward).layer());
 }
 
+void run_transposed(const Layer& layer) {
+  if (stencil::suits(layer, true)) return stencil::convolve(layer, true);
+  const RepackedLayer repacked(layer, Pass::Transposed);
+  const Dims& strides = layer.geometry.stride;
+  for (int64_t number = 0; number < product(strides); ++number) {
+    Layer phase = repacked.layer();
+    int64_t rest = number;
+    for (size_t d = 0; d < strides.size(); ++d) {
+      restrict_to_phase(phase, d, rest % strides[d]);
+      rest /= strides[d];
+    }
+    run_forward("convolution_transposed", phase);
+  }
+}
+
 }  // namespace
 
 void convolve(const Convolution& convolution, const View& out, const View& in, const View& weight,
@@ -61,18 +77,8 @@ void convolve_transposed(const Convolution& convolution, const View& grad_in, co
                          const View& weight, const std::optional<View>& bias) {
   Layer layer = Layer::of(convolution, grad_in, grad_out, weight, bias);
   layer.weight = layer.weight.transposed(1, 2);
-  if (stencil::suits(layer, true)) return stencil::convolve(layer, true);
-  const RepackedLayer repacked(layer, Pass::Transposed);
-  const Dims& strides = layer.geometry.stride;
-  for (int64_t number = 0; number < product(strides); ++number) {
-    Layer phase = repacked.layer();
-    int64_t rest = number;
-    for (size_t d = 0; d < strides.size(); ++d) {
-      restrict_to_phase(phase, d, rest % strides[d]);
-      rest /= strides[d];
-    }
-    run_forward("convolution_transposed", phase);
-  }
+  run_transposed(layer);
+  mend_transposed(layer);
 }
 
 void convolve_weight_gradient(const Convolution& convolution, const View& grad_weight,

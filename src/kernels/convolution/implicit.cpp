@@ -1,5 +1,6 @@
 #include "kernels/contraction/contraction.h"
 #include "kernels/convolution/schedules.h"
+#include "kernels/schedule_log.h"
 
 // All three passes contract over one loop nest: (group, image, output channel, output position...,
 // input channel, tap...). They differ in which tensor is the result.
@@ -108,6 +109,7 @@ class Nest {
 }  // namespace
 
 void convolve(const char* name, const Layer& layer) {
+  log_schedule("implicit product");
   const Nest nest(layer);
   std::vector<Operand> results;
   std::optional<Formula> finish;
@@ -127,6 +129,7 @@ void convolve(const char* name, const Layer& layer) {
 }
 
 void weight_gradient(const Layer& layer) {
+  log_schedule("implicit weight gradient");
   const Nest nest(layer);
   contract("convolution_weight_gradient", {.out = nest.weights(),
                                            .a = {read(nest.output())},

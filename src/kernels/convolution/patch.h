@@ -17,13 +17,13 @@ class Patch {
         y_(y),
         x_(x) {}
 
+  Value contains(int down, int across) const;
   Value load(int down, int across);
   // Does nothing outside the plane.
   void store(int down, int across, Value value) const;
 
  private:
   Value offset(int down, int across) const;
-  Value contains(int down, int across) const;
 
   const Strided::Staged& tensor_;
   Value corner_;

@@ -2,6 +2,7 @@
 
 #include "kernels/contraction/tiles.h"
 #include "kernels/pointwise/elementwise.h"
+#include "kernels/schedule_log.h"
 
 namespace ocl::kernels {
 namespace {
@@ -72,6 +73,7 @@ View RepackedLayer::move_to(std::optional<Scratch>& memory, View& view, int64_t 
 }
 
 void RepackedLayer::repack(std::optional<Scratch>& memory, View& view, int64_t channels) {
+  log_schedule("tensor cores repacked layer");
   const View source = view;
   const View destination = move_to(memory, view, channels);
   if (channels > source.sizes[kChannel]) fill(view, 0);

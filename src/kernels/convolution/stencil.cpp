@@ -2,6 +2,7 @@
 #include "kernels/convolution/schedules.h"
 #include "kernels/map.h"
 #include "kernels/reduction/reductions.h"
+#include "kernels/schedule_log.h"
 
 // A work-item takes a strip of the output, one position wide and a few tall, in a few channels. The
 // strip's windows overlap, so most of its terms need no load; and neighbouring work-items are
@@ -225,6 +226,7 @@ bool suits(const Layer& layer, bool is_transposed) {
 }
 
 void convolve(const Layer& layer, bool is_transposed) {
+  log_schedule(is_transposed ? "gpu stencil transposed" : "gpu stencil");
   const Strip strip = Strip::of(layer, is_transposed);
   const Dims shape = {layer.images(), layer.groups(),
                       ceil_div(layer.out_channels(), strip.channels),
@@ -245,6 +247,7 @@ bool suits_weight_gradient(const Layer& layer) {
 }
 
 void weight_gradient(const Layer& layer) {
+  log_schedule("gpu stencil weight gradient");
   const Strip strip = Strip::of(layer, false);
   const Dims shape = weight_gradient_items(layer, strip);
   const int64_t items = product(shape);

@@ -1,53 +1,26 @@
+#include <numeric>
+
+#include "ir/math.h"
 #include "kernels/contraction/matmul.h"
+#include "kernels/convolution/direct.h"
 #include "kernels/convolution/patch.h"
 #include "kernels/convolution/schedules.h"
+#include "kernels/convolution/winograd_transforms.h"
 #include "kernels/map.h"
+#include "kernels/pointwise/elementwise.h"
+#include "kernels/schedule_log.h"
 
 // F(2 x 2, 3 x 3). Each tile of 2 x 2 outputs, its 4 x 4 inputs and the 3 x 3 taps are taken to 16
 // points, where the convolution is 16 matrix products over the channels. Larger tiles would save
-// more, but lose a digit. With these an output depends on its own window alone, so a NaN spreads no
-// further than in a direct sum; an infinity may become a NaN.
+// more, but lose a digit. Results that are not finite are summed again, as direct.h explains.
 namespace ocl::kernels::winograd {
 namespace {
 
 using namespace ir;
 
 constexpr int kPoints = 16;
+constexpr int kTaps = 9;
 constexpr int64_t kTileAlignment = 32;  // keeps the points' rows aligned in memory
-
-// One direction of each transform.
-Values spread_inputs(const Values& d) {
-  return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[3] - d[1]};
-}
-Values spread_taps(const Values& g) {
-  return {g[0], (g[0] + g[2] + g[1]) * 0.5, (g[0] + g[2] - g[1]) * 0.5, g[2]};
-}
-Values gather_outputs(const Values& m) { return {m[0] + m[1] + m[2], m[1] - m[2] + m[3]}; }
-// The weight's gradient takes the last two backwards.
-Values spread_outputs(const Values& y) { return {y[0], y[0] + y[1], y[0] - y[1], y[1]}; }
-Values gather_taps(const Values& m) {
-  const Value middle = (m[1] + m[2]) * 0.5;
-  return {m[0] + middle, (m[1] - m[2]) * 0.5, middle + m[3]};
-}
-
-// Transforms a square of elements in both directions. The result is in row-major order.
-Values transform(Values (*line)(const Values&), int side,
-                 const std::function<Value(int, int)>& element) {
-  std::vector<Values> rows(side);
-  for (int y = 0; y < side; ++y) {
-    for (int x = 0; x < side; ++x) rows[y].push_back(element(y, x));
-  }
-  for (Values& row : rows) row = line(row);
-  const size_t length = rows[0].size();
-  Values square(length * length, Value());
-  for (size_t x = 0; x < length; ++x) {
-    Values column;
-    for (const Values& row : rows) column.push_back(row[x]);
-    column = line(column);
-    for (size_t y = 0; y < length; ++y) square[y * length + x] = column[y];
-  }
-  return square;
-}
 
 // Float32 (point, row, column), with whichever of the two is asked for nearer together.
 class Points {
@@ -93,14 +66,16 @@ struct Tiles {
     Value top;
     Value left;
 
-    // A tile past the last image lies outside the plane.
-    Patch patch(const Strided::Staged& tensor, Value channel, Value tile) const {
+    // (image, y, x). A tile past the last image lies outside the plane.
+    Values corner(const Strided::Staged& tensor, Value tile) const {
       const auto [rest, x] = divmod(first + tile, across);
       const auto [image, y] = divmod(rest, down);
-      const Value plane =
-          tensor.offset({min(image, tensor.sizes[0] - 1), index_constant(0), channel});
-      return {tensor, plane, select(image < tensor.sizes[0], 2 * y + top, tensor.sizes[kY]),
-              2 * x + left};
+      return {min(image, tensor.sizes[0] - 1),
+              select(image < tensor.sizes[0], 2 * y + top, tensor.sizes[kY]), 2 * x + left};
+    }
+    Patch patch(const Strided::Staged& tensor, Value channel, Value tile) const {
+      const Values at = corner(tensor, tile);
+      return {tensor, tensor.offset({at[0], index_constant(0), channel}), at[1], at[2]};
     }
   };
 
@@ -139,41 +114,93 @@ void spread_tiles(const Points& points, const Tiles& tiles) {
       tiles.of_input);
 }
 
+Value is_spoiled(const Values& sums) {
+  // One test for all: their sum is finite only if each is.
+  return is_not_finite(std::accumulate(sums.begin() + 1, sums.end(), sums[0], math::add));
+}
+
 void gather_tiles(const Points& points, const Tiles& tiles) {
   map<Lanes::Scalar>(
       "winograd_gather_tiles",
       [](Accesses at, const Points::Staged& points, const Tiles::Staged& tiles,
-         const Layer::Staged& layer) {
-        const Value bias = layer.add_bias(constant(DType::F32, 0), index_constant(0), at[1]);
-        const Values sums = points.load(at[0], gather_outputs);
+         const DirectSum::Staged& direct) {
+        const Layer::Staged& layer = direct.layer;
+        const Value zero = index_constant(0);
+        const Value bias = layer.add_bias(constant(DType::F32, 0), zero, at[1]);
+        const Values fast = points.load(at[0], gather_outputs);
+        const Values corner = tiles.corner(layer.out, at[2]);
+        const Values sums = loop(
+            {0, select(is_spoiled(fast), index_constant(4), 0), 1, 1}, fast,
+            [&](Value i, Values mended) {
+              const Value sum =
+                  direct.at({corner[0], zero, at[1], corner[1] + (i >> 1), corner[2] + (i & 1)});
+              for (int j = 0; j < 4; ++j) mended[j] = select(eq(i, j), sum, mended[j]);
+              return mended;
+            });
         const Patch patch = tiles.patch(layer.out, at[1], at[2]);
         for (int i = 0; i < 4; ++i) patch.store(i / 2, i % 2, sums[i] + bias);
       },
-      points.places(), points, tiles, tiles.layer);
+      points.places(), points, tiles, DirectSum{tiles.layer});
 }
 
-// Moves the weights to their points, or their gradients back. A dilation of -1 reverses the taps.
-void move_filters(const Points& points, const Layer& layer, bool gathers) {
+// A dilation of -1 reverses the taps.
+void spread_filters(const Points& points, const Layer& layer) {
   map<Lanes::Scalar>(
-      "winograd_filters",
-      [](Accesses at, const Points::Staged& points, const Strided::Staged& weight, bool gathers,
-         bool flips_y, bool flips_x) {
-        const auto tap = [&](int y, int x) {
-          return weight.offset({index_constant(0), at[1], at[2],
-                                index_constant(flips_y ? 2 - y : y),
-                                index_constant(flips_x ? 2 - x : x)});
-        };
-        if (!gathers) {
-          return points.store(at[0], transform(spread_taps, 3, [&](int y, int x) {
-                                return weight.load(tap(y, x));
-                              }));
-        }
-        const Values sums = points.load(at[0], gather_taps);
-        for (int i = 0; i < 9; ++i) weight.store(tap(i / 3, i % 3), sums[i]);
+      "winograd_spread_filters",
+      [](Accesses at, const Points::Staged& points, const Strided::Staged& weight, bool flips_y,
+         bool flips_x) {
+        points.store(at[0], transform(spread_taps, 3, [&](int y, int x) {
+                       return weight.load(weight.offset({index_constant(0), at[1], at[2],
+                                                         index_constant(flips_y ? 2 - y : y),
+                                                         index_constant(flips_x ? 2 - x : x)}));
+                     }));
       },
-      points.places(), points, Strided{layer.weight}, gathers, layer.geometry.dilation[0] < 0,
+      points.places(), points, Strided{layer.weight}, layer.geometry.dilation[0] < 0,
       layer.geometry.dilation[1] < 0);
 }
+
+// Adds one tile's terms to the gradients of a filter's taps.
+Values add_tile_directly(Values sums, Patch gradient, Patch in) {
+  for (int tap = 0; tap < kTaps; ++tap) {
+    for (int i = 0; i < 4; ++i) {
+      const int y = i / 2 + tap / 3;
+      const int x = i % 2 + tap % 3;
+      const Value sum = mul_add(gradient.load(i / 2, i % 2), in.load(y, x), sums[tap]);
+      sums[tap] = select(gradient.contains(i / 2, i % 2) & in.contains(y, x), sum, sums[tap]);
+    }
+  }
+  return sums;
+}
+
+// Takes the weights' gradients over one turn's `count` tiles back from their points.
+constexpr auto kGatherFilters = [](Accesses at, const Points::Staged& points,
+                                   const Layer::Staged& layer, const Tiles::Staged& of_output,
+                                   const Tiles::Staged& of_input, Value count, bool adds) {
+  const auto next_tile = [&](const Values& state) {
+    const Value tile = state.back();
+    Values next = add_tile_directly(state, of_output.patch(layer.out, at[1], tile),
+                                    of_input.patch(layer.in, at[2], tile));
+    Value are_all_nan = constant(DType::Bool, true);
+    for (int tap = 0; tap < kTaps; ++tap) are_all_nan = are_all_nan & math::is_nan(next[tap]);
+    next.back() = tile + 1;
+    next.insert(0, (tile + 1 < count) & ~are_all_nan);
+    return next;
+  };
+  const auto directly = [&] {
+    Values state(kTaps, constant(DType::F32, 0));
+    state.push_back(index_constant(0));
+    state = do_while(state, next_tile);
+    state.resize(kTaps, Value());
+    return state;
+  };
+  const Values fast = points.load(at[0], gather_taps);
+  const Values sums = branch(is_spoiled(fast), directly, [&] { return Values(fast); });
+  for (int tap = 0; tap < kTaps; ++tap) {
+    const Value to = layer.weight.offset(
+        {index_constant(0), at[1], at[2], index_constant(tap / 3), index_constant(tap % 3)});
+    layer.weight.store(to, adds ? layer.weight.load(to) + sums[tap] : sums[tap]);
+  }
+};
 
 // All three tensors at their points: the images as (channel, tile).
 struct Transforms {
@@ -232,7 +259,8 @@ void convolve(const Layer& layer, int64_t scratch_bytes) {
   const Tiles all = {layer};
   const int64_t per_turn = all.per_turn(scratch_bytes);
   const Transforms points(layer, per_turn);
-  move_filters(points.filters, layer, false);
+  log_schedule("gpu winograd");
+  spread_filters(points.filters, layer);
   for (int64_t first = 0; first < all.count(); first += per_turn) {
     spread_tiles(points.in, {layer, first, true});
     contract("winograd", matmul(points.out.view(), points.filters.view(), points.in.view()));
@@ -243,16 +271,25 @@ void convolve(const Layer& layer, int64_t scratch_bytes) {
 void weight_gradient(const Layer& layer, int64_t scratch_bytes) {
   const Tiles all = {layer};
   const int64_t per_turn = all.per_turn(scratch_bytes);
+  if (per_turn < all.count() && layer.weight.dtype != DType::F32) {  // it adds up the turns
+    const Scratch sums(layer.in.device, DType::F32, layer.weight.sizes);
+    Layer widened = layer;
+    widened.weight = sums.view();
+    weight_gradient(widened, scratch_bytes);
+    return copy(layer.weight, sums.view());
+  }
+  log_schedule("gpu winograd weight gradient");
   const Transforms points(layer, per_turn);
   for (int64_t first = 0; first < all.count(); first += per_turn) {
-    spread_tiles(points.in, {layer, first, true});
-    spread_tiles(points.out, {layer, first});
-    Contraction product =
-        matmul(points.filters.view(), points.out.view(), points.in.view().transposed(1, 2));
-    if (first > 0) product.addend = read(product.out);
-    contract("winograd", product);
+    const Tiles of_output = {layer, first};
+    const Tiles of_input = {layer, first, true};
+    spread_tiles(points.in, of_input);
+    spread_tiles(points.out, of_output);
+    contract("winograd",
+             matmul(points.filters.view(), points.out.view(), points.in.view().transposed(1, 2)));
+    map<Lanes::Scalar>("winograd_gather_filters", kGatherFilters, points.filters.places(),
+                       points.filters, layer, of_output, of_input, per_turn, first > 0);
   }
-  move_filters(points.filters, layer, true);
 }
 
 }  // namespace ocl::kernels::winograd

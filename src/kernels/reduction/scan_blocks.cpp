@@ -1,6 +1,7 @@
 #include "kernels/reduction/scan_blocks.h"
 
 #include "kernels/loops/walk.h"
+#include "kernels/schedule_log.h"
 
 namespace ocl::kernels::scan_blocks {
 namespace {
@@ -116,6 +117,7 @@ constexpr auto kDefinition = [](Kernel& kernel, const StagedOperands& operands,
 
 void run(const char* name, const Reducer& reducer, const View& out, const View& in,
          const View& totals, size_t dim, DType as, bool only_totals) {
+  log_schedule(only_totals ? "gpu scan in several blocks" : "gpu scan in blocks");
   const Operand list[] = {write(out), read(in), write(totals)};
   Operands operands;
   for (const Operand& operand : list) operands.add(operand);

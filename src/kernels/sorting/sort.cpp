@@ -1,6 +1,7 @@
 #include "kernels/sorting/sort.h"
 
 #include "ir/float_bits.h"
+#include "kernels/schedule_log.h"
 #include "kernels/sorting/runs.h"
 
 namespace ocl::kernels {
@@ -40,8 +41,10 @@ const Pairs& sort_keys(Runs runs, const Pairs& first, const Pairs& spare) {
   const bool fills_blocks = block > 0 && kEmptiestBlock * runs.length >= block;
   runs.width = by_heaps::run_width(runs, keys.target());
   if (runs.width > 0) {
+    log_schedule("cpu sort by heaps");
     by_heaps::sort_runs(runs, first, keys);
   } else {
+    log_schedule(fills_blocks ? "gpu sort by groups" : "sort by items");
     runs.width = fills_blocks ? block : by_items::kFirstWidth;
     (fills_blocks ? by_groups::sort_runs : by_items::sort_runs)(runs, first, keys);
   }
@@ -50,6 +53,7 @@ const Pairs& sort_keys(Runs runs, const Pairs& first, const Pairs& spare) {
   const Pairs* to = &spare;
   for (; runs.width < runs.length; runs.width *= 2) {
     const bool by_blocks = fills_blocks && kEmptiestBlock * runs.merged_kept() >= block;
+    log_schedule(by_blocks ? "gpu merge by groups" : "merge by items");
     (by_blocks ? by_groups::merge_runs : by_items::merge_runs)(runs, *to, *from);
     std::swap(from, to);
   }

@@ -5,6 +5,7 @@
 #include "kernels/loops/addressed.h"
 #include "kernels/loops/contiguity.h"
 #include "kernels/map.h"
+#include "kernels/schedule_log.h"
 #include "kernels/spatial/windows.h"
 
 namespace ocl::kernels {
@@ -33,6 +34,7 @@ void store_largest(Access out, Access index, const Values& window, Value start,
 // A CPU's work-item takes a whole plane, so it can add where the indices point.
 void scatter_to_largest(const View& grad_in, const View& grad_out, const View& indices,
                         size_t rank) {
+  log_schedule("cpu pooling gradient by planes");
   const int64_t planes = product(Dims(grad_in.sizes.begin(), grad_in.sizes.end() - rank));
   const int64_t inputs = grad_in.count() / planes;
   const int64_t outputs = grad_out.count() / planes;
