@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV := .venv/bin
 
-.PHONY: demo test conformance libraries mlir oclgrind offline sanitize fuzz soak lint format bench setup
+.PHONY: demo test conformance sweep libraries mlir oclgrind offline sanitize fuzz soak lint format bench setup
 
 demo: setup
 	$(VENV)/python examples/demo.py $(ARGS)
@@ -14,6 +14,10 @@ test: setup
 conformance: setup
 	$(VENV)/pip install --quiet --group architectures
 	$(VENV)/python tests/conformance/run.py --table docs/operators.md $(ARGS)
+
+sweep: setup
+	$(VENV)/pip install --quiet --group architectures
+	$(VENV)/python tests/sweep/run.py $(ARGS)
 
 libraries: setup
 	$(VENV)/pip install --quiet --group libraries
@@ -29,7 +33,6 @@ oclgrind: setup
 
 offline: setup
 	tools/setup/system.sh offline
-	tools/setup/libclc.sh
 	$(VENV)/python tests/offline/run.py $(ARGS)
 
 sanitize:

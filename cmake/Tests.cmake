@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/*.cpp)
-list(FILTER test_sources EXCLUDE REGEX "/tests/layer/")
+list(FILTER test_sources EXCLUDE REGEX "/tests/(layer|offline)/")
 join_by_folder(test_sources)
 add_executable(core_tests ${test_sources})
 add_dependencies(core_tests torch-ocl-probe)
@@ -14,3 +14,10 @@ target_precompile_headers(core_tests PRIVATE <gmock/gmock.h> <fmt/format.h> <fil
 file(GLOB layer_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/layer/*.cpp)
 add_library(fault_layer MODULE ${layer_sources})
 target_include_directories(fault_layer SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
+
+find_path(DRM_INCLUDE_DIR i915_drm.h PATH_SUFFIXES libdrm)
+if(DRM_INCLUDE_DIR)
+  add_library(fake_intel_gpu MODULE ${PROJECT_SOURCE_DIR}/tests/offline/fake_intel_gpu.cpp)
+  set_target_properties(fake_intel_gpu PROPERTIES CXX_VISIBILITY_PRESET default)
+  target_include_directories(fake_intel_gpu SYSTEM PRIVATE ${DRM_INCLUDE_DIR})
+endif()

@@ -17,6 +17,7 @@ from torch_ocl._distributed import register_backend  # noqa: E402
 from torch_ocl._exit import finish_devices  # noqa: E402
 from torch_ocl._int4 import register_packed_shape  # noqa: E402
 from torch_ocl._int4 import repack_int4 as repack_int4  # noqa: E402
+from torch_ocl._jagged import attend_to_jagged_tensors  # noqa: E402
 from torch_ocl._saving import protect_checkpoints  # noqa: E402
 from torch_ocl.modules import CompiledModule as CompiledModule  # noqa: E402
 from torch_ocl.triton._isolation import isolate_llvm  # noqa: E402
@@ -29,6 +30,7 @@ torch.utils.generate_methods_for_privateuse1_backend()
 format_on_host()
 protect_checkpoints()
 register_packed_shape()
+attend_to_jagged_tensors()
 
 atexit.register(finish_devices)
 register_backend()

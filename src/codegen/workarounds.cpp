@@ -15,8 +15,8 @@ constexpr const char* kDenormalFlush =
 // Mesa rebuilds structured control flow from jumps (nir_lower_goto_ifs.c). Inside a branch, it puts
 // all that follows a further branch under a flag, which is always true:
 //
-//   if (a) { if (b) B; if (c) C; D; }   becomes   if (a) { if (b) B; if (f) { if (c) C; if (g) D; }
-//   }
+//   before:  if (a) { if (b) B; if (c) C; D; }
+//   after:   if (a) { if (b) B; if (f) { if (c) C; if (g) D; } }
 //
 // Mesa 22 removes such a flag only after a branch that it can remove too. So each branch is put
 // into one of those, whose condition Clang does not know and Mesa does.
@@ -61,6 +61,9 @@ std::string workarounds(const ir::Kernel& kernel, const std::string& source,
   std::string out;
   if (faults.lacks_denormal_flush) out += kDenormalFlush;
   if (faults.nests_branches && has_many_branches(kernel)) out += kSeparateBranches;
+  if (faults.splits_multiply_add && !kernel.tuned_source.empty()) {
+    out += "#pragma clang fp contract(fast)\n";
+  }
   if (faults.mistypes_atomics) out += unsigned_atomics(source);
   return out;
 }

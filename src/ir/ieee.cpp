@@ -1,5 +1,7 @@
 #include "ir/ieee.h"
 
+#include <cmath>
+
 #include "ir/math.h"
 
 namespace ocl::ir::ieee {
@@ -52,7 +54,7 @@ Value narrow(Value x, FloatFormat to, Rounding rounding) {
   const bool has_minus_zero = to.specials != FloatFormat::Specials::NanForMinusZero;
   const Value has_sign = has_minus_zero ? is_negative : is_negative & ne(code, 0);
   code = code | (cast_like(has_sign, code) << (to.width() - 1));
-  code = select(size > from.first_special(), to.encode(math::kNotANumber), code);
+  code = select(size > from.first_special(), to.encode(NAN), code);
   return cast(code, unsigned_of_size(to.width() / 8));
 }
 

@@ -52,7 +52,9 @@ void run_map(const char* name, Lanes lanes, const Operands& operands,
                  launch::with(kCpuSchedule, operands, walk, body, units_per_item));
   } else {
     const int group_size = group_size_for(target);
-    launcher.run(name, {ceil_div(walk.units(), group_size), group_size},
+    // Other bodies may loop for any length of time.
+    const int64_t work = lanes == Lanes::Vector ? axis.count() * launch::kWorkPerElement : 0;
+    launcher.run(name, {ceil_div(walk.units(), group_size), group_size, work},
                  launch::with(kGpuSchedule, operands, walk, body));
   }
 }

@@ -271,7 +271,8 @@ void run_multi_tensor(const char* name, const DenseCalls& calls, const Operands&
         some, slots, calls.chunk_length > 0 ? calls.chunk_length : chunk_length_for(some, target),
         aligned || target.is_cpu() ? target.vector_lanes : 1, aligned};
     if (batch.groups() == 0) continue;
-    launcher.run(name, {batch.groups(), group_size_for(target)},
+    const int64_t work = batch.groups() * batch.chunk_length * launch::kWorkPerElement;
+    launcher.run(name, {batch.groups(), group_size_for(target), work},
                  launch::with(kDefinition, shared, batch, program));
   }
 }

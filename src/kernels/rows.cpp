@@ -162,9 +162,12 @@ void run_rows(const char* name, Passes passes, DimSet reduced, const Operands& o
   plan.partials = partials.view().buffer();
   const int64_t row_groups = ceil_div(plan.rows.units(), plan.rows_per_group);
   plan.launched_splits = plan.splits;
+  const int64_t work = rows.count() * elements.count() * launch::kWorkPerElement;
   for (;; ++plan.phase) {
     const auto next = static_cast<NextPhase>(
-        launcher.run(name, {row_groups * plan.launched_splits, group_size_for(target)},
+        launcher.run(name,
+                     {row_groups * plan.launched_splits, group_size_for(target),
+                      work / plan.splits * plan.launched_splits},
                      launch::with(TraceRows(), operands, plan, program)));
     if (next == NextPhase::None) return;
     plan.launched_splits = next == NextPhase::VisitsElements ? plan.splits : 1;

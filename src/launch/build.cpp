@@ -61,8 +61,8 @@ class Build {
       : name_(name),
         program_(std::move(program)),
         device_(device),
-        key_(text("{}// options: {}\n{}", identity_of(device.info()), program_.build_options,
-                  program_.source)) {
+        key_(text("{}// options: {}{}\n{}", identity_of(device.info()), program_.build_options,
+                  device.info().build_options, program_.source)) {
     if (options::keeps_kernels_on_disk()) cache_.emplace(options::cache_directory() / "kernels");
   }
 

@@ -89,7 +89,7 @@ int Launcher::run(const char* name, Grid grid, const Definition& definition) {
   }
   if (logs_launches_) log_line("launch {}: {} groups of {}", name, grid.groups, grid.group_size);
   const auto launch = [&] {
-    device().queue().launch(name, *compiled->kernel, list, grid.groups, grid.group_size);
+    device().queue().launch(name, *compiled->kernel, list, grid.groups, grid.group_size, grid.work);
     if (compiled->reporter) {
       reports_.expect();
       if (runtime::observer != nullptr)

@@ -13,7 +13,11 @@ namespace ocl::launch {
 struct Grid {
   int64_t groups;
   int group_size;
+  int64_t work = 0;  // see runtime::Queue::launch
 };
+
+// The work of an element in a kernel that memory holds up, even if its accesses are scattered.
+constexpr int64_t kWorkPerElement = 256;
 
 // Builds the kernel's main function with the active builder. A tuned kernel also fills in the rest.
 using Definition = Closure<ir::Kernel&>;

@@ -32,10 +32,10 @@ void Recorder::on_free(Address address) {
 
 void Recorder::on_launch(runtime::Queue& queue, const char* name, runtime::Kernel& kernel,
                          std::span<const runtime::KernelArgument> arguments, int64_t groups,
-                         int group_size) {
+                         int group_size, int64_t work) {
   is_repeatable_ &= &queue == &queue_;
-  Replay::Launch launch = {name, &kernel, {arguments.begin(), arguments.end()},
-                           {},   groups,  group_size};
+  Replay::Launch launch = {name,       &kernel, {arguments.begin(), arguments.end()}, {}, groups,
+                           group_size, work};
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (arguments[i].size != runtime::KernelArgument::kMemory) continue;
     if (const Place place = place_of(arguments[i].bits); place.region) {

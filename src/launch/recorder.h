@@ -37,8 +37,8 @@ class Recorder final : public runtime::Observer {
   void on_allocate(runtime::Allocator& allocator, runtime::Address address, int64_t bytes) override;
   void on_free(runtime::Address address) override;
   void on_launch(runtime::Queue& queue, const char* name, runtime::Kernel& kernel,
-                 std::span<const runtime::KernelArgument> arguments, int64_t groups,
-                 int group_size) override;
+                 std::span<const runtime::KernelArgument> arguments, int64_t groups, int group_size,
+                 int64_t work) override;
   void on_copy(runtime::Queue& queue, runtime::Address destination, runtime::Address source,
                size_t bytes) override;
   void on_host_step(std::function<void()> step) override;

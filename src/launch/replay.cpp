@@ -23,7 +23,8 @@ void Replay::run(std::vector<runtime::Address> regions) const {
         arguments[position + 1].bits = runtime::offset_in_segment(locate(place));
       }
       if (launch->report) arguments[*launch->report].bits = reports_->buffer();
-      queue.launch(launch->name, *launch->kernel, arguments, launch->groups, launch->group_size);
+      queue.launch(launch->name, *launch->kernel, arguments, launch->groups, launch->group_size,
+                   launch->work);
       counters.launches.fetch_add(1, std::memory_order_relaxed);
     } else if (const auto* copy = std::get_if<Copy>(&command)) {
       queue.copy(locate(copy->destination), locate(copy->source), copy->bytes);

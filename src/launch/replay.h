@@ -40,6 +40,7 @@ class Replay {
     std::vector<std::pair<size_t, Place>> buffers;  // by their position among the arguments
     int64_t groups;
     int group_size;
+    int64_t work;
     std::optional<size_t> report = {};  // the position of the buffer that is each caller's own
   };
   struct Copy {

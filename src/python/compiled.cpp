@@ -35,7 +35,7 @@ struct BoundKernel {
 };
 
 // Past 64 bits, an integer wraps as an integer, and keeps its size as a float.
-ir::Number number_of(py::handle number, ir::DType wanted) {
+ir::Number fused_argument(py::handle number, ir::DType wanted) {
   if (!PyLong_Check(number.ptr())) return number.cast<double>();
   int overflow = 0;
   const int64_t value = PyLong_AsLongLongAndOverflow(number.ptr(), &overflow);
@@ -51,7 +51,7 @@ void call_kernel(const BoundKernel& bound, const py::args& arguments) {
       if (THPVariable_Check(argument.ptr())) {
         call.add(THPVariable_Unpack(argument.ptr()));
       } else {
-        call.add(number_of(argument, call.next().dtype));
+        call.add(fused_argument(argument, call.next().dtype));
       }
     }
     const py::gil_scoped_release unlocked;

@@ -26,6 +26,8 @@ constexpr KnownFault kKnownFaults[] = {
     {"rusticl", "LLVM", kNotYet, [](DriverFaults& it) { it.crashes_on_byte_select = true; }},
     // Seen in Mesa 26.1: emit_global_atomic_intrinsic in zink's nir_to_spirv.c casts no operand.
     {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.mistypes_atomics = true; }},
+    // Measured in Mesa 26.1: a large matrix product takes 1.4 times as long.
+    {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.splits_multiply_add = true; }},
     // Seen with libclc 22. The driver does not tell which release of libclc it has.
     {"rusticl", "", kNotYet, [](DriverFaults& it) { it.lacks_denormal_flush = true; }},
     // Mesa's clc_helpers.cpp always runs Clang at -O0, and optimizes afterwards.

@@ -19,8 +19,8 @@ class Observer {
   virtual void on_allocate(Allocator& allocator, Address address, int64_t bytes) = 0;
   virtual void on_free(Address address) = 0;
   virtual void on_launch(Queue& queue, const char* name, Kernel& kernel,
-                         std::span<const KernelArgument> arguments, int64_t groups,
-                         int group_size) = 0;
+                         std::span<const KernelArgument> arguments, int64_t groups, int group_size,
+                         int64_t work) = 0;
   virtual void on_copy(Queue& queue, Address destination, Address source, size_t bytes) = 0;
   // Bookkeeping that belongs to the last command.
   virtual void on_host_step(std::function<void()> step) = 0;

@@ -47,7 +47,8 @@ void Queue::launch(const char* name, Kernel& kernel, std::span<const KernelArgum
                    int64_t groups, int group_size, int64_t work) {
   keep_pace();
   while_unmapped([&] { kernel.enqueue(name, *connection_, arguments, groups, group_size, work); });
-  if (observer != nullptr) observer->on_launch(*this, name, kernel, arguments, groups, group_size);
+  if (observer != nullptr)
+    observer->on_launch(*this, name, kernel, arguments, groups, group_size, work);
   ++commands_;
 }
 

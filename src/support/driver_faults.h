@@ -18,6 +18,8 @@ struct DriverFaults {
   bool mistypes_atomics = false;
   // Its math library may call a function that it does not define, so sin, cos and tan do not link.
   bool lacks_denormal_flush = false;
+  // a * b + c takes two instructions, unless Clang is told to contract whatever it can.
+  bool splits_multiply_add = false;
   // mem_fence orders accesses only as the work-item's own group sees them.
   bool fence_has_group_scope = false;
   // -cl-opt-disable changes nothing.

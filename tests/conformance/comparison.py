@@ -1,5 +1,8 @@
 """Says whether the device's results are the CPU's."""
 
+import dataclasses
+import math
+
 import torch
 
 # (relative, absolute): those of torch.testing.assert_close. Other types must be equal.
@@ -48,19 +51,36 @@ def _kind(value):
     return type(value).__name__
 
 
+@dataclasses.dataclass
+class Difference:
+    description: str
+    size: float = math.inf  # of the largest error, over the largest element of its result
+
+    def __str__(self):
+        return self.description
+
+
+def _size(ours, theirs, right):
+    if ours.dtype not in TOLERANCES:
+        return math.inf
+    errors = (_wide(ours) - _wide(theirs))[~right].abs().max() / _finite_sizes(_wide(theirs)).max()
+    return errors.nan_to_num(math.inf, math.inf).item()
+
+
 def difference(actual, expected, get_exact, *, elementwise=False, values=True, slacks=None):
-    """Describes the first difference between two lists of results, or returns None.
+    """The largest difference between two lists of results, or None.
 
     `get_exact` gives the float64 run's list, or None; it is called only if there is need.
     `slacks` widens each result's tolerance against that run."""
     if [*map(_kind, actual)] != [*map(_kind, expected)]:
-        return f"got {[*map(_kind, actual)]}, expected {[*map(_kind, expected)]}"
+        return Difference(f"got {[*map(_kind, actual)]}, expected {[*map(_kind, expected)]}")
+    found = []
     for i, (ours, theirs) in enumerate(zip(actual, expected, strict=True) if values else ()):
         if isinstance(ours, float | complex):
             ours, theirs = torch.tensor(ours), torch.tensor(theirs)
         if not isinstance(ours, torch.Tensor):
             if ours != theirs:
-                return f"result {i} is {ours}, expected {theirs}"
+                return Difference(f"result {i} is {ours}, expected {theirs}")
             continue
         right = _close(ours, theirs)
         if not right.all() and ours.dtype in TOLERANCES:
@@ -69,8 +89,9 @@ def difference(actual, expected, get_exact, *, elementwise=False, values=True, s
                 slack = slacks[i] if slacks else 0
                 right |= _close_to_exact(ours, theirs, _wide(exact[i]), elementwise, slack)
         if not right.all():
-            return (
+            description = (
                 f"result {i}, {_kind(ours)}: {int((~right).sum())} elements differ, such as "
                 f"{ours[~right][:3].tolist()} for {theirs[~right][:3].tolist()}"
             )
-    return None
+            found.append(Difference(description, _size(ours, theirs, right)))
+    return max(found, key=lambda it: it.size, default=None)

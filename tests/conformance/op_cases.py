@@ -21,6 +21,9 @@ SAMPLES_FOR_FORMS = 4
 KEEPS_ARGUMENTS_ON_HOST = {"tensor_split"}
 # It takes no tensors, yet is no factory.
 TAKES_NO_DEVICE = {"broadcast_shapes"}
+# As on CUDA, their statistics are float32, where the CPU's may have the input's type.
+RETURN_STATISTICS = {"native_batch_norm", "native_group_norm", "native_layer_norm"}
+RETURN_STATISTICS |= {"_native_batch_norm_legit", "_batch_norm_with_update"}
 
 
 def _tensors(values):
@@ -44,6 +47,8 @@ def _values(op, function, sample, place, **more):
     results, (first, args, kwargs) = _call(op, function, sample, place, **more)
     if "out" in more:
         results = kwargs.pop("out")
+    if op.name in RETURN_STATISTICS:
+        results = [it.to(results[0].dtype) if it.is_floating_point() else it for it in results]
     if op.name in UNIQUE_FORMS:
         results = tree_map_only(torch.Tensor, lambda t: t.cpu(), results)
         results = UNIQUE_FORMS[op.name](results, sample)
@@ -61,6 +66,9 @@ def _gradients(op, sample, place):
 def _into(op, sample, make_out, place):
     like, _ = _call(op, op, sample, type(place)("cpu"))
     out = make_out(like) if isinstance(like, torch.Tensor) else tuple(map(make_out, like))
+    if op.name in ("fft.ihfft2", "fft.ihfftn") and place.device == "cpu":
+        # For one dimension PyTorch's own code leaves `out` unset, on any device.
+        assert _values(op, op, sample, place, out=OUTS["empty out="](like))[0].shape == like.shape
     written = _values(op, op, sample, place, out=out)
     # Some of the CPU's kernels ignore the strides of `out`, so its plain result is the reference.
     return _values(op, op, sample, place) if place.device == "cpu" else written

@@ -25,6 +25,8 @@ SUITES = {
 }
 EAGER_SUITES = list(SUITES)[:-1]
 DTYPES = ["float32", "float16", "bfloat16", "int64", "bool", "float64", "complex64"]
+# The CPU runs no sample of a few cases. If that is so of many, the run itself is broken.
+LEAST_TESTED = 0.95
 
 
 def parse_arguments():
@@ -128,6 +130,9 @@ def main():
     print("\n" + report.shares(records))
     if options.table and not (options.names or options.suite) and options.shard == "1/1":
         options.table.write_text(report.page(records))
+    tested = sum(record["verdict"] != "untested" for record in records)
+    if tested < max(LEAST_TESTED * len(records), 1):
+        sys.exit(f"Only {tested} of {len(records)} cases were tested.")
     allowed = {"device", "excepted", "untested"} | (set() if options.no_fallback else {"fallback"})
     return any(report.outcome(record) not in allowed for record in records)
 

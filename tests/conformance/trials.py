@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 import re
 from collections.abc import Callable, Iterable
 
@@ -139,11 +140,13 @@ def _judge_values(trial, fallbacks):
 
 def judge(case):
     verdict, fallbacks, faults, count = "untested", set(), [], 0
+    sizes = []  # of each fault; one that is no difference of values has no bound
     for trial in case.trials():
         result, detail = _judge_error(trial) if trial.raises else _judge_values(trial, fallbacks)
         verdict = max(verdict, result, key=VERDICTS.index)
         count += result != "untested"
         if detail:
             faults.append(f"{trial.label}: {detail}")
+            sizes.append(getattr(detail, "size", math.inf))
     found = {"verdict": verdict, "trials": count, "fallbacks": sorted(fallbacks), "faults": faults}
-    return found | case.facts
+    return found | {"largest_error": max(sizes, default=0)} | case.facts

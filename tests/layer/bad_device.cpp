@@ -30,11 +30,22 @@ cl_int fill(cl_command_queue queue, cl_mem buffer, const void* pattern, size_t p
   return driver.clSetUserEventStatus(*event, CL_MEM_OBJECT_ALLOCATION_FAILURE);
 }
 
+cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t* offset,
+              const size_t* items, const size_t* group, cl_uint waits, const cl_event* wait_list,
+              cl_event* event) {
+  if (!setting("LAYER_SKIPS_KERNELS").empty()) {
+    return driver.clEnqueueMarkerWithWaitList(queue, waits, wait_list, event);
+  }
+  return driver.clEnqueueNDRangeKernel(queue, kernel, rank, offset, items, group, waits, wait_list,
+                                       event);
+}
+
 }  // namespace
 
 void add_bad_device(cl_icd_dispatch& table) {
   table.clGetEventInfo = event_info;
   table.clEnqueueFillBuffer = fill;
+  table.clEnqueueNDRangeKernel = launch;
 }
 
 }  // namespace layer

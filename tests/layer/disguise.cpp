@@ -5,27 +5,43 @@
 namespace layer {
 namespace {
 
+cl_icd_dispatch real;
+
 struct Gpu {
   const char* nickname;
   const char* platform;
   const char* name;
-  const char* profile;
   const char* extensions;
   cl_uint compute_units;
-  cl_device_fp_config floats;
+  cl_ulong largest_buffer = 1 << 30;
+  bool is_integrated = false;
+  size_t largest_group_of_a_kernel = 1024;
+  const char* language = "OpenCL C 1.2 ";
 };
 
-constexpr cl_device_fp_config kLeastFloats = CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN;
+constexpr const char* kIntel = "Intel(R) OpenCL Graphics";
 constexpr Gpu kGpus[] = {
-    {"a770", "Intel(R) OpenCL Graphics", "Intel(R) Arc(TM) A770 Graphics", "FULL_PROFILE",
-     "cl_khr_fp16 cl_khr_int64_base_atomics", 512,
-     kLeastFloats | CL_FP_DENORM | CL_FP_FMA | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT},
-    {"fury", "rusticl", "AMD Radeon R9 Fury Series", "EMBEDDED_PROFILE", "cles_khr_int64", 56,
-     kLeastFloats},
+    // Its largest buffer is smaller than a real one's, so that a test can afford to pass it.
+    {"a770", kIntel, "Intel(R) Arc(TM) A770 Graphics", "cl_khr_fp16 cl_khr_int64_base_atomics", 512,
+     64 << 20},
+    {"rx580", "rusticl", "AMD Radeon RX 580 Series (radeonsi, polaris10, ACO)", "", 36},
+    {.nickname = "clover",
+     .platform = "Clover",
+     .name = "AMD Radeon RX 580 Series",
+     .extensions = "",
+     .compute_units = 36,
+     .language = "OpenCL C 1.1 "},
+    {"rocm", "AMD Accelerated Parallel Processing", "gfx1100", "cl_khr_fp64", 48},
+    {"iris", "rusticl", "Mesa Intel(R) Xe Graphics (TGL GT2)", "", 6, 1 << 30, true},
+    {"adreno", "rusticl", "FD740", "", 6, 1 << 30, true, 128},
     // Few compute units, so that small tensors reach the schedules of large ones.
-    {"small", "Test", "Small GPU", "FULL_PROFILE", "cl_khr_fp64 cl_khr_int64_base_atomics", 1,
-     kLeastFloats},
+    {"small", "Test", "Small GPU", "cl_khr_fp64 cl_khr_int64_base_atomics", 1},
+    {"integrated", "Test", "Integrated GPU", "", 6, 1 << 30, true},
 };
+
+constexpr cl_device_info kEusPerSubsliceIntel = 0x4254;
+constexpr cl_mem_flags kAllowUnrestrictedSizeIntel = 1 << 23;
+constexpr std::string_view kLargeBufferOptionIntel = "-cl-intel-greater-than-4GB-buffer-required";
 
 const Gpu* chosen() {
   for (const Gpu& gpu : kGpus) {
@@ -53,7 +69,7 @@ struct Answer {
 cl_int platform_info(cl_platform_id platform, cl_platform_info name, size_t size, void* value,
                      size_t* written) {
   if (name == CL_PLATFORM_NAME) return Answer{value, written}.text(chosen()->platform);
-  return driver.clGetPlatformInfo(platform, name, size, value, written);
+  return real.clGetPlatformInfo(platform, name, size, value, written);
 }
 
 cl_int device_info(cl_device_id device, cl_device_info name, size_t size, void* value,
@@ -62,24 +78,68 @@ cl_int device_info(cl_device_id device, cl_device_info name, size_t size, void* 
   const Answer answer = {value, written};
   switch (name) {
     case CL_DEVICE_TYPE: return answer.number<cl_device_type>(CL_DEVICE_TYPE_GPU);
-    case CL_DEVICE_HOST_UNIFIED_MEMORY: return answer.number<cl_bool>(CL_FALSE);
+    case CL_DEVICE_HOST_UNIFIED_MEMORY:
+      return answer.number(static_cast<cl_bool>(gpu.is_integrated));
     case CL_DEVICE_NAME: return answer.text(gpu.name);
-    case CL_DEVICE_PROFILE: return answer.text(gpu.profile);
+    case CL_DEVICE_OPENCL_C_VERSION: return answer.text(gpu.language);
+    case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return answer.number(gpu.largest_buffer);
+    case kEusPerSubsliceIntel: return answer.number<cl_uint>(16);
     case CL_DEVICE_EXTENSIONS: return answer.text(gpu.extensions);
     case CL_DEVICE_MAX_COMPUTE_UNITS: return answer.number(gpu.compute_units);
-    case CL_DEVICE_SINGLE_FP_CONFIG: return answer.number(gpu.floats);
+    case CL_DEVICE_SINGLE_FP_CONFIG:
+      return answer.number<cl_device_fp_config>(CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN);
     case CL_DEVICE_MAX_WORK_GROUP_SIZE: return answer.number<size_t>(1024);
     case CL_DEVICE_LOCAL_MEM_SIZE: return answer.number<cl_ulong>(64 << 10);
-    default: return driver.clGetDeviceInfo(device, name, size, value, written);
+    default: return real.clGetDeviceInfo(device, name, size, value, written);
   }
+}
+
+cl_int kernel_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name,
+                   size_t size, void* value, size_t* written) {
+  if (name == CL_KERNEL_WORK_GROUP_SIZE) {
+    return Answer{value, written}.number(chosen()->largest_group_of_a_kernel);
+  }
+  return real.clGetKernelWorkGroupInfo(kernel, device, name, size, value, written);
+}
+
+cl_int launch_if_it_fits(cl_command_queue queue, cl_kernel kernel, cl_uint rank,
+                         const size_t* offset, const size_t* items, const size_t* group,
+                         cl_uint waits, const cl_event* wait_list, cl_event* event) {
+  if (group[0] > chosen()->largest_group_of_a_kernel) return CL_INVALID_WORK_GROUP_SIZE;
+  return real.clEnqueueNDRangeKernel(queue, kernel, rank, offset, items, group, waits, wait_list,
+                                     event);
+}
+
+cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void* host,
+                     cl_int* error) {
+  if (size > chosen()->largest_buffer && (flags & kAllowUnrestrictedSizeIntel) == 0) {
+    *error = CL_INVALID_BUFFER_SIZE;
+    return nullptr;
+  }
+  return real.clCreateBuffer(context, flags & ~kAllowUnrestrictedSizeIntel, size, host, error);
+}
+
+cl_int build_without_intels_option(cl_program program, cl_uint count, const cl_device_id* devices,
+                                   const char* given, void(CL_CALLBACK* notify)(cl_program, void*),
+                                   void* data) {
+  std::string options = given;
+  if (const size_t at = options.find(kLargeBufferOptionIntel); at != options.npos) {
+    options.erase(at, kLargeBufferOptionIntel.size());
+  }
+  return real.clBuildProgram(program, count, devices, options.c_str(), notify, data);
 }
 
 }  // namespace
 
 void add_disguise(cl_icd_dispatch& table) {
   if (chosen() == nullptr) return;
+  real = table;
   table.clGetPlatformInfo = platform_info;
   table.clGetDeviceInfo = device_info;
+  table.clGetKernelWorkGroupInfo = kernel_info;
+  table.clEnqueueNDRangeKernel = launch_if_it_fits;
+  table.clCreateBuffer = create_buffer;
+  table.clBuildProgram = build_without_intels_option;
 }
 
 }  // namespace layer

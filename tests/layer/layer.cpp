@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <cstring>
+#include <mutex>
 #include <tuple>
+#include <utility>
 
 namespace layer {
 namespace {
@@ -17,6 +19,33 @@ cl_int failure_code = CL_SUCCESS;
 bool is_doomed(std::string_view function) {
   if (calls_until_failure <= 0 || function != doomed_function) return false;
   return --calls_until_failure == 0;
+}
+
+std::mutex log_mutex;
+std::string call_log;
+
+template <class Argument>
+std::string as_word(Argument argument) {
+  if constexpr (std::is_same_v<Argument, const char*>) {
+    return argument == nullptr ? "" : argument;
+  } else if constexpr (std::is_same_v<Argument, const size_t*>) {
+    return argument == nullptr ? "0" : std::to_string(*argument);
+  } else if constexpr (std::is_pointer_v<Argument>) {
+    return std::to_string(reinterpret_cast<uintptr_t>(argument));
+  } else {
+    return std::to_string(argument);
+  }
+}
+
+// A line with the function, its result and its arguments. Of a list of sizes it has the first.
+template <class... Words>
+void log_call(std::string_view function, Words... words) {
+  static const bool is_logged = !setting("LAYER_LOGS_CALLS").empty();
+  if (!is_logged) return;
+  const std::lock_guard lock(log_mutex);
+  call_log += function;
+  ((call_log += '\t' + as_word(words)), ...);
+  call_log += '\n';
 }
 
 void count(cl_event* made) { references += made != nullptr ? 1 : 0; }
@@ -41,6 +70,7 @@ struct Hook<kMember> {
       }
     }
     const Result result = (below.*kMember)(arguments...);
+    log_call(name, result, arguments...);
     if (std::is_pointer_v<Result> ? result == Result{} : result != Result{}) return result;
     (count(arguments), ...);
     if (name.starts_with("clCreate") || name.starts_with("clRetain")) ++references;
@@ -64,7 +94,7 @@ void add_hooks() {
   HOOK(clEnqueueCopyBuffer) HOOK(clEnqueueFillBuffer) HOOK(clEnqueueMapBuffer)
   HOOK(clEnqueueUnmapMemObject) HOOK(clEnqueueMarkerWithWaitList) HOOK(clEnqueueBarrierWithWaitList)
   HOOK(clFlush) HOOK(clFinish) HOOK(clWaitForEvents) HOOK(clGetEventInfo) HOOK(clSetEventCallback)
-  HOOK(clGetEventProfilingInfo)
+  HOOK(clGetEventProfilingInfo) HOOK(clGetKernelWorkGroupInfo)
   // clang-format on
 }
 
@@ -80,6 +110,12 @@ void fail_call(const char* function, long which, cl_int code) {
   layer::calls_until_failure = which;
 }
 long calls_until_failure() { return layer::calls_until_failure; }
+const char* take_calls() {
+  static std::string taken;
+  const std::lock_guard lock(layer::log_mutex);
+  taken = std::exchange(layer::call_log, {});
+  return taken.c_str();
+}
 long live_references() { return layer::references; }
 
 __attribute__((visibility("default"))) cl_int clGetLayerInfo(cl_layer_info name, size_t /*size*/,
@@ -98,6 +134,7 @@ __attribute__((visibility("default"))) cl_int clInitLayer(cl_uint entries,
   std::memcpy(&driver, target, std::min(sizeof(driver), entries * sizeof(void*)));
   below = driver;
   add_disguise(below);
+  driver = below;
   add_bad_compiler(below);
   add_bad_device(below);
   table = below;

@@ -42,7 +42,8 @@ std::vector<double> values_of(const std::string& constant) {
   const Module module = read(source);
   std::vector<double> values;
   const Attribute& value = attribute(module.top.operations[0], "value");
-  for (const ir::Number number : numbers_of(module, value, Signless::AsSigned)) {
+  for (const ir::Number number :
+       numbers_of(module, value, dtype_of(*value.type, Signless::AsSigned))) {
     values.push_back(number.as_double());
   }
   return values;

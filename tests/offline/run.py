@@ -1,84 +1,108 @@
-"""Compiles the kernels of the model tests for GPUs that are not here.
+"""Has the real drivers of AMD's and Intel's GPUs build our kernels, on fake GPUs."""
 
-The tests run on the default device, disguised as that GPU, so they get its schedules. Then its own
-compiler builds each kernel that they left in a fresh cache. Arguments go to pytest.
-"""
-
+import argparse
+import fnmatch
 import os
 import re
+import shutil
 import subprocess
 import sys
-import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-RADEON_LIBRARY = ROOT / "build/libclc/usr/lib/clc/fiji-amdgcn-mesa-mesa3d.bc"
-
-# Without float64, an unsuffixed literal is a warning.
-COMPILERS = {
-    "a770": lambda file, options: [
-        *("ocloc", "compile", "-q", "-device", "acm-g10", "-file", file),
-        *("-options", " ".join(options)),
-    ],
-    "fury": lambda file, options: [
-        *("clang-19", "-x", "cl", "-target", "amdgcn-mesa-mesa3d", "-mcpu=gfx803", "-nogpulib"),
-        *("-Xclang", "-mlink-builtin-bitcode", "-Xclang", RADEON_LIBRARY),
-        *("-Xclang", "-cl-ext=-cl_khr_fp64", "-Wno-pass-failed", "-O2", "-c", file, *options),
-    ],
-}
-PLANTED = ["global double* x) { *x = 1; }", "global float* x) { *x *= 0.1; }"]
+SHIM = "libamdgpu_noop_drm_shim.so"
+GROUPS = ["operators", "models", "real_sizes"]
 
 
-def complaint(gpu, source, options, folder):
-    if re.search(r"\bdouble\d*\b", re.sub(r"//.*", "", source)):
-        return "it mentions double"
-    file = folder / "kernel.cl"
-    file.write_text(source)
-    options = [option for option in options if option != "-w"] + ["-Werror"]
-    done = subprocess.run(COMPILERS[gpu](file, options), cwd=folder, capture_output=True, text=True)
-    return f"{done.stdout}{done.stderr}exit code {done.returncode}" if done.returncode else None
+@dataclass
+class Target:
+    folder: str  # of tools/setup/drivers.sh
+    icd: str
+    part_of_name: str
+    settings: dict
 
 
-def generate(gpu, folder, arguments):
-    settings = {
-        "OPENCL_LAYERS": str(ROOT / "build/libfault_layer.so"),
-        "LAYER_DISGUISE": gpu,
-        "TORCH_OCL_CACHE_DIR": str(folder),
-    }
-    pytest = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *arguments]
-    subprocess.run(pytest, cwd=ROOT, env=os.environ | settings, check=True)
-    for entry in sorted(folder.glob("kernels/*.bin")):
-        header, rest = entry.read_bytes().split(b"\n", 1)
-        yield rest[: int(header.split()[2])].decode()
+def radeon(folder, chip):
+    settings = {"RUSTICL_ENABLE": "radeonsi", "AMDGPU_GPU_ID": chip, "LD_PRELOAD": SHIM}
+    return Target(folder, "rusticl", chip, settings)
 
 
-def count_failures(gpu, folder, arguments):
-    for planted in PLANTED:
-        assert complaint(gpu, "kernel void k(" + planted, ["-cl-std=CL1.2"], folder), planted
-    sources = list(generate(gpu, folder, arguments))
-    assert sources
-    failures = 0
-    for source in sources:
-        assert {"a770": "A770", "fury": "R9 Fury"}[gpu] in source, "the layer was not loaded"
-        options = re.search(r"// options: (.*)", source)[1].split()
-        if found := complaint(gpu, source, options, folder):
-            failures += 1
-            kept = ROOT / f"build/offline-{gpu}-{failures}.cl"
-            kept.write_text(source)
-            print(f"{kept}: {found}")
-    print(f"{gpu}: {len(sources) - failures} passed, {failures} failed", flush=True)
-    return failures
+def intel(folder, icd, gpu, part_of_name):
+    settings = {"FAKE_INTEL_GPU": gpu, "LD_PRELOAD": f"{ROOT}/build/libfake_intel_gpu.so:{SHIM}"}
+    settings |= {"RUSTICL_ENABLE": "iris", "MESA_LOADER_DRIVER_OVERRIDE": "iris"}
+    # Intel's driver would wait for the GPU to answer.
+    settings |= {"NEOReadDebugKeys": 1, "EnableNullHardware": 1, "EnableDirectSubmission": 0}
+    return Target(folder, icd, part_of_name, settings)
 
 
-def main(arguments):
-    def check(gpu):
-        with tempfile.TemporaryDirectory() as folder:
-            return count_failures(gpu, Path(folder), arguments or ["tests/python/models"])
+INTEL_GPUS = {"iris_xe": "Xe", "a770": "A770"}
+TARGETS = {}
+for mesa in ("mesa25", "mesa26"):
+    TARGETS |= {f"{mesa}.{it}": radeon(mesa, it) for it in ("polaris10", "vega10", "navi21", "navi31")}
+    TARGETS |= {f"{mesa}.{it[0]}": intel(mesa, "rusticl", *it) for it in INTEL_GPUS.items()}
+TARGETS |= {f"intel.{it[0]}": intel("mesa26", "intel", *it) for it in INTEL_GPUS.items()}
 
-    with ThreadPoolExecutor() as pool:
-        sys.exit(sum(pool.map(check, COMPILERS)) > 0)
+
+def python_on(target, *arguments, **more):
+    settings = [f"{name}={value}" for name, value in (target.settings | more).items()]
+    command = [ROOT / "tools/with_driver.sh", target.folder, target.icd, *settings]
+    return subprocess.run([*command, sys.executable, *arguments], capture_output=True, text=True)
+
+
+def builds_everything(name, groups):
+    target, cache = TARGETS[name], ROOT / "build/offline" / name
+    shutil.rmtree(cache, ignore_errors=True)
+    started = time.monotonic()
+    done = python_on(
+        target,
+        Path(__file__).with_name("workloads.py"),
+        *groups,
+        TORCH_OCL_CACHE_DIR=cache,
+        TORCH_OCL_PROBE=1,  # so that a crash or a hang is one failed build
+        TORCH_OCL_FALLBACK="quiet",
+        OMP_NUM_THREADS=1,
+    )
+    found = dict(re.findall(r"(?m)^(device|built): (.*)", done.stdout))
+    faults = re.findall(r"(?m)^error: .*", done.stdout)
+    faults += [f"failed to build: {file}" for file in sorted(cache.glob("failed-*.cl"))]
+    if target.part_of_name not in found.get("device", "") or not int(found.get("built", 0)):
+        faults.append(f"the run did not end on that GPU:\n{done.stderr[-2000:]}")
+    summary = f"{found.get('built')} kernels in {time.monotonic() - started:.0f} s"
+    lines = [f"{name}: {found.get('device')}: {summary}, {len(faults)} faults", *faults]
+    print("\n    ".join(lines), flush=True)
+    return not faults
+
+
+def lists_a_radeon_once():
+    """Debian 13's package has Clover beside rusticl."""
+    target = TARGETS["mesa25.polaris10"]
+    vendors = ROOT / "build/drivers/mesa25/etc/OpenCL/vendors"
+    code = "import torch, torch_ocl; torch.ones(9, device='ocl').sin(); print(torch.ocl.device_count())"
+    settings = {"TORCH_OCL_LOG": "devices", "TORCH_OCL_FALLBACK": "error"}
+    done = python_on(target, "-c", code, OCL_ICD_VENDORS=vendors, **settings)
+    print(done.stderr, end="")
+    return done.stdout == "1\n" and "(Clover)" in done.stderr
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("targets", nargs="*", default=["*"], help=f"patterns of: {' '.join(TARGETS)}")
+    parser.add_argument("--group", action="append", choices=GROUPS, help="default: all")
+    options = parser.parse_args()
+    names = [it for it in TARGETS if any(fnmatch.fnmatch(it, p) for p in options.targets)]
+    if not names:
+        parser.error(f"no such target; there are: {' '.join(TARGETS)}")
+    folders = sorted({TARGETS[name].folder for name in names})
+    subprocess.run([ROOT / "tools/setup/drivers.sh", *folders], check=True)
+
+    passed = [lists_a_radeon_once()] if "mesa25.polaris10" in names else []
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        passed += pool.map(lambda name: builds_everything(name, options.group or GROUPS), names)
+    sys.exit(not all(passed))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

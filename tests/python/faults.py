@@ -5,7 +5,10 @@ LAYER_GOOD_SOURCE   unless it also holds this one
 LAYER_COMPILER      `hangs`, `dawdles` or `fails` instead; `errs`: its first sine is a cosine
 LAYER_DEVICE        `lost`: every command has failed; `stuck`: none ever ends
 LAYER_LAZY_BYTES    larger buffers are created, but fail at their first use
-LAYER_DISGUISE      the device passes for a GPU: `a770`, `fury` or `small`
+LAYER_REFUSED_KERNELS  a pattern of the kernels' names that fail to build, also from a cache
+LAYER_DISGUISE      the device passes for one of the GPUs in tests/layer/disguise.cpp
+LAYER_SKIPS_KERNELS launches do nothing
+LAYER_LOGS_CALLS    `calls()` works
 """
 
 import ctypes
@@ -32,6 +35,14 @@ def layer():
     return ctypes.CDLL(LAYER)
 
 
+def calls(*functions):
+    """Those made since the last time, each as its function, its result and its arguments."""
+    take = layer().take_calls
+    take.restype = ctypes.c_char_p
+    lines = (line.split("\t") for line in take().decode().splitlines())
+    return [[int(it) if it.isdigit() else it for it in line] for line in lines if line[0] in functions]
+
+
 @dataclass
 class Outcome:
     code: int
@@ -44,11 +55,11 @@ def _child(program, environment, folder):
     os.environ.update(environment)
     for descriptor, name in enumerate(("out", "err"), 1):
         os.dup2(os.open(Path(folder, name), os.O_WRONLY), descriptor)
-    exec(program, {"os": os, "pytest": pytest, "torch": torch, "layer": layer})
+    exec(program, {"os": os, "pytest": pytest, "torch": torch, "layer": layer, "calls": calls})
 
 
 def attempt(code, **environment):
-    """The code finds `os`, `pytest`, `torch` and `layer` imported."""
+    """The code finds `os`, `pytest`, `torch`, `layer` and `calls` imported."""
     environment = {**os.environ, "OPENCL_LAYERS": LAYER} | environment
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, name) for name in ("out", "err")]

@@ -85,12 +85,27 @@ def test_the_doctor_fails_without_a_driver(monkeypatch, capsys, tmp_path):
     assert "No OpenCL driver is installed" in capsys.readouterr().out
 
 
+def test_the_doctor_says_why_a_driver_does_not_load(monkeypatch, capsys, tmp_path):
+    library = tmp_path / "libRusticlOpenCL.so"
+    library.write_text("damaged" * 20)
+    (tmp_path / "broken.icd").write_text(f"{library}\n")
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
+    monkeypatch.delenv("OCL_ICD_FILENAMES", raising=False)
+    with pytest.raises(SystemExit, match="1"):
+        in_process(monkeypatch, capsys, "doctor")
+    printed = capsys.readouterr().out
+    assert f"{library} does not load: {library}: invalid ELF header" in printed
+    assert "/dev/dri" not in printed
+    assert "export RUSTICL_ENABLE" not in printed
+
+
 @pytest.mark.parametrize(
     ("difference", "advice"),
     [
         ({"devices": []}, "group `render`"),
         ({"has_nvidia_library": True}, "nvidia.icd"),
         ({"drivers": ["libRusticlOpenCL.so.1"]}, "RUSTICL_ENABLE=radeonsi"),
+        ({"load_errors": {"libigdrcl.so": "version `GLIBCXX_3.4.32' not found"}}, "LD_PRELOAD"),
         ({"is_wsl": True}, "WSL2"),
     ],
 )

@@ -29,6 +29,7 @@ case ${1:-} in
     need libgtest-dev has_header gtest/gtest.h
     need libgmock-dev has_header gmock/gmock.h
     need pocl-opencl-icd has_any_driver
+    want libdrm-dev has_header libdrm/i915_drm.h
     want ccache command -v ccache
     want dataset-fashion-mnist test -d /usr/share/datasets/fashion-mnist
     ;;
@@ -38,8 +39,7 @@ case ${1:-} in
     want oclgrind command -v oclgrind
     ;;
   offline)
-    need intel-opencl-icd command -v ocloc
-    need clang-19 command -v clang-19
+    need debian-archive-keyring test -f /usr/share/keyrings/debian-archive-keyring.gpg
     ;;
   sanitize)
     need libfmt-dev has_header fmt/format.h

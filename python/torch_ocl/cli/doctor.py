@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import platform
+import re
 import signal
 import subprocess
 import sys
@@ -22,12 +23,12 @@ def add_command(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=run)
 
 
-def _in_new_process(*arguments: str) -> tuple[str, str | None]:
-    """What the module printed, and why it failed if it did."""
+def _in_new_process(*arguments: str) -> tuple[str, list[str], str | None]:
+    """What the module printed, the devices that it left out, and why it failed if it did."""
     try:
         done = subprocess.run(
             [sys.executable, "-m", *arguments],
-            env=os.environ | {"TORCH_OCL_FALLBACK": "error"},
+            env=os.environ | {"TORCH_OCL_FALLBACK": "error", "TORCH_OCL_LOG": "devices"},
             capture_output=True,
             text=True,
             errors="replace",
@@ -35,11 +36,12 @@ def _in_new_process(*arguments: str) -> tuple[str, str | None]:
             check=False,
         )
     except subprocess.TimeoutExpired:
-        return "", f"no answer in {SECONDS_A_TEST} s"
+        return "", [], f"no answer in {SECONDS_A_TEST} s"
+    left_out = re.findall(r"(?:left out|skipped a driver:) .*", done.stderr)
     if done.returncode == 0:
-        return done.stdout, None
+        return done.stdout, left_out, None
     ending = signal.strsignal(-done.returncode) if done.returncode < 0 else "error"
-    return "", "\n    ".join([str(ending), *done.stderr.strip().splitlines()[-6:]])
+    return "", left_out, "\n    ".join([str(ending), *done.stderr.strip().splitlines()[-6:]])
 
 
 def run(_arguments: argparse.Namespace) -> None:
@@ -49,11 +51,13 @@ def run(_arguments: argparse.Namespace) -> None:
         if name.startswith(RELEVANT_VARIABLES):
             print(f"{name}={value}")
 
-    listing, failure = _in_new_process("torch_ocl", "devices", "--json")
+    listing, left_out, failure = _in_new_process("torch_ocl", "devices", "--json")
     # Some drivers print lines of their own first.
     devices = json.loads("[" + ("\n" + listing).rpartition("\n[")[2]) if listing else []
     machine = look_at_machine(devices)
     print("Drivers:", ", ".join(machine.drivers) or "none")
+    for line in left_out:
+        print(line[0].upper() + line[1:])
     if failure:
         print(f"Listing the devices FAILED: {failure}")
     if devices:
@@ -61,7 +65,7 @@ def run(_arguments: argparse.Namespace) -> None:
 
     is_healthy = bool(devices)
     for index in range(len(devices)):
-        _, failure = _in_new_process("torch_ocl.cli.self_test", str(index))
+        *_, failure = _in_new_process("torch_ocl.cli.self_test", str(index))
         print(
             f"Self-test of ocl:{index}:", f"FAILED: {failure}" if failure else "passed", flush=True
         )

@@ -6,6 +6,7 @@
 #include "kernels/pointwise/elementwise.h"
 #include "kernels/reduction/reductions.h"
 #include "kernels/rows.h"
+#include "kernels/schedule_log.h"
 
 namespace ocl::kernels {
 namespace {
@@ -178,6 +179,7 @@ void attend(const Attention& attention, const View& out, const View& statistics)
     run("attention", sweep);
     return sums.add_parts();
   }
+  log_schedule("attention with split keys");
   Dims sizes = statistics.sizes;
   sizes.insert(0, sweep.schedule.splits);
   const Scratch part_statistics(out.device, statistics.dtype, sizes);

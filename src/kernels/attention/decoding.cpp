@@ -2,6 +2,7 @@
 
 #include "ir/statements.h"
 #include "kernels/loops/lanes.h"
+#include "kernels/schedule_log.h"
 
 namespace ocl::kernels {
 namespace {
@@ -163,6 +164,7 @@ class Decoder {
 }  // namespace
 
 void run_decoding_sweep(const char* name, const Sweep& sweep) {
+  log_schedule("attention for decoding");
   launch::launcher(sweep.attention.key.device)
       .run(name, sweep.grid(),
            launch::with(

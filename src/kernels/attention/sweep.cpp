@@ -30,8 +30,14 @@ SweepShape shape_of(Pass pass, const Attention& attention) {
 
 launch::Grid Sweep::grid() const {
   const SweepShape shape = shape_of(pass, attention);
-  return {shape.heads * ceil_div(shape.own, schedule.tile.own) * schedule.slices * schedule.splits,
-          schedule.tile.group_size};
+  const SweepTile& tile = schedule.tile;
+  const int64_t tiles = shape.heads * ceil_div(shape.own, tile.own) * schedule.slices;
+  // At most two products of each width, at half a matrix product's speed. Decoding waits for
+  // memory.
+  const int64_t rows = std::max<int64_t>(4 * int64_t{tile.own}, launch::kWorkPerElement);
+  const int64_t work = tiles * rows * shape.other * (shape.qk_width + shape.ov_width) *
+                       (shape.dtype == DType::F64 ? 32 : 1);
+  return {tiles * schedule.splits, tile.group_size, work};
 }
 
 Sweep::Staged Sweep::stage(launch::Arguments& arguments) const {

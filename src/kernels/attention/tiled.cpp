@@ -6,6 +6,7 @@
 #include "kernels/attention/slabs.cl.h"
 #include "kernels/attention/tensor_cores.cl.h"
 #include "kernels/attention/wgmma.cl.h"
+#include "kernels/schedule_log.h"
 #include "kernels/tuned/tensor_cores.h"
 
 namespace ocl::kernels {
@@ -193,6 +194,8 @@ void run_tiled_sweep(const char* name, const Sweep& sweep) {
   launch::Launcher& launcher = launch::launcher(sweep.attention.key.device);
   const bool scales_late = sweep.schedule.tile.uses_tensor_cores() && sweep.pass == Pass::Output &&
                            !sweep.attention.bias && static_cast<float>(sweep.attention.scale) > 0;
+  log_schedule(sweep.schedule.tile.uses_tensor_cores() ? "tensor cores attention"
+                                                       : "attention in tiles");
   launcher.run(name, sweep.grid(),
                launch::with(kDefinition, sweep, tensor_cores_of(launcher.target()), scales_late));
 }

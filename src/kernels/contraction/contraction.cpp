@@ -2,6 +2,7 @@
 
 #include "kernels/contraction/tiled.h"
 #include "kernels/rows.h"
+#include "kernels/schedule_log.h"
 #include "kernels/tuning/tuning.h"
 
 namespace ocl::kernels {
@@ -36,6 +37,7 @@ void deliver(Value sum, const Epilogue::Staged& epilogue, Accesses results) {
 }
 
 void contract_by_rows(const char* name, const Contraction& it, const Epilogue& epilogue) {
+  log_schedule("product by rows");
   rows(
       name, it.depth,
       [](Row& row, Access a, Accesses a_at, const Values& a_extents, Access b, Accesses b_at,
@@ -134,6 +136,7 @@ void contract_by_tiles(const char* name, const Contraction& it, const Epilogue& 
   };
   if (tiling.splits == 1) return multiply(results_of(it), epilogue, 0);
 
+  log_schedule("product with a split depth");
   const DType dtype = epilogue.alpha.dtype();
   const Scratch memory(it.out.device, dtype, {tiling.splits, it.out.count()});
   const View partials = orders.lay_out(memory.view(), it.out.sizes, tiling.splits);

@@ -1,5 +1,5 @@
 // A tile of a matrix product for each work-group. Slabs of both factors pass through local memory,
-// and each work-item keeps ITEM_ROWS x ITEM_COLUMNS sums in registers.
+// and each work-item keeps ITEM_ROWS x ITEM_COLUMNS sums in registers, with 4 or 8 columns.
 //
 // tiled.cpp supplies the sizes, the types and these plugs:
 //   row_begin(), row_end(), column_begin(), column_end(), depth_begin(), depth_end()
@@ -99,6 +99,28 @@
     ADD_TWO_ROWS(4 * i + 2, four.s2, four.s3, b[(d) % 2]) \
   }
 
+#if RESULT_LANES == 4
+#define STORE_VECTOR(row, column, four) store_result(row, column, four)
+#else
+#define STORE_VECTOR(row, column, four)                                 \
+  store_result(row, column, four.s0);                                   \
+  if (column + 1 < last_column) store_result(row, column + 1, four.s1); \
+  if (column + 2 < last_column) store_result(row, column + 2, four.s2); \
+  if (column + 3 < last_column) store_result(row, column + 3, four.s3)
+#endif
+
+// Mesa drops the pragma, and unrolls no loop with a long body. If such a loop indexed the sums,
+// they would live in memory all along. So this one stores the first, and moves the others up.
+#define STORE_COLUMNS(j)                                                    \
+  EACH(i, ITEM_ROWS) {                                                      \
+    const Index column = first_column + own_column + j * 4 * ITEMS_ACROSS;  \
+    const Index row = first_row + own_row + i / 4 * 4 * ITEMS_DOWN + i % 4; \
+    if (row < last_row && column < last_column) {                           \
+      STORE_VECTOR(row, column, sums[0][j]);                                \
+    }                                                                       \
+    EACH(n, ITEM_ROWS - 1) sums[n][j] = sums[n + 1][j];                     \
+  }
+
 KERNEL {
   local Element slab_a[2][TILE_DEPTH][TILE_ROWS + PADDING] __attribute__((aligned(32)));
   local Element slab_b[2][TILE_DEPTH][TILE_COLUMNS + PADDING] __attribute__((aligned(32)));
@@ -142,22 +164,10 @@ KERNEL {
 #endif
   }
 
-  EACH(j, VECTORS) {
-    const Index column = first_column + own_column + j * 4 * ITEMS_ACROSS;
-    EACH(i, ITEM_ROWS) {
-      const Index row = first_row + own_row + i / 4 * 4 * ITEMS_DOWN + i % 4;
-      if (row < last_row && column < last_column) {
-#if RESULT_LANES == 4
-        store_result(row, column, sums[i][j]);
-#else
-        store_result(row, column, sums[i][j].s0);
-        if (column + 1 < last_column) store_result(row, column + 1, sums[i][j].s1);
-        if (column + 2 < last_column) store_result(row, column + 2, sums[i][j].s2);
-        if (column + 3 < last_column) store_result(row, column + 3, sums[i][j].s3);
+  STORE_COLUMNS(0);
+#if VECTORS > 1
+  STORE_COLUMNS(1);
 #endif
-      }
-    }
-  }
   // PoCL 3.1 can take a branch that ends a kernel for uniform.
   barrier(CLK_LOCAL_MEM_FENCE);
   end_kernel();

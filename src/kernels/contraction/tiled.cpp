@@ -5,6 +5,7 @@
 #include "kernels/contraction/mma.cl.h"
 #include "kernels/contraction/slabs.cl.h"
 #include "kernels/contraction/wgmma.cl.h"
+#include "kernels/schedule_log.h"
 #include "kernels/tuned/plugs.h"
 #include "kernels/tuned/tensor_cores.h"
 
@@ -183,7 +184,11 @@ void run_tiled(const char* name, launch::Launcher& launcher, TiledProduct produc
   const Target& target = launcher.target();
   // Only NVIDIA's GPUs are known to have the registers; Intel's compiler spills for an Arc.
   const bool reads_ahead = target.inline_ptx;
-  launcher.run(name, {groups.count(), target.is_cpu() ? 1 : tile.gpu_group_size()},
+  // Sums of 8 bytes take up to 32 times as long.
+  const int64_t work = groups.count() * tile.rows * tile.columns * ceil_div(depth, tiling.splits) *
+                       (byte_size(product.epilogue.alpha.dtype()) > 4 ? 32 : 1);
+  log_schedule(tile.uses_tensor_cores() ? "tensor cores product" : "product in tiles");
+  launcher.run(name, {groups.count(), target.is_cpu() ? 1 : tile.gpu_group_size(), work},
                launch::with(kDefinition, product.a, product.b, product.result, product.epilogue,
                             groups, product.split_stride, launch::Constant{tile}, target.style,
                             tensor_cores_of(target), reads_ahead));

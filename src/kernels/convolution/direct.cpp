@@ -1,5 +1,6 @@
 #include "kernels/convolution/direct.h"
 
+#include "ir/c_math.h"
 #include "ir/math.h"
 #include "kernels/contraction/matrix.h"
 #include "kernels/loops/walk.h"
@@ -32,7 +33,7 @@ Value any_is_not_finite(const Strided::Staged& tensor, const Values& start, cons
   return loop({0, count_of(box), 1, 1}, {constant(DType::Bool, false)},
               [&](Value i, const Values& found) {
                 const Value element = tensor.load(tensor.offset(place_in_box(start, i, box)));
-                return Values{found[0] | is_not_finite(element)};
+                return Values{found[0] | ~math::is_finite(element)};
               })[0];
 }
 
@@ -85,8 +86,6 @@ bool reaches_outside(const Layer& layer) {
 }
 
 }  // namespace
-
-Value is_not_finite(Value x) { return math::is_nan(x) | math::is_inf(x); }
 
 DirectSum::Staged DirectSum::stage(launch::Arguments& arguments) const {
   const Convolution& it = layer.geometry;

@@ -8,8 +8,6 @@
 // and only the others need to be summed again.
 namespace ocl::kernels {
 
-Value is_not_finite(Value x);
-
 // One element of a layer's result, without its bias, from exactly the terms that it has.
 struct DirectSum {
   struct Staged {

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "ir/c_math.h"
 #include "ir/math.h"
 #include "kernels/contraction/matmul.h"
 #include "kernels/convolution/direct.h"
@@ -116,7 +117,7 @@ void spread_tiles(const Points& points, const Tiles& tiles) {
 
 Value is_spoiled(const Values& sums) {
   // One test for all: their sum is finite only if each is.
-  return is_not_finite(std::accumulate(sums.begin() + 1, sums.end(), sums[0], math::add));
+  return ~math::is_finite(std::accumulate(sums.begin() + 1, sums.end(), sums[0], math::add));
 }
 
 void gather_tiles(const Points& points, const Tiles& tiles) {

@@ -1,6 +1,7 @@
 #include "kernels/copying/transpose.h"
 
 #include "kernels/loops/walk.h"
+#include "kernels/schedule_log.h"
 
 namespace ocl::kernels {
 namespace {
@@ -229,8 +230,11 @@ bool map_in_tiles(const char* name, const Operands& operands, const launch::Clos
   launch::Launcher& launcher = launch::launcher(operands.device());
   const Target& target = launcher.target();
   const Axis planes(operands, shape, memory_order(operands, shape, remaining, Kind::Write));
+  log_schedule("copy in tiles");
   const auto run = [&](auto schedule) {
-    launcher.run(name, {planes.count() * rows->blocks * columns->blocks, group_size_for(target)},
+    launcher.run(name,
+                 {planes.count() * rows->blocks * columns->blocks, group_size_for(target),
+                  product(shape) * launch::kWorkPerElement},
                  launch::with(schedule, operands, planes, *rows, *columns, body));
   };
   if (target.is_cpu()) {

@@ -137,8 +137,9 @@ void HeldRows::run(const char* name, const Operands& operands, const Walk& rows,
   };
   launch::Launcher& launcher = launch::launcher(operands.device());
   const int group_size = group_size_for(launcher.target());
+  const int64_t work = rows.axis.count() * elements.axis.count() * launch::kWorkPerElement;
   launcher.run(
-      name, {ceil_div(rows.units(), group_size / members), group_size},
+      name, {ceil_div(rows.units(), group_size / members), group_size, work},
       launch::with(kDefinition, operands, rows, elements, launch::Constant{*this}, program));
 }
 

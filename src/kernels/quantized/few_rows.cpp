@@ -9,7 +9,7 @@ void redo_unless_finite(const QuantizedProduct::Staged& it, Value row, Value col
                         const std::function<Value(Value k)>& activation) {
   using namespace ir;
   if (it.bits != 4) return;
-  when(~is_finite(result), [&] {
+  when(~math::is_finite(result), [&] {
     const auto add_term = [&](Value k, const Values& sum) {
       const Value pair = cast(load(it.weights, column * it.weight_stride + (k >> 1)), DType::I32);
       const Value level = select(eq(k & 1, 0), pair >> 4, pair & 15) - kInt4Centre;

@@ -3,6 +3,7 @@
 #include "kernels/pointwise/elementwise.h"
 #include "kernels/quantized/few_rows.h"
 #include "kernels/reduction/reductions.h"
+#include "kernels/schedule_log.h"
 
 // A work-item computes a few columns at a time, with the lanes of its vectors along the depth. The
 // activations are first widened, and put in the order in which the weights come out of their bytes.
@@ -131,6 +132,7 @@ void multiply_few_rows_on_cpu(const QuantizedProduct& product) {
   }
   const int64_t columns_per_item =
       round_up(ceil_div(product.columns(), kItemsPerCore * target.compute_units), kMostColumns);
+  log_schedule("cpu quantized few rows");
   launch::launcher(device).run(
       "quantized_matmul", {ceil_div(product.columns(), columns_per_item), 1},
       launch::with(kOnCpu, product, x.view().buffer(), group_sums.view().buffer(), groups,

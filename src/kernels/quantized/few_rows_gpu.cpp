@@ -5,6 +5,7 @@
 #include "kernels/loops/walk.h"
 #include "kernels/quantized/few_rows.h"
 #include "kernels/reduction/group_sum.h"
+#include "kernels/schedule_log.h"
 
 // A work-group computes kColumns results of each row, and its work-items share the depth. A fast
 // GPU can issue only about four instructions in the time that it fetches an int4 weight, so:
@@ -203,8 +204,12 @@ void multiply_few_rows_on_gpu(const QuantizedProduct& product) {
   const int size = std::min(kLargestGroup, group_size_for(product.out.target()));
   const int64_t log_steps_per_group =
       std::countr_zero<uint64_t>(product.group_size() / step_length);
+  constexpr int64_t kWorkPerWeight = 32;  // to fetch, decode and use it
+  const int64_t work = product.row_blocks() * product.columns() * product.depth() * kWorkPerWeight;
+  log_schedule("gpu quantized few rows");
   launch::launcher(product.out.device)
-      .run("quantized_matmul", {product.row_blocks() * ceil_div(product.columns(), kColumns), size},
+      .run("quantized_matmul",
+           {product.row_blocks() * ceil_div(product.columns(), kColumns), size, work},
            launch::with(kOnGpu, product, product.x.buffer(), steps, log_steps_per_group,
                         Number(1).to(DType::F32)));
 }

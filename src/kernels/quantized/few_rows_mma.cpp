@@ -4,6 +4,7 @@
 #include "kernels/contraction/tiles.h"
 #include "kernels/quantized/few_rows.h"
 #include "kernels/quantized/mma.cl.h"
+#include "kernels/schedule_log.h"
 #include "kernels/tuned/plugs.h"
 #include "kernels/tuned/tensor_cores.h"
 
@@ -89,6 +90,7 @@ void multiply_few_rows_on_tensor_cores(const QuantizedProduct& product) {
   const auto row_blocks = static_cast<int>(std::bit_ceil<uint64_t>(ceil_div(product.rows(), 8)));
   const Shape shape = {words, std::countr_zero<unsigned>(words_per_group / words), row_blocks};
   launch::Launcher& launcher = launch::launcher(product.out.device);
+  log_schedule("tensor cores quantized few rows");
   launcher.run("quantized_matmul", {ceil_div(product.columns(), int64_t{16} * kBlocks), kGroupSize},
                launch::with(kOnTensorCores, product, product.x.buffer(), launch::Constant{shape},
                             tensor_cores_of(launcher.target())));

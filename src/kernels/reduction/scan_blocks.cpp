@@ -125,7 +125,9 @@ void run(const char* name, const Reducer& reducer, const View& out, const View& 
                    memory_order(operands, in.sizes, ~DimSet().set(dim), Operand::Kind::Read));
   const int64_t blocks = totals.sizes[dim];
   launch::launcher(operands.device())
-      .run(name, {lines.count() * blocks, group_size_for(in.target())},
+      .run(name,
+           {lines.count() * blocks, group_size_for(in.target()),
+            in.count() * launch::kWorkPerElement},
            launch::with(kDefinition, operands, lines,
                         Dims{out.strides[dim], in.strides[dim], totals.strides[dim]}, in.sizes[dim],
                         launch::Divisor{blocks}, launch::Constant{&reducer}, as, only_totals));

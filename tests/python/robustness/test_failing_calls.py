@@ -10,7 +10,7 @@ from torch_ocl import _C
 
 OUT_OF_RESOURCES, OUT_OF_HOST_MEMORY = -5, -6
 AT_DISCOVERY = ["clGetPlatformIDs", "clGetPlatformInfo", "clGetDeviceIDs", "clGetDeviceInfo"]
-AT_BUILDS = ["clCreateProgramWithSource", "clGetProgramInfo"]
+AT_BUILDS = ["clCreateProgramWithSource", "clGetProgramInfo", "clGetKernelWorkGroupInfo"]
 AT_OPENING = [
     "clCreateContext",
     "clCreateCommandQueue",
@@ -127,7 +127,9 @@ def test_at_work(function):
             assert count_references() == references
     print(failures)
     """
-    assert int(run_work(code, function, None)) > 0
+    # Mesa's own queues are neither mapped nor profiled.
+    is_avoided = "map" in function.lower() or "Profiling" in function
+    assert int(run_work(code, function, None, LAYER_DISGUISE="integrated" * is_avoided)) > 0
 
 
 AFTER_OPENING = "    print(survives({}, True), layer().live_references())"
@@ -158,7 +160,7 @@ def test_at_builds(function, tmp_path):
         assert layer().live_references() == references
         assert x.neg_().tolist() == [-1] * 64
     """
-    run(code, TORCH_OCL_CACHE_DIR=tmp_path, TORCH_OCL_PROBE=0)
+    run(code, TORCH_OCL_CACHE_DIR=tmp_path, TORCH_OCL_PROBE=0, LAYER_DISGUISE="rx580")
 
 
 def test_at_fetching_the_log_of_a_failed_build(tmp_path):

@@ -7,6 +7,7 @@ from faults import run
     ("name", "valid"),
     [
         ("TORCH_OCL_DEVICE_ORDER", "fastest, platform"),
+        ("TORCH_OCL_DRIVER", "vendor, mesa, all"),
         ("TORCH_OCL_VISIBLE_DEVICES", "device numbers"),
         ("TORCH_OCL_DISABLE", "fp64, fp16, denormals"),
         ("TORCH_OCL_LOG", "1, devices, builds"),

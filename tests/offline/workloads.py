@@ -1,0 +1,76 @@
+"""What is run on a fake GPU, only for its kernels to be built: what it reads back means nothing."""
+
+import argparse
+import functools
+import sys
+from pathlib import Path
+
+import torch
+
+from torch_ocl.cli.check.cases import CASES, run_case
+
+TESTS = Path(__file__).parents[1]
+sys.path += [str(TESTS / "conformance"), str(TESTS / "python"), str(TESTS.parent / "examples")]
+
+DTYPES = "float32 float16 bfloat16 float64 complex64 int64 int32 int8 uint8 bool"
+# With these a driver has failed before.
+MORE_OPERATORS = "sin randn lgamma floor_divide remainder index_add scatter_reduce.amax"
+
+
+def operators():
+    import module_cases
+    import op_cases
+    import optimizer_cases
+    from placement import Place
+
+    quick = (TESTS / "conformance/quick.txt").read_text().split()
+    names = {*quick, *MORE_OPERATORS.split()}
+    dtypes = [getattr(torch, name) for name in DTYPES.split()]
+    options = argparse.Namespace(samples=1, no_forms=True)
+
+    def run(case):
+        for trial in case.trials():
+            if not trial.raises:
+                trial.run(Place("ocl"))
+
+    for suite in (op_cases, module_cases, optimizer_cases):
+        for case in suite.cases(dtypes, options):
+            if case.name in names:
+                yield f"{case.name}.{case.key[2]}", functools.partial(run, case)
+
+
+def models():
+    import zoo
+
+    def train(build):
+        model, batch = build()
+        model.to("ocl").train()(**zoo.to_ocl(batch))["loss"].backward()
+        torch.optim.AdamW(model.parameters()).step()
+
+    for build in zoo.MODELS:
+        yield build.__name__, functools.partial(train, build)
+
+
+def real_sizes():
+    for name in CASES:
+        yield name, functools.partial(run_case(name, "ocl"), "ocl", None)
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("groups", nargs="+")
+    groups = parser.parse_args().groups
+    print(f"device: {torch.ocl.get_device_name()}", flush=True)
+    for group in (operators, models, real_sizes):
+        for name, work in group() if group.__name__ in groups else ():
+            torch.manual_seed(0)
+            try:
+                work()
+                torch.ocl.synchronize()
+            except Exception as error:
+                print(f"error: {name}: {error!r}"[:300], flush=True)
+    print(f"built: {torch.ocl.compile_count()}")
+
+
+if __name__ == "__main__":
+    main()
