@@ -1,6 +1,7 @@
 #include "graph/indices.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "graph/module/sizes.h"
@@ -75,10 +76,20 @@ Expr build(const Polynomial& polynomial) {
   return total == nullptr ? index(0) : total;
 }
 
+bool holds_quotient(const Factors& term) {
+  return std::ranges::any_of(term,
+                             [](Expr it) { return it->is_call("floor_divide") && !it->is_size; });
+}
+
 // As one factor, if it has more terms or a long one. The maximum of x and x is never expanded.
+// A modulo is a difference, so nested ones have coefficients that grow and cancel, and would wrap.
 Polynomial expand_up_to(Expr x, size_t most_terms) {
   Polynomial terms = expand(x);
-  const auto is_long = [](const auto& term) { return term.first.size() > kMostFactors; };
+  const auto is_long = [](const auto& term) {
+    return term.first.size() > kMostFactors ||
+           (holds_quotient(term.first) &&
+            std::abs(static_cast<double>(term.second)) > kLargestCoefficient);
+  };
   if (terms.size() <= most_terms && std::ranges::none_of(terms, is_long)) return terms;
   return {{{verbatim("maximum", x, x)}, 1}};
 }
@@ -138,6 +149,10 @@ Expr divide_down(Expr a, Expr b) {
     if (remainder.empty() || known(is_within(build(remainder), b)) == 1) return build(quotient);
   }
   const auto [quotient, remainder] = split(expand(a), expand(b), false);
+  // Where terms cancel, a part of the sum may wrap though the whole does not.
+  if (std::ranges::any_of(remainder, holds_quotient, &Polynomial::value_type::first)) {
+    return verbatim("floor_divide", a, b);
+  }
   return add(build(quotient), verbatim("floor_divide", build(remainder), b));
 }
 

@@ -44,6 +44,11 @@ class Refusals {
       throw BuildError(found->second);
   }
 
+  void clear() {
+    const std::lock_guard lock(mutex_);
+    errors_.clear();
+  }
+
  private:
   std::mutex mutex_;
   std::map<std::string, BuildError> errors_;
@@ -194,5 +199,7 @@ std::unique_ptr<Kernel> build(std::string_view name, const codegen::Program& pro
     throw KernelRefused(refusal);
   }
 }
+
+void forget_refusals() { refusals().clear(); }
 
 }  // namespace ocl::launch

@@ -19,4 +19,6 @@ inline thread_local std::function<void(const codegen::Program&)> on_build;
 std::unique_ptr<runtime::Kernel> build(std::string_view name, const codegen::Program& program,
                                        const runtime::Device& device);
 
+void forget_refusals();
+
 }  // namespace ocl::launch

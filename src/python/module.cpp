@@ -3,6 +3,7 @@
 #include <torch/csrc/Generator.h>
 #include <torch/csrc/utils/pybind.h>
 
+#include "launch/build.h"
 #include "launch/counters.h"
 #include "launch/targets.h"
 #include "python/addresses.h"
@@ -109,6 +110,11 @@ PYBIND11_MODULE(_C, module) {
   module.def("launch_count", [] { return launch::counters.launches.load(); });
   module.def("kernel_count", [] { return launch::counters.kernels.load(); });
   module.def("compile_count", [] { return launch::counters.compiles.load(); });
+  // So that one process can test many refusals. No replay may exist.
+  module.def("forget_kernels", [](int device) {
+    launch::launcher(device).retarget(launch::target_for(runtime::device_info(device)));
+    launch::forget_refusals();
+  });
 
   let_signals_interrupt();
   bind_kernel_errors(module);

@@ -21,9 +21,9 @@ std::string log_of(const cl::Program& program, const cl::Device& device) try {
 constexpr float kLeastRate = 16e9F;
 
 // freedreno lowers the limit for a kernel with many registers. NVIDIA's driver states 256 for
-// kernels that run with more, so only Mesa is asked.
+// kernels that run with more, and early releases of rusticl 32, so only later ones are asked.
 void check_group_size(const cl::Kernel& kernel, const Connection& connection) {
-  if (!connection.info.is_on_mesa()) return;
+  if (!connection.info.is_on_mesa() || connection.info.driver_major_version() < 24) return;
   const size_t needed =
       kernel.getWorkGroupInfo<CL_KERNEL_COMPILE_WORK_GROUP_SIZE>(connection.device)[0];
   const size_t most = kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(connection.device);

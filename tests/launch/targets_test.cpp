@@ -19,7 +19,7 @@ TEST(Targets, KnowTheOtherFaultsOfEachDriver) {
   const auto of = [](const char* platform, const char* name) {
     return runtime::known_faults({.name = name, .platform = platform, .driver_version = "22"});
   };
-  const DriverFaults llvmpipe = of("rusticl", "llvmpipe");
+  const DriverFaults llvmpipe = of("rusticl", "llvmpipe (LLVM 15.0.6, 256 bits)");
   const DriverFaults radeon = of("rusticl", "AMD Radeon R9 Fury Series");
   const DriverFaults pocl = of("Portable Computing Language", "pthread");
   EXPECT_TRUE(llvmpipe.crashes_on_byte_select && !radeon.crashes_on_byte_select);

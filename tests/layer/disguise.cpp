@@ -80,6 +80,7 @@ cl_int device_info(cl_device_id device, cl_device_info name, size_t size, void* 
     case CL_DEVICE_TYPE: return answer.number<cl_device_type>(CL_DEVICE_TYPE_GPU);
     case CL_DEVICE_HOST_UNIFIED_MEMORY:
       return answer.number(static_cast<cl_bool>(gpu.is_integrated));
+    case CL_DRIVER_VERSION: return answer.text("26.1");
     case CL_DEVICE_NAME: return answer.text(gpu.name);
     case CL_DEVICE_OPENCL_C_VERSION: return answer.text(gpu.language);
     case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return answer.number(gpu.largest_buffer);

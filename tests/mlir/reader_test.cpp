@@ -130,8 +130,8 @@ TEST(MlirReader, DecodesConstants) {
 }
 
 TEST(MlirReader, ErrorsGiveThePlaceAndTheOperation) {
-  expect_refusal("\n %a = arith.constant 1 : i32\n %b = arith.addi %a, %a i32 ; ",
-                 "m.mlir:3:29: in 'arith.addi': expected ':', found ';'");
+  expect_refusal("\n %a = arith.constant 1 : i32\n %b = arith.addi %a, %a ; ",
+                 "m.mlir:3:25: in 'arith.addi': expected ':', found ';'");
   expect_refusal("%b = arith.negf %a : f32", "m.mlir:1:17: %a is not defined");
   expect_refusal("%b = arith.negf %b : f32", "%b is used before it is defined");
   expect_refusal("new.thing", "in 'new.thing': this operation is not supported");

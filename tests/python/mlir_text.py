@@ -12,6 +12,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples" / "mlir"
 NAMES = {
     torch.bool: "i1",
     torch.int8: "i8",
+    torch.int16: "i16",
     torch.int32: "i32",
     torch.int64: "i64",
     torch.float16: "f16",

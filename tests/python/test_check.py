@@ -49,9 +49,11 @@ def test_a_driver_that_computes_wrongly_is_found(tmp_path):
 @pytest.mark.parametrize("change", [1e-3, torch.nan, torch.inf])
 def test_one_wrong_element_among_many_is_found(change):
     x = torch.randn(100_000)
+    changed = x.clone()
+    changed[7] += change
 
     def results(device, least):
-        return [x.to(least) if device == "cpu" else x.index_add(0, torch.tensor(7), torch.tensor(change))]
+        return [x.to(least) if device == "cpu" else changed]
 
     assert "1 elements differ, the first at [7]" in difference(results, "ocl")
 

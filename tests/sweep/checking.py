@@ -42,7 +42,7 @@ def _index_bounds(operator, name, arguments):
             return [arguments["weight"]["shape"][0]]
         case "index" | "index_put" | "_index_put_impl" | "_unsafe_index", "indices":
             return arguments["self"]["shape"]
-        case _, "index":
+        case _, "index" if is_tensor(arguments[name]):
             return [arguments["self"]["shape"][arguments["dim"]]]
         case _, "target" if operator.startswith("nll_loss"):
             return [arguments["self"]["shape"][1]]
@@ -131,6 +131,9 @@ def _run(inputs, device, least):
     pairs = zip(_tensors(arguments), gradients["wanted"], strict=False)
     leaves = [tensor.requires_grad_() for tensor, is_wanted in pairs if is_wanted]
     results = operator(**arguments)
+    if "output_mask" in arguments:  # the CPU may return more than it is asked for
+        pairs = zip(results, arguments["output_mask"], strict=True)
+        results = [result for result, is_wanted in pairs if is_wanted]
     results = _tensors(results)
     if leaves:
         given = inputs.place(gradients["given"], device, least)

@@ -1,4 +1,4 @@
-"""Keeps the rounding of explicit casts, which Inductor drops from a chain of two."""
+"""Keeps roundings that Inductor drops: in a chain of two casts, and of a number that is compared."""
 
 import functools
 from collections.abc import Callable
@@ -6,6 +6,31 @@ from typing import Any
 
 import torch
 from torch._inductor.fx_passes import joint_graph
+
+COMPARISONS = {
+    getattr(torch.ops.aten, name).Scalar: getattr(torch.ops.aten, name).Tensor
+    for name in ("eq", "ne", "lt", "le", "gt", "ge")
+}
+
+
+def round_compared_number(node: Any) -> None:
+    """Eager mode compares in the tensor's type, and Inductor a dynamic number in float32."""
+    tensor, number = node.args
+    given = tensor.meta["val"]
+    if not isinstance(number, torch.fx.Node) or given.dtype not in (torch.half, torch.bfloat16):
+        return
+
+    def add(operator: Any, dtype: torch.dtype, /, *arguments: Any, **named: Any) -> torch.fx.Node:
+        added: torch.fx.Node = node.graph.call_function(operator, arguments, named)
+        with given.fake_mode:
+            added.meta["val"] = given.new_empty((), dtype=dtype)
+        return added
+
+    with node.graph.inserting_before(node):
+        options = {"dtype": torch.float32, "device": given.device}
+        wide = add(torch.ops.aten.full.default, torch.float32, [], number, **options)
+        narrow = add(torch.ops.prims.convert_element_type.default, given.dtype, wide, given.dtype)
+    node.target, node.args = COMPARISONS[node.target], (tensor, narrow)
 
 
 def _rounds(match: Any) -> bool:

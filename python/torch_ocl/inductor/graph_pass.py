@@ -11,7 +11,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.utils._pytree import tree_leaves
 
 from torch_ocl import _C, ocl
-from torch_ocl.inductor import attention, convolutions, division, products, repeated_heads
+from torch_ocl.inductor import attention, casts, convolutions, division, products, repeated_heads
 from torch_ocl.inductor.program import TYPE_NAMES
 
 aten = torch.ops.aten
@@ -83,6 +83,8 @@ def _route(node: Any, tensors: list[torch.Tensor]) -> None:
         node.target = products.TWINS[node.target]
     elif node.target is aten.div.Tensor_mode:
         division.redirect(node)
+    elif node.target in casts.COMPARISONS:
+        casts.round_compared_number(node)
     elif node.target is attention.FORWARD:
         repeated_heads.share(node)
 

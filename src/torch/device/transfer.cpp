@@ -49,11 +49,37 @@ void move_bits(const Tensor& destination, const Tensor& source) {
   kernels::copy(raw_view(destination), raw_view(source));
 }
 
+// False if the driver refuses the kernel, which counts as a fallback.
+bool try_to_move_bits(const Tensor& destination, const Tensor& source) try {
+  with_plain_retry([&] { move_bits(destination, source); });
+  return true;
+} catch (const Unsupported& unsupported) {
+  note_fallback("aten::copy_", unsupported.what());
+  return false;
+}
+
+// From its first element to its last, gaps included. That can be transferred without a kernel.
+Tensor span_of(const Tensor& tensor) {
+  const size_t length = at::detail::computeStorageNbytes(tensor.sizes(), tensor.strides(), 1);
+  return tensor.as_strided({static_cast<int64_t>(length)}, {1});
+}
+
+void download(const Tensor& destination, const Tensor& source, bool non_blocking = false);
+
+// A copy of the whole span on the host, with the tensor's own strides.
+Tensor download_span(const Tensor& tensor) {
+  const Tensor span = span_of(tensor);
+  const Tensor host = dense_like(span, c10::kCPU);
+  download(host, span);
+  return host.as_strided(tensor.sizes(), tensor.strides());
+}
+
 void upload(const Tensor& destination, const Tensor& source, bool non_blocking = false) {
   if (!destination.is_non_overlapping_and_dense()) {
     const Tensor dense = dense_like(destination, destination.device());
     upload(dense, source, non_blocking);
-    return move_bits(destination, dense);
+    if (try_to_move_bits(destination, dense)) return;
+    return upload(span_of(destination), span_of(download_span(destination).copy_(source)));
   }
   await_downloads(source.const_data_ptr());
   runtime::Queue& queue = runtime::device(destination.get_device()).queue();
@@ -69,11 +95,12 @@ void upload(const Tensor& destination, const Tensor& source, bool non_blocking =
   queue.upload(address, bytes.const_data_ptr(), bytes.nbytes());
 }
 
-void download(const Tensor& destination, const Tensor& source, bool non_blocking = false) {
+void download(const Tensor& destination, const Tensor& source, bool non_blocking) {
   if (!source.is_non_overlapping_and_dense()) {
     const Tensor dense = dense_like(source, source.device());
-    move_bits(dense, source);
-    return download(destination, dense, non_blocking);
+    if (try_to_move_bits(dense, source)) return download(destination, dense, non_blocking);
+    destination.copy_(download_span(source));
+    return;
   }
   launch::Launcher& launcher = launch::launcher(source.get_device());
   const runtime::Address address = address_of(source);

@@ -199,7 +199,7 @@ def test_a_bad_index_raises_and_stores_nothing():
         x[places] = 1.0
 
     memory = torch.zeros(12, device="ocl")
-    with pytest.raises(IndexError, match=r"fused_index_.*index 7 is out of bounds"):  # noqa: PT012
+    with pytest.raises(RuntimeError, match=r"fused_index_.*index 7 is out of bounds"):  # noqa: PT012
         put(memory[:5], torch.tensor([1, 7, -1], device="ocl"))
         torch.ocl.synchronize()
     assert memory.nonzero().flatten().tolist() == [1, 4]

@@ -43,7 +43,7 @@ def test_a_replay_runs_no_python_and_keeps_earlier_results():
 
     x, place = sample(7, 12).to("ocl"), torch.tensor([6]).to("ocl")
     assert launches_of(compiled, x, *on_device, place) >= calls[0]
-    with pytest.raises(IndexError, match="index 6 is out of bounds"):
+    with pytest.raises(RuntimeError, match="index 6 is out of bounds"):
         torch.ocl.synchronize()
 
 

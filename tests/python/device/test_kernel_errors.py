@@ -111,7 +111,7 @@ def into_file(write, mode="wb"):
 def save_traced(tensor, path):
     layer = torch.nn.Linear(4, 1)
     layer.register_buffer("kept", tensor)
-    torch.jit.script(layer).save(path)
+    torch.jit._script.script(layer).save(path)
 
 
 WRITERS = {

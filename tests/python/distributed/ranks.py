@@ -94,7 +94,7 @@ def every_type_moves(rank):
             values = [x for part in parts for x in part.cpu().view(-1).tolist()]
             assert values == [0, 1, 1][: len(values)], name
     with pytest.raises(RuntimeError, match="same dtype"):
-        dist.all_gather([on_device(0), on_device(0)], torch.zeros(1, dtype=torch.int32).ocl())
+        dist.group.WORLD.allgather([[on_device(0), on_device(0)]], [torch.zeros(1).int().ocl()])
 
 
 def every_type_adds(rank):

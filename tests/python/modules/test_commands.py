@@ -107,7 +107,7 @@ def test_dumps(tmp_path):
     dump = command("compile", LAYER, "-o", tmp_path / "a.oclm", "--print-ir-after=fusion").stderr
     assert "constant of 24 bytes" in dump
     assert dump.count("compute") == 1
-    assert "void matmul_maximum_kernel(" in command("compile", LAYER, "--emit=opencl").stdout
+    assert "void matmul_maximumf_kernel(" in command("compile", LAYER, "--emit=opencl").stdout
 
 
 def test_an_overflow_is_found_with_its_line(tmp_path):

@@ -1,5 +1,6 @@
 """Loops are unrolled, and their long chains cut into kernels."""
 
+import pytest
 import torch
 from mlir_text import check
 
@@ -34,16 +35,18 @@ def test_nested_loops_in_a_sum(tmp_path):
     check(tmp_path, body, [x], [x.sum(1).int() * 2001])
 
 
-def test_a_long_chain_of_reshapes_and_transposes(tmp_path):
-    x = torch.arange(35.0)
+@pytest.mark.parametrize(("rows", "columns"), [(5, 7), (301, 997)])
+def test_a_long_chain_of_reshapes_and_transposes(rows, columns, tmp_path):
+    x = torch.arange(rows * columns).float()
     step = """
         %rows = tensor.expand_shape %v [[0, 1]] output_shape [5, 7] : !a into tensor<5x7xf32>
         %empty = tensor.empty() : tensor<7x5xf32>
         %turned = linalg.transpose ins(%rows : tensor<5x7xf32>) outs(%empty : tensor<7x5xf32>)
             permutation = [1, 0]
         %w = tensor.collapse_shape %turned [[0, 1]] : tensor<7x5xf32> into !a"""
+    step = step.replace("5", "{0}").replace("7", "{1}").format(rows, columns)
     body = "%x = tensor.cast %a : !a to !a\n" + loops(10, 15, "!a", step)
     expected = x
     for _ in range(150):
-        expected = expected.view(5, 7).T.flatten()
+        expected = expected.view(rows, columns).T.flatten()
     check(tmp_path, body + "%r = tensor.cast %y : !a to !a", [x], [expected])

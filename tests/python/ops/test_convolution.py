@@ -87,6 +87,34 @@ def test_a_nan_spoils_only_its_own_windows():
     assert torch.equal(out.isnan(), spoiled)
 
 
+@pytest.mark.parametrize("spoiled", ["input", "weight", "gradient"])
+@pytest.mark.parametrize("name", ["winograd", "stem"])
+def test_an_infinity_stays_one(name, spoiled):
+    convolve, shape, weight_shape, options = CASES[name]
+    x, weight = torch.ones(shape), torch.ones(weight_shape)
+    tensors = {"input": x, "weight": weight, "gradient": convolve(x, weight, **options)}
+    tensors[spoiled][1, 2, -3, -2] = torch.inf
+
+    def results(x, weight, gradient):
+        out = convolve(x.requires_grad_(), weight.requires_grad_(), **options)
+        return [it.cpu() for it in (out, *torch.autograd.grad(out, (x, weight), gradient))]
+
+    actual = results(*(it.to("ocl") for it in tensors.values()))
+    # All terms are positive. A huge number is never multiplied by padding, as the CPU's infinity is.
+    huge = results(*(it.double().clamp(max=1e100) for it in tensors.values()))
+    for ours, exact in zip(actual, huge, strict=True):
+        # Whether padding times an infinity is NaN differs between PyTorch's own kernels.
+        is_settled = (exact > 1e99) | ours.isfinite()
+        torch.testing.assert_close(ours[is_settled], exact.float()[is_settled])
+    assert actual[{"input": 0, "weight": 1, "gradient": 1}[spoiled]].isnan().sum() == 0
+
+
+@pytest.mark.parametrize("taps", [5, 7, 9])
+def test_a_depthwise_layer_with_many_guarded_loads(taps):
+    tensors = sample(1, 2, 16, 16), sample(2, 1, taps, taps)
+    check_against_float64(lambda *t: F.conv2d(*t, padding=taps // 2, groups=2), *tensors, grad=True)
+
+
 def test_an_infinity_reaches_only_the_gradients_of_taps_that_see_it():
     _, shape, weight_shape, options = CASES["few_outputs"]
     x, grad_out = sample(*shape), torch.ones(shape[0], weight_shape[0], *shape[2:])

@@ -100,3 +100,9 @@ def test_histc_counts_integers():
 
 def test_histc_holds_its_upper_bound_and_drops_the_rest():
     check(lambda x: x.histc(8, -1, 3), torch.cat([torch.tensor(SPECIAL), sample(999)]))
+
+
+def test_a_long_cumsum_keeps_its_small_terms():
+    check(lambda x: x.cumsum(0), torch.ones(20_000_000))
+    after_a_large_one = torch.ones(3, 5000).index_fill(1, torch.tensor(0), 2.0**25)
+    check(lambda x: (x.cumsum(1), x.T.contiguous().cumsum(0)), after_a_large_one)

@@ -65,7 +65,7 @@ def products(draw):
 
 
 def convolutions(draw):
-    # An infinity may become NaN in Winograd's method, and the CPU multiplies NaN by its padding.
+    # No special values: the CPU multiplies NaN by its padding.
     rank, palette = draw.pick(2, 1, 3), draw.pick(ORDINARY, TIED)
     x = _images(draw, rank, palette)
     groups = draw.pick(1, max(x.shape[1], 1))

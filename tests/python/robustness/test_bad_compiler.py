@@ -1,5 +1,7 @@
+import contextlib
 import re
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -41,6 +43,27 @@ def test_a_hang_is_survived(bad):
     done = run(NEGATE, **bad, LAYER_COMPILER="hangs", TORCH_OCL_PROBE_SECONDS=1)
     assert done.out.startswith(ON_THE_CPU)
     assert "had not ended after 1 s" in done.err
+
+
+def test_a_probe_that_hangs_ends_with_its_parent(bad):
+    code = """
+        import pathlib, signal, threading, time
+        threading.Thread(target=torch.ones(8).ocl().neg, daemon=True).start()
+        tasks = pathlib.Path("/proc/self/task")
+        while not (probes := "".join(it.read_text() for it in tasks.glob("*/children"))):
+            time.sleep(0.05)
+        time.sleep(1)  # for it to reach the build
+        print(probes, flush=True)
+        os.kill(os.getpid(), signal.SIGKILL)
+    """
+    status = Path("/proc", attempt(code, **bad, LAYER_COMPILER="hangs").out, "cmdline")
+    for _ in range(600):
+        with contextlib.suppress(OSError):
+            if status.read_text():  # empty for a zombie
+                time.sleep(0.1)
+                continue
+        return
+    pytest.fail("the probe has outlived its parent")
 
 
 def test_a_long_build_is_told_once_and_only_on_a_terminal(bad):

@@ -1,11 +1,10 @@
 """Results stay right when the driver refuses kernels.
 
 REFUSE_EVERY_KERNEL=1 adds the eight models, eager and compiled, with each of their kernels refused
-in turn. That takes hours; `-k` picks a part.
+in turn. That takes a quarter of an hour; `-k` picks a part.
 """
 
 import os
-import re
 
 import pytest
 import torch
@@ -13,16 +12,37 @@ from faults import run
 from zoo import MODELS
 
 TRAIN = """
-    import copy, zoo
+    import copy, torch_ocl, zoo
     torch.manual_seed(0)
     model, batch = getattr(zoo, os.environ["MODEL"])()
-    on_device = copy.deepcopy(zoo.without_dropout(model)).to("ocl")
+    start = copy.deepcopy(zoo.without_dropout(model).state_dict())
+    on_device = copy.deepcopy(model).to("ocl")
     step = torch.compile(on_device, disable=os.environ["MODE"] == "eager")
-    loss = zoo.backward(step, zoo.to_ocl(batch))
-    assert loss == pytest.approx(zoo.backward(model, batch), rel=1e-5)
-    zoo.assert_near(zoo.gradients(on_device), zoo.gradients(model), 1e-4)
-    buffers = {name: buffer.cpu() for name, buffer in on_device.named_buffers()}
-    torch.testing.assert_close(buffers, dict(model.named_buffers()))
+    expected = zoo.backward(model, batch)
+
+    def check_step():
+        on_device.load_state_dict(start)
+        on_device.zero_grad()
+        assert zoo.backward(step, zoo.to_ocl(batch)) == pytest.approx(expected, rel=1e-5)
+        zoo.assert_near(zoo.gradients(on_device), zoo.gradients(model), 1e-4)
+        buffers = {name: buffer.cpu() for name, buffer in on_device.named_buffers()}
+        torch.testing.assert_close(buffers, dict(model.named_buffers()))
+
+    check_step()
+"""
+IN_TURN = """
+    names = {call[3].removesuffix("_kernel") for call in calls("clCreateKernel")}
+    assert len(names) > 5
+    wrong = {}
+    for name in sorted(names):
+        os.environ["LAYER_REFUSED_KERNELS"] = name
+        torch_ocl._C.forget_kernels(0)
+        try:
+            check_step()
+        except (AssertionError, RuntimeError) as error:
+            wrong[name] = str(error)[:200]
+    assert not wrong, wrong
+    print(len(names))
 """
 
 ATTEND = """
@@ -107,8 +127,5 @@ def test_a_model_is_right_with_all_its_kernels_refused(model, mode):
 @pytest.mark.parametrize("mode", ["eager", "compiled"])
 @pytest.mark.parametrize("model", [build.__name__ for build in MODELS])
 def test_a_model_is_right_with_each_kernel_refused_in_turn(model, mode):
-    log = refusing("", TRAIN, MODEL=model, MODE=mode, TORCH_OCL_LOG="launches").err
-    names = sorted(set(re.findall(r"launch (\w{1,64})\w*: ", log)))
-    assert len(names) > 5
-    for name in names:
-        refusing(name, TRAIN, MODEL=model, MODE=mode)
+    outcome = refusing("", TRAIN + IN_TURN, MODEL=model, MODE=mode, LAYER_LOGS_CALLS=1)
+    assert outcome.err.count("could not build the kernel") >= int(outcome.out)

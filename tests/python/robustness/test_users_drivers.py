@@ -47,14 +47,18 @@ def test_no_upload_lies_outside_galliums_valid_range(gpu, is_covered):
 
 BATCHES = """
     def batches(work):
-        "The work-items of each launch between two flushes."
+        "The work-items of each launch of the first kernel, between two flushes."
         work()
         torch.ocl.synchronize()
         calls()
         work()
-        found = [[]]
-        for call in calls("clEnqueueNDRangeKernel", "clFlush"):
-            found.append([]) if call[0] == "clFlush" else found[-1].append(call[6])
+        found, made = [[]], calls("clEnqueueNDRangeKernel", "clFlush")
+        first = next(call[3] for call in made if call[0] != "clFlush")
+        for call in made:
+            if call[0] == "clFlush":
+                found.append([])
+            elif call[3] == first:
+                found[-1].append(call[6])
         return [batch for batch in found if batch]
 """
 

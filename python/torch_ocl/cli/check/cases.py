@@ -63,7 +63,7 @@ def _adam_step(*tensors: Tensor) -> list[Tensor]:
 
 def _solve(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     positive = a @ a.T + len(a) * torch.eye(len(a), dtype=a.dtype, device=a.device)
-    return torch.linalg.solve(positive, b), torch.linalg.cholesky(positive)
+    return torch.linalg.solve_ex(positive, b)[0], torch.linalg.cholesky_ex(positive)[0]
 
 
 def _attend(*tensors: Tensor) -> Tensor:
@@ -86,7 +86,7 @@ CASES = {
     "concatenation": forward(lambda *parts: torch.cat(parts, 1), [(N, 32, 56, 56)] * 5),
     "optimizer step": forward(_adam_step, [(768, 768)] * 2 + [(768,)] * 2 + [(1001, 3)] * 2),
     "sums": forward(lambda x: (x.sum(), x.sum(0), x.sum(1), x[:64].sum(0)), [(4096, 1000)]),
-    "sums of few columns": forward(lambda x: (x.sum(0), x.argmax(0)), [(300_000, 3)]),
+    "sums of few columns": forward(lambda x: (x.sum(0), x.argmax(0)), [(300_000, 4)]),
     "softmax": Case(lambda x: x.softmax(-1), [(N, 12, 512, 512)]),
     "cross entropy": Case(
         lambda x: F.cross_entropy(x, _numbers_below(50257, x[:, 0])), [(64, 50257)]
@@ -114,7 +114,7 @@ CASES = {
     "resizing": Case(lambda x: F.interpolate(x, (128, 128), mode="bilinear"), [(N, 32, 64, 64)]),
     "attention": Case(_attend, [(N, 4, 512, 64), (N, 2, 512, 64), (N, 2, 512, 64)]),
     "attention in float16": forward(_attend, [(N, 2, 300, 128)] * 3, torch.float16),
-    "attention for decoding": forward(_attend, [(1, 4, 1, 128), *[(1, 1, 4099, 128)] * 2]),
+    "attention for decoding": forward(_attend, [(1, 2, 1, 128), *[(1, 1, 4099, 128)] * 2]),
     "embedding": Case(
         lambda table: F.embedding(_numbers_below(500, table[:, 0]), table), [(8000, 384)]
     ),
