@@ -26,8 +26,8 @@ ADD = """kernel void plain(global const float* a, global const float* b, global 
 }"""
 
 
-def gemm_source(side: int, item_rows: int, depth: int, contraction: str) -> str:
-    """For one size, with no edges, and with every loop written out but that over the depth.
+def gemm_source(side: int, item_rows: int, depth: int, unrolled: int, contraction: str) -> str:
+    """For one size, with no edges. Its inner loop has `unrolled` steps of the depth written out.
 
     A group has a tile of 128 x 128, and each work-item `item_rows` x 8 of its sums.
     """
@@ -51,7 +51,9 @@ def gemm_source(side: int, item_rows: int, depth: int, contraction: str) -> str:
         yield "barrier(CLK_LOCAL_MEM_FENCE);"
 
     def multiply() -> Iterator[str]:
-        for d in range(depth):
+        yield f"for (int first = 0; first < {depth}; first += {unrolled}) {{"
+        for step in range(unrolled):
+            d = f"first + {step}"
             yield "{"
             for i in range(item_rows // 4):
                 yield f"const float4 x{i} = *(local float4*)&tile_a[turn][{d}][row + {i * apart}];"
@@ -59,6 +61,7 @@ def gemm_source(side: int, item_rows: int, depth: int, contraction: str) -> str:
                 yield f"const float4 y{j} = *(local float4*)&tile_b[turn][{d}][column + {j * 64}];"
             yield from (f"s{i}_{j} += x{i // 4}.s{i % 4} * y{j};" for i, j in sums)
             yield "}"
+        yield "}"
 
     def store() -> Iterator[str]:
         for i, j in sums:
@@ -118,9 +121,9 @@ class Plain(Queue):
 
     def gemm_variants(self, side: int, buffers: list[c_void_p]) -> Iterator[Variant]:
         contractions = "", "#pragma clang fp contract(fast)"
-        for rows, depth, contraction in itertools.product((8, 16), (8, 16), contractions):
+        for rows, *more in itertools.product((8, 16), (8, 16), (1, 8), contractions):
             try:
-                kernel = self.kernel(gemm_source(side, rows, depth, contraction), *buffers)
+                kernel = self.kernel(gemm_source(side, rows, *more), *buffers)
             except RuntimeError:
                 continue  # too large for the device, or its compiler is not Clang
             yield Variant(kernel, side * side // (rows * 8), TILE * TILE // (rows * 8), 1)

@@ -36,8 +36,8 @@ Model model() {
 }
 
 template <class Function>
-Function* next(Function* /*own*/, const char* name) {
-  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+Function* next(Function* /*own*/, const char* name, void* library = RTLD_NEXT) {
+  return reinterpret_cast<Function*>(dlsym(library, name));
 }
 
 template <class T>
@@ -191,7 +191,9 @@ void serve(unsigned number, Request it) {
 extern "C" {
 
 int drmGetDevice2(int node, uint32_t flags, drmDevicePtr* device) {
-  const int result = next(drmGetDevice2, "drmGetDevice2")(node, flags, device);
+  // A driver may have loaded it for itself alone.
+  static void* const libdrm = dlopen("libdrm.so.2", RTLD_LAZY);
+  const int result = next(drmGetDevice2, "drmGetDevice2", libdrm)(node, flags, device);
   if (result != 0) return result;
   drmPciDeviceInfo& pci = *(*device)->deviceinfo.pci;
   pci.vendor_id = kIntelVendorId;
