@@ -33,9 +33,16 @@ bool has_many_branches(const ir::Kernel& kernel) {
   return !kernel.tuned_source.empty() || branches > kFewBranches;
 }
 
+// Every launch has one row of groups, which the compiler does not know.
+constexpr const char* kOpaqueZero =
+    "#define opaque_zero() ((uint)get_group_id(1) & (uint)get_group_id(2))\n";
+
+constexpr const char* kOpaqueHalves =
+    "#define vstore_half_rte(x, at, to) (vstore_half_rte(x, at, to), ((ushort*)(to))[at] |= "
+    "opaque_zero())\n";
+
 // zink gives each value the type of the operation that made it, and hands it to an unsigned atomic
-// as it is. The result of `|` counts as unsigned. Every launch has one row of groups, so the other
-// operand is a zero that the compiler cannot fold.
+// as it is. The result of `|` counts as unsigned.
 std::string unsigned_atomics(const std::string& source) {
   std::string out;
   for (const char* prefix : {"atomic", "atom"}) {
@@ -49,9 +56,7 @@ std::string unsigned_atomics(const std::string& source) {
     out += text("#define {0}(p, x, y) {0}(p, unsigned_bits(x), unsigned_bits(y))\n", name);
   }
   if (out.empty()) return out;
-  return out +
-         "#define unsigned_bits(x) "
-         "((__typeof__(x))((x) | ((uint)get_group_id(1) & (uint)get_group_id(2))))\n";
+  return out + "#define unsigned_bits(x) ((__typeof__(x))((x) | opaque_zero()))\n";
 }
 
 }  // namespace
@@ -65,6 +70,8 @@ std::string workarounds(const ir::Kernel& kernel, const std::string& source,
     out += "#pragma clang fp contract(fast)\n";
   }
   if (faults.mistypes_atomics) out += unsigned_atomics(source);
+  if (faults.drops_half_rounding) out += kOpaqueHalves;
+  if (out.find("opaque_zero") != std::string::npos) out += kOpaqueZero;
   return out;
 }
 

@@ -5,6 +5,7 @@
 #include "passes/avoid_byte_selects.h"
 #include "passes/check_capabilities.h"
 #include "passes/expand_exponentials.h"
+#include "passes/expand_remainders.h"
 #include "passes/expand_small_angles.h"
 #include "passes/guard_loops.h"
 #include "passes/lower_atomics.h"
@@ -12,6 +13,7 @@
 #include "passes/lower_float64.h"
 #include "passes/lower_storage_types.h"
 #include "passes/remove_dead_code.h"
+#include "passes/round_quotients.h"
 #include "passes/scalarize.h"
 #include "passes/simplify.h"
 #include "passes/widen_unsigned.h"
@@ -42,6 +44,8 @@ void lower(ir::Kernel& kernel, const ir::Target& target) {
   run("avoid_byte_selects", avoid_byte_selects, target);
   run("expand_small_angles", expand_small_angles, target);
   run("expand_exponentials", expand_exponentials, target);
+  run("expand_remainders", expand_remainders, target);
+  run("round_quotients", round_quotients, target);
   run("scalarize", scalarize, target);
   guard_loops(kernel, target);
   check("guard_loops");

@@ -28,6 +28,11 @@ constexpr KnownFault kKnownFaults[] = {
     {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.mistypes_atomics = true; }},
     // Measured in Mesa 26.1: a large matrix product takes 1.4 times as long.
     {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.splits_multiply_add = true; }},
+    // These two were seen in Mesa 26.1 on NVIDIA's Vulkan driver. Vulkan allows both.
+    {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.needs_positive_remainders = true; }},
+    {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.drops_half_rounding = true; }},
+    // Seen in the machine code of Mesa 26.2 for an A770.
+    {"rusticl", "Mesa Intel", kNotYet, [](DriverFaults& it) { it.spills_large_tiles = true; }},
     // Seen with libclc 22. The driver does not tell which release of libclc it has.
     {"rusticl", "", kNotYet, [](DriverFaults& it) { it.lacks_denormal_flush = true; }},
     // Mesa's clc_helpers.cpp always runs Clang at -O0, and optimizes afterwards.

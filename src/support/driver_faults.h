@@ -20,6 +20,12 @@ struct DriverFaults {
   bool lacks_denormal_flush = false;
   // a * b + c takes two instructions, unless Clang is told to contract whatever it can.
   bool splits_multiply_add = false;
+  // % is undefined if an operand is negative.
+  bool needs_positive_remainders = false;
+  // Its compiler takes a conversion to float16 and back for no change.
+  bool drops_half_rounding = false;
+  // A work-item with more than 32 sums spills its registers.
+  bool spills_large_tiles = false;
   // mem_fence orders accesses only as the work-item's own group sees them.
   bool fence_has_group_scope = false;
   // -cl-opt-disable changes nothing.

@@ -194,4 +194,5 @@ def check(front_end, folder, cases, rows):
     else:
         results = torch.zeros(len(cases), COUNT, dtype=torch.int64, device="ocl")
         from_ttir(triton_text(cases))[COUNT // 128](*columns(rows).to("ocl"), results)
-    assert list(mistakes(cases, rows, results.cpu())) == []
+    found = list(mistakes(cases, rows, results.cpu()))
+    assert not found, found[:9]

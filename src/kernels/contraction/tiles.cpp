@@ -37,6 +37,9 @@ constexpr RatedTile kGpuTiles[] = {
     {{64, 128, 64, 2, 32, 3}, 1050, 3},
 };
 
+// In place of those with 64 sums, where they spill. Its speed is an estimate.
+constexpr RatedTile kTileOfFewSums = {{128, 64, 16, 8, 4}, 80, 2};
+
 // A row of sums is a cache line. Six of them nearly fill AVX2's registers.
 constexpr RatedTile kCpuTiles[] = {
     {{192, 256, 256, 6, 16}, 100}, {{192, 256, 256, 2, 16}}, {{192, 256, 256, 4, 16}},
@@ -70,6 +73,9 @@ RatedTile adapt(RatedTile rated, const Target& target, Factors factors) {
   } else if (rated.tile.uses_tensor_cores() && factors.dtype == ir::DType::F32) {
     rated.tile.depth /= 2;
     rated.speed /= 2;
+  } else if (target.faults.spills_large_tiles && rated.speed == 0 &&
+             rated.tile == kTileOfFewSums.tile) {
+    return kTileOfFewSums;
   }
   return rated;
 }
@@ -91,9 +97,8 @@ bool fits(const Tile& tile, const Target& target, Factors factors) {
   }
   constexpr int64_t kPadding = 8;
   // Even 64 sums are too many if they have 8 bytes each, or where the driver limits loops.
-  const int most_sums = sum_bytes(factors) > 4 || target.faults.loop_limit > 0
-                            ? 16
-                            : (target.many_registers ? 128 : 64);
+  int most_sums = target.many_registers ? 128 : (target.faults.spills_large_tiles ? 32 : 64);
+  if (sum_bytes(factors) > 4 || target.faults.loop_limit > 0) most_sums = 16;
   return sums <= most_sums &&
          2 * (slabs + tile.depth * kPadding) * sum_bytes(factors) <= target.local_memory_bytes;
 }

@@ -21,6 +21,7 @@ constexpr double kTensorCoreTileOverhead = 256;
 constexpr double kSecondKernelCost = 1'500'000;
 constexpr double kCostPerPartialSum = 100;
 constexpr int64_t kShallowestSplit = 128;
+constexpr int64_t kMostPartialSums = 64 << 20;  // a small card has no room for more
 
 // Assumes that the driver unrolls nothing.
 int64_t splits_for_loop_limit(const Target& target, const Tile& tile, int64_t depth) {
@@ -53,8 +54,9 @@ std::optional<Tiling> choose_for_gpu(const Target& target, const Extents& size, 
     const RatedTile rated = adapt(listed, target, factors);
     if (rated.speed == 0 || !fits(rated.tile, target, factors)) continue;
     const int64_t fewest = splits_for_loop_limit(target, rated.tile, size.depth);
-    const int64_t most = std::max(fewest, std::min<int64_t>(size.depth / kShallowestSplit,
-                                                            4 * int64_t{target.compute_units}));
+    const int64_t most =
+        std::max(fewest, std::min({size.depth / kShallowestSplit, 4 * int64_t{target.compute_units},
+                                   kMostPartialSums / (size.batches * size.rows * size.columns)}));
     for (int64_t splits = fewest; splits <= most; splits += 1 + splits / 4) {
       const double cost = gpu_cost(target, size, rated, splits);
       if (cost < best_cost) {

@@ -76,11 +76,26 @@ Expr integer_size(X x) {
   return select(call("lt", {x[0], like(x[0], 0)}), subtract(like(x[0], 0), x[0]), x[0]);
 }
 
+bool changes_sign(std::string_view function) {
+  return function == "negate" || function == "abs" || function == "copysign";
+}
+
+// Only the sign of a NaN may change, and a GPU's own negation may give any NaN.
+Expr with_new_sign(std::string_view function, X x) {
+  const DType word = ir::unsigned_of_size(byte_size(x[0]->dtype));
+  const uint64_t sign = uint64_t{1} << (8 * byte_size(word) - 1);
+  Expr bits = bitcast(x[0], word);
+  bits = function == "negate" ? call("xor", {bits, literal(word, sign)})
+                              : both(bits, literal(word, sign - 1));
+  if (function == "copysign")
+    bits = call("or", {bits, both(bitcast(x[1], word), literal(word, sign))});
+  return bitcast(bits, x[0]->dtype);
+}
+
 // These give an operand, or its negation, and so need no rounding.
 bool is_exact(std::string_view function) {
-  return function == "negate" || function == "abs" || function == "copysign" ||
-         function == "minimumf" || function == "maximumf" || function == "fmin" ||
-         function == "fmax";
+  return changes_sign(function) || function == "minimumf" || function == "maximumf" ||
+         function == "fmin" || function == "fmax";
 }
 
 Expr is_finite(X x) {
@@ -199,6 +214,7 @@ Expr scalar_operation(std::string_view name, const Exprs& x, const Element& oper
   takes(row.arity);
   const Exprs numbers = read(row.reads, x, operand);
   if (row.compose != nullptr) return result.hold(row.compose(numbers));
+  if (changes_sign(row.function) && result.width >= 32) return with_new_sign(row.function, numbers);
   const Expr number =
       call(name == "math.fma" && result.width < 32 ? "fma_to_odd" : row.function, numbers);
   return is_exact(row.function) && !result.is_small_float() ? number : result.hold(number);

@@ -36,14 +36,13 @@ template <Op kOp>
 Value operation(X x) {
   return x.size() == 1 ? apply(kOp, {x[0]}) : apply(kOp, {x[0], x[1]});
 }
-// Widening and rounding would change a NaN, of which only the sign may change.
+// Only the sign of a NaN may change, and a GPU's own negation may give any NaN.
 template <Op kOp>
 Value with_new_sign(X x) {
-  constexpr int kSign = 0x8000;
-  if (!is_narrow_float(x[0].dtype())) return operation<kOp>(x);
+  const uint64_t sign = uint64_t{1} << (8 * byte_size(x[0].dtype()) - 1);
   Value bits = as_unsigned(x[0]);
-  bits = kOp == Op::Neg ? bits ^ kSign : bits & (kSign - 1);
-  return bitcast(kOp == Op::Copysign ? bits | (as_unsigned(x.back()) & kSign) : bits, x[0].dtype());
+  bits = kOp == Op::Neg ? bits ^ sign : bits & (sign - 1);
+  return bitcast(kOp == Op::Copysign ? bits | (as_unsigned(x.back()) & sign) : bits, x[0].dtype());
 }
 Value fused_multiply_add(X x) {
   if (!is_narrow_float(x[0].dtype())) return mul_add(x[0], x[1], x[2]);

@@ -106,7 +106,7 @@ def _scalar(draw):
             lambda n, size: n % size - 3,
             lambda n, size: -abs(n) // 4,
             lambda n, size: int(n / 4),
-            lambda n, size: torch.sym_min(n, c),
+            lambda n, size: min(n, c),
             lambda n, size: c * 1_000_003,
         ]
     )

@@ -205,3 +205,13 @@ def test_exponentials_reach_their_limits():
         assert function(torch.full((19,), -0.0, device="ocl")).signbit().all()
     check(torch.exp, torch.cat([large[large > 88], -large[large > 104]]), rtol=0, atol=0)
     check(torch.exp, torch.linspace(88, 88.72, 19))
+
+
+def test_quotients_and_roots_are_correctly_rounded():
+    x, y = torch.randint(0x20000000, 0x5F000000, (2, 300_000), dtype=torch.int32).view(torch.float32)
+    whole = torch.arange(1.0, 4097)
+    x, y = torch.cat([x, whole * 41, whole**2]), torch.cat([-y, whole, whole])
+    assert torch.equal((x.ocl() / y.ocl()).cpu(), (x.double() / y.double()).float())
+    assert torch.equal(x.ocl().sqrt().cpu(), x.double().sqrt().float())
+    special = torch.tensor([*SPECIAL, 3e38, -1e-30])
+    check(lambda a, b: (a / b, a.sqrt()), special[:, None], special, rtol=1e-6, atol=2e-38)

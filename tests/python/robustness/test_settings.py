@@ -53,5 +53,10 @@ def test_a_bad_index_lists_the_valid_ones():
 
 
 def test_denormals_can_be_flushed():
-    code = "print((torch.tensor([2.0**-126] * 16).ocl() * 0.5)[0].item())"
-    assert run(code, TORCH_OCL_DISABLE="denormals").out == "0.0"
+    code = """
+        halved = (torch.tensor([2.0**-126] * 16).ocl() * 0.5)[0].item()
+        assert all("-cl-denorms-are-zero" in call[5] for call in calls("clBuildProgram"))
+        # The option is a permission, which zink does not use.
+        assert halved == 0 or (torch.ocl.get_device_name().startswith("zink") and halved == 2**-127)
+    """
+    run(code, TORCH_OCL_DISABLE="denormals", LAYER_LOGS_CALLS=1)
