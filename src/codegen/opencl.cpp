@@ -15,6 +15,15 @@ namespace {
 using namespace ir;
 using Strings = std::vector<std::string>;
 
+// Where Mesa may contract, it also reorders: it merges constant factors, and drops the
+// rounding of an integer that is cast to a float and back. One uncontracted product in a function
+// that a kernel calls forbids all that. An a * b + c stays one instruction on a Radeon.
+constexpr const char* kKeepRoundings = R"(float keep_roundings(float x) {
+#pragma OPENCL FP_CONTRACT OFF
+  return x * x + x;
+}
+)";
+
 // What some functions need of the kernel's parameters.
 struct Uses {
   std::set<int> parameters;
@@ -161,6 +170,10 @@ Program generate(const Kernel& kernel, const Target& target) {
   if (program.can_idle) parameters.unpacking += " if (get_work_dim() != 1) return;";
 
   program.source = prelude(kernel);
+  if (!target.is_cpu() && !target.inline_ptx && kernel.tuned_source.empty()) {
+    program.source += kKeepRoundings;
+    parameters.unpacking += " keep_roundings(0);";
+  }
   if (target.faults.has_watchdog) {
     program.most_groups = most_groups(kernel, target);
     program.source +=

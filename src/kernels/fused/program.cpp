@@ -154,8 +154,8 @@ class Parser {
     const bool has_host_form = node.opcode == Opcode::Argument || node.opcode == Opcode::Constant ||
                                (node.opcode == Opcode::Cast && is_float(compute_type(node.dtype)) &&
                                 !is_narrow_float(node.dtype)) ||
-                               (node.opcode == Opcode::Call && node.dtype == DType::F64 &&
-                                node.function->on_host != nullptr);
+                               (node.opcode == Opcode::Call && is_float(node.dtype) &&
+                                !is_narrow_float(node.dtype) && node.function->on_host != nullptr);
     node.is_host =
         has_host_form && !node.is_index && !any([](const Node& it) { return !it.is_host; });
 

@@ -61,8 +61,9 @@ Number Launch::host_value(const Node& node) const {
     case Opcode::Constant: return node.number;
     case Opcode::Cast: return operand(node.operands[0]).to(node.dtype);
     default:
-      return node.function->on_host(operand(node.operands.front()).as_double(),
-                                    operand(node.operands.back()).as_double());
+      return Number(node.function->on_host(operand(node.operands.front()).as_double(),
+                                           operand(node.operands.back()).as_double()))
+          .to(node.dtype);
   }
 }
 

@@ -101,7 +101,7 @@ CASES = {
     "the same in bfloat16": forward(_int4_product, [(2, 2048), *INT4_WEIGHTS], torch.bfloat16),
     "int4 matrix product": forward(_int4_product, [(96, 2048), *INT4_WEIGHTS]),
     "first convolution": _convolution((N, 3, 224, 224), (64, 3, 7, 7), stride=2),
-    "wide convolution": _convolution((N, 256, 28, 28), (256, 256, 3, 3)),
+    "wide convolution": _convolution((N, 256, 32, 32), (256, 256, 3, 3)),
     "strided convolution": _convolution((N, 64, 56, 56), (128, 64, 3, 3), stride=2),
     "depthwise convolution": _convolution((N, 96, 56, 56), (96, 1, 7, 7)),
     "depthwise, channels last": dataclasses.replace(
