@@ -13,6 +13,7 @@ check_torch()
 
 from torch_ocl import inductor, ocl  # noqa: E402
 from torch_ocl import triton as triton  # noqa: E402
+from torch_ocl._chunked_loss import sum_chunks_in_float32  # noqa: E402
 from torch_ocl._distributed import register_backend  # noqa: E402
 from torch_ocl._exit import finish_devices  # noqa: E402
 from torch_ocl._int4 import register_packed_shape  # noqa: E402
@@ -31,6 +32,7 @@ format_on_host()
 protect_checkpoints()
 register_packed_shape()
 attend_to_jagged_tensors()
+sum_chunks_in_float32()
 
 atexit.register(finish_devices)
 register_backend()

@@ -50,7 +50,7 @@ Event::Event(const Connection& connection, bool timed) : state_(std::make_shared
 void Event::record_again() {
   const Connection& connection = *state_->connection;
   checked(connection.info, [&] {
-    connection.queue.enqueueMarkerWithWaitList(nullptr, &state_->marker);
+    connection.queue().enqueueMarkerWithWaitList(nullptr, &state_->marker);
     if (state_->timed && !connection.info.times_every_command()) {
       state_->host_stamp = HostStamp::of(state_->marker);
     }
@@ -69,7 +69,7 @@ bool Event::hold_up(const Connection& queue) const {
     return false;
   }
   const std::vector<cl::Event> markers = {state_->marker};
-  checked(queue.info, [&] { queue.queue.enqueueBarrierWithWaitList(&markers); });
+  checked(queue.info, [&] { queue.queue().enqueueBarrierWithWaitList(&markers); });
   return true;
 }
 

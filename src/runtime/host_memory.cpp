@@ -57,8 +57,8 @@ void* HostMemory::allocate(size_t bytes) {
   } else {
     try {
       block->buffer = cl::Buffer(connection_->context, CL_MEM_ALLOC_HOST_PTR, bytes);
-      pointer = connection_->queue.enqueueMapBuffer(block->buffer, CL_TRUE,
-                                                    CL_MAP_READ | CL_MAP_WRITE, 0, bytes);
+      pointer = connection_->queue().enqueueMapBuffer(block->buffer, CL_TRUE,
+                                                      CL_MAP_READ | CL_MAP_WRITE, 0, bytes);
     } catch (const cl::Error&) {
       return nullptr;
     }
@@ -81,7 +81,7 @@ void HostMemory::empty_cache() {
     for (auto kept = free_.begin(); kept != free_.end(); kept = free_.erase(kept)) {
       const auto [bytes, pointer] = *kept;
       const Block& block = *blocks_.at(pointer);
-      if (!block.plain) connection_->queue.enqueueUnmapMemObject(block.buffer, pointer);
+      if (!block.plain) connection_->queue().enqueueUnmapMemObject(block.buffer, pointer);
       blocks_.erase(pointer);
       count(Change::Unpinned, bytes);
     }

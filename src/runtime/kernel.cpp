@@ -1,12 +1,10 @@
 #include "runtime/kernel.h"
 
-#include <cstring>
-#include <mutex>
 #include <optional>
 
 #include "runtime/recording.h"
 #include "runtime/segments.h"
-#include "support/numeric.h"
+#include "runtime/submitter.h"
 
 namespace ocl::runtime {
 namespace {
@@ -37,33 +35,6 @@ void check_group_size(const cl::Kernel& kernel, const Connection& connection) {
 struct Kernel::State {
   explicit State(const Connection& connection) : connection(connection) {}
 
-  void set_memory(cl_uint position, Address address) {
-    const Segment& segment = segment_at(address, connection);
-    if (position == memories.size()) memories.emplace_back();
-    if (memories[position] == segment.serial) return;
-    memories[position].reset();  // in case the call fails
-    kernel.setArg(position, segment.buffer);
-    memories[position] = segment.serial;
-  }
-
-  // Drivers charge for each argument of each launch, so the scalars go as one struct.
-  void set(std::span<const KernelArgument> arguments) {
-    scalars.resize(arguments.size());
-    auto* bytes = reinterpret_cast<char*>(scalars.data());
-    cl_uint position = 0;
-    int64_t length = 0;
-    for (const auto& [bits, size] : arguments) {
-      if (size == KernelArgument::kMemory) {
-        set_memory(position++, bits);
-        continue;
-      }
-      length = (length + size - 1) & -size;
-      std::memcpy(bytes + length, &bits, sizeof(bits));  // the next field overwrites any excess
-      length += size;
-    }
-    if (length > 0) kernel.setArg(position, round_up(length, sizeof(uint64_t)), bytes);
-  }
-
   // Of one group, in a launch that spreads over the device.
   Batch::Cost cost_of_group(int64_t groups, int64_t work) const {
     if (work == 0)
@@ -85,10 +56,7 @@ struct Kernel::State {
 
   const Connection& connection;
   cl::Program program;
-  cl::Kernel kernel;
-  std::mutex mutex;  // clSetKernelArg is the one OpenCL call that is not thread-safe
-  std::vector<std::optional<uint64_t>> memories;  // the serials of those that are set
-  std::vector<uint64_t> scalars;
+  std::shared_ptr<EntryPoint> entry;
   std::optional<int64_t> most_groups;
 };
 
@@ -108,8 +76,9 @@ Kernel::Kernel(const Connection& connection, Form form, const std::string& code,
           clBuildProgram(program(), 1, &connection.device(),
                          (options + connection.info.build_options).c_str(), nullptr, nullptr);
       if (result != CL_SUCCESS) throw cl::Error(result, "clBuildProgram");
-      state_->kernel = cl::Kernel(program, entry.c_str());
-      check_group_size(state_->kernel, connection);
+      cl::Kernel kernel(program, entry.c_str());
+      check_group_size(kernel, connection);
+      state_->entry = std::make_shared<EntryPoint>(connection, std::move(kernel));
     } catch (const cl::Error& error) {
       if (is_out_of_memory(error)) throw;
       throw BuildError(describe(error), log_of(program, connection.device));
@@ -130,37 +99,36 @@ void Kernel::split_launches(int64_t most_groups) { state_->most_groups = most_gr
 
 void Kernel::launch_idle(const Connection& queue, std::span<const KernelArgument> arguments,
                          int group_size) {
-  const std::lock_guard lock(state_->mutex);
-  checked(queue.info, [&] {
-    state_->set(arguments);
-    const cl::NDRange one_group(group_size, 1);
-    cl::Event done;
-    queue.queue.enqueueNDRangeKernel(state_->kernel, cl::NullRange, one_group, one_group, nullptr,
-                                     &done);
-    done.wait();
-  });
+  checked(queue.info,
+          [&] { state_->entry->enqueue_idle(queue.queue(), arguments, group_size).wait(); });
 }
 
 void Kernel::enqueue(const char* name, const Connection& queue,
                      std::span<const KernelArgument> arguments, int64_t groups, int group_size,
                      int64_t work) {
   if (groups == 0) return;
-  const std::lock_guard lock(state_->mutex);
   const Batch::Cost each = state_->cost_of_group(groups, work);
-  const int64_t piece = state_->groups_in_piece(groups, work, each);
-  checked(state_->connection.info, [&] {
-    state_->set(arguments);
-    for (int64_t first = 0; first < groups; first += piece) {
-      const int64_t count = std::min(groups - first, piece);
+  const int64_t most = state_->groups_in_piece(groups, work, each);
+  Submitter* submitter =
+      timeline::is_recording.load(std::memory_order_relaxed) ? nullptr : queue.submitter();
+  for (const auto& [bits, size] : submitter != nullptr ? arguments : arguments.first(0)) {
+    if (size == KernelArgument::kMemory)
+      segment_at(bits, queue);  // throws while the caller can hear
+  }
+  checked(queue.info, [&] {
+    for (int64_t first = 0; first < groups; first += most) {
+      const int64_t count = std::min(groups - first, most);
+      const Piece piece = {first * group_size, count * group_size, group_size};
       const Batch::Cost cost = {each.expected * count, each.worst * count};
       queue.make_room_for(cost);
-      timeline::enqueue_command(
-          name, timeline::Command::Kernel, queue,
-          [&](const cl::CommandQueue& on, cl::Event* event) {
-            on.enqueueNDRangeKernel(
-                state_->kernel, first == 0 ? cl::NullRange : cl::NDRange(first * group_size),
-                cl::NDRange(count * group_size), cl::NDRange(group_size), nullptr, event);
-          });
+      if (submitter != nullptr) {
+        submitter->launch(state_->entry, arguments, piece);
+      } else {
+        timeline::enqueue_command(name, timeline::Command::Kernel, queue,
+                                  [&](const cl::CommandQueue& on, cl::Event* event) {
+                                    state_->entry->enqueue(on, arguments, piece, event);
+                                  });
+      }
       queue.count_command(cost);
     }
   });

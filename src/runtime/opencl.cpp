@@ -29,15 +29,4 @@ bool is_out_of_memory(const cl::Error& error) {
   return error.err() == CL_MEM_OBJECT_ALLOCATION_FAILURE || error.err() == CL_OUT_OF_HOST_MEMORY;
 }
 
-std::unique_ptr<Connection> with_new_queue(const Connection& model, int stream) {
-  auto connection =
-      std::make_unique<Connection>(model.index, model.info, model.device, model.context);
-  connection->stream = stream;
-  connection->queue = checked(model.info, [&] {
-    return cl::CommandQueue(model.context, model.device,
-                            model.info.times_every_command() ? CL_QUEUE_PROFILING_ENABLE : 0);
-  });
-  return connection;
-}
-
 }  // namespace ocl::runtime

@@ -42,37 +42,39 @@ struct FoundDevice {
 // The visible devices, in order. The first call loads the drivers.
 const std::vector<FoundDevice>& found_devices();
 
+class Submitter;
+
 // A device, as one of its queues reaches it.
 struct Connection {
-  Connection(int index, const DeviceInfo& info, cl::Device device, cl::Context context)
-      : index(index), info(info), device(std::move(device)), context(std::move(context)) {}
+  Connection(int index, const DeviceInfo& info, cl::Device device, cl::Context context);
+  ~Connection();
+
+  // Opens the queue.
+  void open(int number);
+  // With all earlier launches in it.
+  const cl::CommandQueue& queue() const;
+  // Null if launches go straight to the queue.
+  Submitter* submitter() const { return submitter_.get(); }
+
+  void flush() const;
+  // These two go round each command that nothing waits for, and flush where `Batch` says.
+  void make_room_for(Batch::Cost cost) const;
+  void count_command(Batch::Cost cost = {}) const;
+  // For short waits: unlike `await`, it cannot be interrupted.
+  void finish() const;
 
   int index;
   const DeviceInfo& info;
   cl::Device device;
   cl::Context context;
   int stream = 0;
-  cl::CommandQueue queue;
-  mutable Batch batch;
 
-  void flush() const {
-    batch.clear();
-    queue.flush();
-  }
-  // These two go round each command that nothing waits for, and flush where `Batch` says.
-  void make_room_for(Batch::Cost cost) const {
-    if (!batch.has_room_for(cost) && !info.faults.flush_stalls) flush();
-  }
-  void count_command(Batch::Cost cost = {}) const {
-    if (!info.faults.flush_stalls && batch.add(cost)) flush();
-  }
+ private:
+  void end_batch() const;
 
-  // For short waits: unlike `await`, it cannot be interrupted.
-  void finish() const {
-    if (info.faults.finish_skips_flushed) queue.enqueueMarkerWithWaitList();
-    batch.clear();
-    queue.finish();
-  }
+  cl::CommandQueue queue_;
+  std::unique_ptr<Submitter> submitter_;
+  mutable Batch batch_;
 };
 
 std::unique_ptr<Connection> with_new_queue(const Connection& model, int stream = 0);

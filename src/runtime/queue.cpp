@@ -174,15 +174,15 @@ void Queue::visit(Address first, size_t bytes, Purpose purpose,
   finish();
   std::unique_lock lock(shared_.mapping_mutex);
   checked(connection_->info, [&] {
-    void* mapped = connection_->queue.enqueueMapBuffer(buffer, CL_TRUE, flags,
-                                                       offset_in_segment(first), bytes);
+    void* mapped = connection_->queue().enqueueMapBuffer(buffer, CL_TRUE, flags,
+                                                         offset_in_segment(first), bytes);
     try {
       use(mapped);
     } catch (...) {
-      connection_->queue.enqueueUnmapMemObject(buffer, mapped);
+      connection_->queue().enqueueUnmapMemObject(buffer, mapped);
       throw;
     }
-    connection_->queue.enqueueUnmapMemObject(buffer, mapped);
+    connection_->queue().enqueueUnmapMemObject(buffer, mapped);
   });
   lock.unlock();
   count_command();

@@ -20,7 +20,7 @@ void record(const char* name, Command command, const Connection& connection,
 template <class Enqueue>
 void enqueue_command(const char* name, Command command, const Connection& connection,
                      const Enqueue& enqueue) {
-  if (!is_recording.load(std::memory_order_relaxed)) return enqueue(connection.queue, nullptr);
+  if (!is_recording.load(std::memory_order_relaxed)) return enqueue(connection.queue(), nullptr);
   record(name, command, connection, enqueue);
 }
 

@@ -34,7 +34,7 @@ Address enter(cl::Buffer buffer, int device) {
 void write_both_ends(const Connection& connection, const cl::Buffer& buffer, int64_t bytes) {
   static constexpr cl_uint kZero = 0;
   for (const size_t offset : {size_t{0}, bytes - sizeof(kZero)}) {
-    connection.queue.enqueueWriteBuffer(buffer, CL_FALSE, offset, sizeof(kZero), &kZero);
+    connection.queue().enqueueWriteBuffer(buffer, CL_FALSE, offset, sizeof(kZero), &kZero);
   }
 }
 
@@ -64,7 +64,7 @@ Address BufferSource::acquire(int64_t bytes) {
       // host counts only the pages that have been written, so where it matters, write them all.
       const size_t used = room == Room::Little ? bytes & -sizeof(cl_uint) : sizeof(cl_uint);
       cl::Event filled;
-      connection.queue.enqueueFillBuffer(buffer, cl_uint{0}, 0, used, nullptr, &filled);
+      connection.queue().enqueueFillBuffer(buffer, cl_uint{0}, 0, used, nullptr, &filled);
       filled.wait();  // NVIDIA's wait can succeed for an event that has failed
       if (filled.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() < 0) return 0;
       return enter(std::move(buffer), connection.index);

@@ -54,8 +54,9 @@ void record(const char* name, Command command, const Connection& connection,
             const std::function<void(const cl::CommandQueue&, cl::Event*)>& enqueue) {
   const bool runs_alone = !connection.info.times_every_command();
   if (runs_alone) connection.finish();
-  const cl::CommandQueue& queue =
-      runs_alone && connection.info.has_timestamps ? profiling_queue(connection) : connection.queue;
+  const cl::CommandQueue& queue = runs_alone && connection.info.has_timestamps
+                                      ? profiling_queue(connection)
+                                      : connection.queue();
   Entry entry = {{name,
                   command == Command::Transfer,
                   connection.index,

@@ -1,9 +1,33 @@
-"""The cases that are known to fail. Each still runs, and counts against the shares."""
+"""The cases that are known to fail. Each still runs, and counts against the shares.
+
+An exception covers one way to fail: an error with a known message, or a difference up to a size.
+"""
 
 import fnmatch
+import math
+import re
+from typing import NamedTuple
 
-SPARSE = "sparse layouts are not supported"
-CHUNKS = "PyTorch sums the chunks in float32 on the CPU, and in the input's type here"
+
+class Known(NamedTuple):
+    name: str  # a shell pattern
+    dtype: str  # another
+    reason: str
+    message: str = ""  # a pattern that each of its errors has
+    largest_error: float = 0  # as a share of the largest element of a result
+
+    def covers(self, record):
+        if not fnmatch.fnmatchcase(record["name"], self.name):
+            return False
+        if not fnmatch.fnmatchcase(record["dtype"], self.dtype):
+            return False
+        if record["verdict"] == "error" and self.message:
+            return all(re.search(self.message, fault) for fault in record["faults"])
+        size = record.get("largest_error", math.inf)
+        return record["verdict"] == "wrong" and size <= self.largest_error
+
+
+SPARSE = {"reason": "sparse layouts are not supported", "message": "[Ss]parse"}
 CANCELS = "PyTorch's gradient cancels in 16 bits, and magnifies an error in the CPU's `i0e`"
 FUSED = "as with FlashAttention, the gradients use the output after its rounding to 16 bits"
 BESSEL = "torch 2.11's CPU kernel is off from SciPy by up to 9e-7, and this one by 1e-15"
@@ -11,40 +35,27 @@ REFLECTORS = (
     "PyTorch's formula for the gradient cancels: against complex128, one element of size 162 is "
     "off by 5e-3 on NVIDIA, and by 4.5e-3 on the CPU (the median over inputs a rounding step away)"
 )
-STATISTICS = "as on CUDA, the statistics are float32"
+ATTENTION = "*.scaled_dot_product_attention"
 
-# (name, type, the verdict that it gets, why). Names and types are shell patterns.
 EXCEPTIONS = [
-    ("sparse.*", "*", "error", SPARSE),
-    ("to_sparse", "*", "error", SPARSE),
-    ("SparseAdam", "*", "error", SPARSE),
-    ("narrow_copy", "*", "error", "bad arguments get the errors of `narrow`, not the CPU kernel's"),
-    ("fft.ihfft[2n]", "*", "wrong", "for one dimension PyTorch leaves `out` unset, on any device"),
-    ("native_*_norm", "*float16", "wrong", STATISTICS),
-    ("_native_batch_norm_legit", "*float16", "wrong", STATISTICS),
-    ("_batch_norm_with_update", "*float16", "wrong", STATISTICS),
-    ("*linear_cross_entropy.chunked*", "*float16", "wrong", CHUNKS),
-    ("*.scaled_dot_product_attention", "*float16", "wrong", FUSED),
-    (
-        "nn.functional.normalize",
-        "float16",
-        "wrong",
-        "a gradient that cancels is a rounding step off",
-    ),
-    ("linalg.householder_product", "complex64", "wrong", REFLECTORS),
-    ("special.bessel_j0", "float64", "wrong", BESSEL),
-    ("special.bessel_y1", "float64", "wrong", BESSEL),
-    ("special.i1e", "*float16", "wrong", CANCELS),
+    Known("sparse.*", "*", **SPARSE),
+    Known("to_sparse", "*", **SPARSE),
+    Known("SparseAdam", "*", **SPARSE),
+    Known("narrow_copy", "*", "bad arguments get the errors of `narrow`, not the CPU kernel's", r"^error input \d+: raised "),
+    Known(ATTENTION, "float16", FUSED, largest_error=2**-5),
+    Known(ATTENTION, "bfloat16", FUSED, largest_error=2**-2),
+    Known("nn.functional.normalize", "float16", "a gradient that cancels is a rounding step off", largest_error=2**-7),
+    Known("linalg.householder_product", "complex64", REFLECTORS, largest_error=1e-4),
+    Known("special.bessel_j0", "float64", BESSEL, largest_error=1e-5),
+    Known("special.bessel_y1", "float64", BESSEL, largest_error=1e-5),
+    Known("special.i1e", "float16", CANCELS, largest_error=0.02),
+    Known("special.i1e", "bfloat16", CANCELS, largest_error=0.15),
 ]
 ONLY_COMPILED = [
-    ("nn.functional.grid_sample", "*", "error", "PyTorch's tracing refuses bicubic volumes here"),
+    Known("nn.functional.grid_sample", "*", "PyTorch's tracing refuses bicubic volumes here", "(?i)bicubic"),
 ]
 
 
 def reason_for(record):
-    is_compiled = record.get("suite") == "compiled operator"
-    for name, dtype, verdict, reason in EXCEPTIONS + ONLY_COMPILED * is_compiled:
-        matches = fnmatch.fnmatchcase(record["name"], name)
-        if matches and fnmatch.fnmatchcase(record["dtype"], dtype) and record["verdict"] == verdict:
-            return reason
-    return None
+    listed = EXCEPTIONS + ONLY_COMPILED * (record.get("suite") == "compiled operator")
+    return next((known.reason for known in listed if known.covers(record)), None)

@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "layer.h"
 
 namespace layer {
@@ -40,12 +42,24 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size
                                        event);
 }
 
+cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset,
+                   size_t bytes, void* to, cl_uint waits, const cl_event* wait_list,
+                   cl_event* event) {
+  if (setting("LAYER_READS_ZEROS").empty()) {
+    return driver.clEnqueueReadBuffer(queue, buffer, blocks, offset, bytes, to, waits, wait_list,
+                                      event);
+  }
+  std::memset(to, 0, bytes);
+  return driver.clEnqueueMarkerWithWaitList(queue, waits, wait_list, event);
+}
+
 }  // namespace
 
 void add_bad_device(cl_icd_dispatch& table) {
   table.clGetEventInfo = event_info;
   table.clEnqueueFillBuffer = fill;
   table.clEnqueueNDRangeKernel = launch;
+  table.clEnqueueReadBuffer = read_buffer;
 }
 
 }  // namespace layer

@@ -64,6 +64,8 @@ def builds_everything(name, groups):
         TORCH_OCL_PROBE=1,  # so that a crash or a hang is one failed build
         TORCH_OCL_FALLBACK="quiet",
         OMP_NUM_THREADS=1,
+        OPENCL_LAYERS=ROOT / "build/libfault_layer.so",
+        LAYER_READS_ZEROS=1,  # or stale memory would pass for a kernel's error report
     )
     found = dict(re.findall(r"(?m)^(device|built): (.*)", done.stdout))
     faults = re.findall(r"(?m)^error: .*", done.stdout)

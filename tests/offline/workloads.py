@@ -2,7 +2,6 @@
 
 import argparse
 import functools
-import os
 import sys
 from pathlib import Path
 
@@ -67,10 +66,10 @@ def main():
             torch.manual_seed(0)
             try:
                 work()
+                torch.ocl.synchronize()
             except Exception as error:
                 print(f"error: {name}: {error!r}"[:300], flush=True)
     print(f"built: {torch.ocl.compile_count()}", flush=True)
-    os._exit(0)  # before the kernels' error reports are read
 
 
 if __name__ == "__main__":

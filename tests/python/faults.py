@@ -8,6 +8,7 @@ LAYER_LAZY_BYTES    larger buffers are created, but fail at their first use
 LAYER_REFUSED_KERNELS  a pattern of the kernels' names that fail to build, also from a cache
 LAYER_DISGUISE      the device passes for one of the GPUs in tests/layer/disguise.cpp
 LAYER_SKIPS_KERNELS launches do nothing
+LAYER_READS_ZEROS   downloads give zeros
 LAYER_LOGS_CALLS    `calls()` works
 """
 

@@ -8,6 +8,7 @@ import textwrap
 import pytest
 import torch
 from checks import counted_fallbacks
+from exceptions import reason_for
 from trials import Case, Trial, judge
 
 X = torch.tensor([1.0, 2.0, 1e6])
@@ -45,6 +46,34 @@ def test_an_error_input_must_raise_the_cpus_error():
     raises = ValueError, "refused"
     assert verdict(refuse, lambda x: x, raises=raises) == "wrong"
     assert verdict(refuse, lambda x: x[9], raises=raises) == "error"
+
+
+@pytest.mark.parametrize(("factor", "is_excepted"), [(1.01, True), (1.1, False), (torch.nan, False)])
+def test_an_exception_covers_errors_up_to_its_size(factor, is_excepted):
+    def run(place):
+        return place(X).cpu() * (1 if place.device == "cpu" else factor)
+
+    record = judge(Case("operator", "", X.dtype, lambda: [Trial("", run)]))
+    assert record["verdict"] == "wrong"
+    assert bool(reason_for(record | {"name": "special.i1e", "dtype": "float16"})) == is_excepted
+
+
+@pytest.mark.parametrize(("fault", "is_excepted"), [("no sparse layouts", True), ("other", False)])
+def test_an_exception_covers_only_its_own_error(fault, is_excepted):
+    record = {"name": "to_sparse", "dtype": "bool", "verdict": "error", "faults": [fault]}
+    assert bool(reason_for(record)) == is_excepted
+
+
+def test_a_run_that_tests_too_little_fails(tmp_path):
+    code = f"""
+        import pytest, run, sys, trials
+        sys.argv[1:] = ["--results", {str(tmp_path / "results")!r}]
+        run.select_cases = lambda _: [trials.Case("operator", "add", "float32", list)]
+        with pytest.raises(SystemExit) as ending:
+            run.main()
+        print(ending.value)
+    """
+    assert " ".join(run_beside_the_harness(code)).endswith("Only 0 of 1 cases were tested.")
 
 
 def run_beside_the_harness(code):

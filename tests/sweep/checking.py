@@ -7,7 +7,7 @@ import zlib
 
 import torch
 from calls import dtype_of, is_tensor, key_of
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 from torch_ocl.cli.check.comparison import difference, widened
 from torch_ocl.cli.check.worker import describe
@@ -127,6 +127,9 @@ def _run(inputs, device, least):
     operator, arguments = _overload(call), inputs.arguments(device, least)
     if "dropout_p" in arguments:  # the two devices would draw different masks
         arguments["dropout_p"] = 0.0
+    if device == "cpu" and inputs.operator.startswith("native_group_norm"):
+        # In torch 2.11 these kernels ignore strides.
+        arguments = tree_map_only(torch.Tensor, torch.Tensor.contiguous, arguments)
     gradients = call.get("gradients", {"wanted": []})
     pairs = zip(_tensors(arguments), gradients["wanted"], strict=False)
     leaves = [tensor.requires_grad_() for tensor, is_wanted in pairs if is_wanted]

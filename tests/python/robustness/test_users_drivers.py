@@ -6,6 +6,7 @@ from faults import run
 
 def on(gpu, code, **environment):
     settings = {"LAYER_DISGUISE": gpu, "LAYER_LOGS_CALLS": 1, "TORCH_OCL_PROBE": 0}
+    settings["TORCH_OCL_SPLIT_LAUNCHES"] = "auto"
     return run(code, **settings | environment)
 
 
@@ -52,6 +53,7 @@ BATCHES = """
         torch.ocl.synchronize()
         calls()
         work()
+        torch.ocl.synchronize()
         found, made = [[]], calls("clEnqueueNDRangeKernel", "clFlush")
         first = next(call[3] for call in made if call[0] != "clFlush")
         for call in made:
@@ -153,6 +155,25 @@ def test_a_kernel_gets_no_larger_group_than_the_driver_allows_it():
         assert max(call[7] for call in calls("clEnqueueNDRangeKernel")) == 128
     """  # noqa: E501
     on("adreno", code)
+
+
+@pytest.mark.parametrize("function", ["clSetKernelArg", "clEnqueueNDRangeKernel", "clFlush"])
+def test_a_launch_that_mesa_does_not_accept_at_once_is_neither_lost_nor_repeated(function):
+    code = f"""
+        x = torch.zeros(16).ocl().add_(0)
+        for which in range(1, 8):
+            torch.ocl.synchronize()
+            layer().fail_call(b"{function}", which, -6)
+            for _ in range(200):
+                x.add_(1)
+            try:
+                torch.ocl.synchronize()
+            except torch.OutOfMemoryError:
+                pass
+            assert layer().calls_until_failure() == 0
+            assert x.tolist() == [200 * which] * 16
+    """
+    on("rx580", code)
 
 
 def test_clover_is_left_out():

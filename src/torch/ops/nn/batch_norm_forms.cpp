@@ -9,9 +9,13 @@ using Maybe = const OptionalTensor&;
 using Triple = std::tuple<Tensor, Tensor, Tensor>;
 using Outs = std::tuple<Tensor&, Tensor&, Tensor&>;
 
+// The statistics of a narrow float are float32, as on CUDA, but may go where the CPU's would.
 Outs deliver_all(const Triple& results, Tensor& out, Tensor& mean, Tensor& inverse) {
-  return {deliver(out, std::get<0>(results)), deliver(mean, std::get<1>(results)),
-          deliver(inverse, std::get<2>(results))};
+  const auto deliver_statistic = [&](Tensor& to, const Tensor& made) -> Tensor& {
+    return deliver(to, to.dtype() == out.dtype() ? made.to(to.dtype()) : made);
+  };
+  return {deliver(out, std::get<0>(results)), deliver_statistic(mean, std::get<1>(results)),
+          deliver_statistic(inverse, std::get<2>(results))};
 }
 
 // The schemas differ in whether they admit to writing the running statistics.
