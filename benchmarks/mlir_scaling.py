@@ -146,10 +146,16 @@ CONSTRUCTS: dict[str, tuple[int, Writer]] = {
     "element-wise": (500, chain(VECTOR, "%y = arith.addf %x, %v0 : !t")),
     "named locations": (500, chain(VECTOR, '%y = math.exp %x : !t loc("layer")')),
     "weights": (500, chain(VECTOR, WEIGHT)),
-    "products": (500, chain(MATRIX, "%y = linalg.matmul ins(%x, %v0 : !t, !t) outs(%x : !t) -> !t")),
+    "products": (
+        500,
+        chain(MATRIX, "%y = linalg.matmul ins(%x, %v0 : !t, !t) outs(%x : !t) -> !t"),
+    ),
     "convolutions": (200, chain("tensor<1x4x8x8xf32>", CONVOLUTION)),
     "reductions": (200, chain(MATRIX, REDUCE)),
-    "softmax": (200, chain(MATRIX, "%y = linalg.softmax dimension(1) ins(%x : !t) outs(%x : !t) -> !t")),
+    "softmax": (
+        200,
+        chain(MATRIX, "%y = linalg.softmax dimension(1) ins(%x : !t) outs(%x : !t) -> !t"),
+    ),
     "sorts": (200, chain(VECTOR, SORT)),
     "reshapes": (100, chain(VECTOR, RESHAPE)),
     "pads": (100, chain(VECTOR, PAD)),
@@ -162,7 +168,9 @@ CONSTRUCTS: dict[str, tuple[int, Writer]] = {
     "loops on a tensor": (1000, nested_loops(VECTOR)),
     "a region's length": (
         1000,
-        region("%w0 = tensor.extract %v0[%i] : !t", "%y = math.sin %x : f32", "%e = math.exp %x : f32"),
+        region(
+            "%w0 = tensor.extract %v0[%i] : !t", "%y = math.sin %x : f32", "%e = math.exp %x : f32"
+        ),
     ),
     "index arithmetic": (
         100,
@@ -173,7 +181,7 @@ CONSTRUCTS: dict[str, tuple[int, Writer]] = {
     "inputs and results": (500, results),
     "functions": (200, functions),
     "a constant's elements": (100_000, large_constant),
-}  # fmt: skip
+}
 
 
 def measure(tool: Path, text: str) -> tuple[float, float]:

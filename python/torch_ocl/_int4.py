@@ -35,7 +35,7 @@ def repack_int4(
     """Converts a result of `_convert_weight_to_int4pack` for use on `ocl` devices.
 
     The two layouts have the same shape, so only the caller can tell who packed it. The result is a
-    new tensor on the same device, which may be the CPU. Leading dimensions, as of experts, are kept.
+    new tensor on the same device, which may be the CPU. Leading dimensions (experts) are kept.
     """
     if packed_by not in ("cuda", "torch-ocl 0.1"):
         raise ValueError(f"packed_by must be 'cuda' or 'torch-ocl 0.1', but is {packed_by!r}")

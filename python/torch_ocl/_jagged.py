@@ -1,7 +1,7 @@
 """Attention over jagged tensors.
 
-PyTorch's own takes CUDA's kernels, or else strided nested tensors, whose operators we lack. Here the
-sequences are padded to one length for the fused kernels.
+PyTorch's own takes CUDA's kernels, or else strided nested tensors, whose operators we lack. Here
+the sequences are padded to one length for the fused kernels.
 """
 
 import sys
@@ -55,7 +55,9 @@ def _serve() -> None:
         sdpa._validate_sdpa_input(query, key, value, attn_mask)
         (queries, _), (keys, is_key), (values, _) = map(_padded, (query, key, value))
         mask = is_key.view(len(keys), *[1] * (keys.dim() - 2), -1)
-        return _unpadded(F.scaled_dot_product_attention(queries, keys, values, mask, *a, **k), query)
+        return _unpadded(
+            F.scaled_dot_product_attention(queries, keys, values, mask, *a, **k), query
+        )
 
     operators.jagged_scaled_dot_product_attention = attend
 

@@ -11,7 +11,14 @@ using namespace ir;
 class RemainderRewriter final : public Rewriter {
   Values rewrite(const Instruction& old, const Values& operands) override {
     if (old.op != Op::Rem || !is_signed_integer(operands[0].dtype())) return copy(old, operands);
-    return {operands[0] - operands[0] / operands[1] * operands[1]};
+    const DType dtype = operands[0].dtype();
+    const auto magnitude = [&](Value value) {
+      const Value bits = bitcast(value, unsigned_of_size(byte_size(dtype)));
+      return select(value < 0, -bits, bits);
+    };
+    // The driver would fold a - a / b * b back into a signed remainder.
+    const Value rest = magnitude(operands[0]) % magnitude(operands[1]);
+    return {bitcast(select(operands[0] < 0, -rest, rest), dtype)};
   }
 };
 

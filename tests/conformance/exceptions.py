@@ -41,10 +41,20 @@ EXCEPTIONS = [
     Known("sparse.*", "*", **SPARSE),
     Known("to_sparse", "*", **SPARSE),
     Known("SparseAdam", "*", **SPARSE),
-    Known("narrow_copy", "*", "bad arguments get the errors of `narrow`, not the CPU kernel's", r"^error input \d+: raised "),
+    Known(
+        "narrow_copy",
+        "*",
+        "bad arguments get the errors of `narrow`, not the CPU kernel's",
+        r"^error input \d+: raised ",
+    ),
     Known(ATTENTION, "float16", FUSED, largest_error=2**-5),
     Known(ATTENTION, "bfloat16", FUSED, largest_error=2**-2),
-    Known("nn.functional.normalize", "float16", "a gradient that cancels is a rounding step off", largest_error=2**-7),
+    Known(
+        "nn.functional.normalize",
+        "float16",
+        "a gradient that cancels is a rounding step off",
+        largest_error=2**-7,
+    ),
     Known("linalg.householder_product", "complex64", REFLECTORS, largest_error=1e-4),
     Known("special.bessel_j0", "float64", BESSEL, largest_error=1e-5),
     Known("special.bessel_y1", "float64", BESSEL, largest_error=1e-5),
@@ -52,7 +62,12 @@ EXCEPTIONS = [
     Known("special.i1e", "bfloat16", CANCELS, largest_error=0.15),
 ]
 ONLY_COMPILED = [
-    Known("nn.functional.grid_sample", "*", "PyTorch's tracing refuses bicubic volumes here", "(?i)bicubic"),
+    Known(
+        "nn.functional.grid_sample",
+        "*",
+        "PyTorch's tracing refuses bicubic volumes here",
+        "(?i)bicubic",
+    ),
 ]
 
 

@@ -41,7 +41,9 @@ def intel(folder, icd, gpu, part_of_name):
 INTEL_GPUS = {"iris_xe": "Xe", "a770": "A770"}
 TARGETS = {}
 for mesa in ("mesa25", "mesa26"):
-    TARGETS |= {f"{mesa}.{it}": radeon(mesa, it) for it in ("polaris10", "vega10", "navi21", "navi31")}
+    TARGETS |= {
+        f"{mesa}.{it}": radeon(mesa, it) for it in ("polaris10", "vega10", "navi21", "navi31")
+    }
     TARGETS |= {f"{mesa}.{it[0]}": intel(mesa, "rusticl", *it) for it in INTEL_GPUS.items()}
 TARGETS |= {f"intel.{it[0]}": intel("mesa26", "intel", *it) for it in INTEL_GPUS.items()}
 
@@ -82,7 +84,8 @@ def lists_a_radeon_once():
     """Debian 13's package has Clover beside rusticl."""
     target = TARGETS["mesa25.polaris10"]
     vendors = ROOT / "build/drivers/mesa25/etc/OpenCL/vendors"
-    code = "import torch, torch_ocl; torch.ones(9, device='ocl').sin(); print(torch.ocl.device_count())"
+    code = "import torch, torch_ocl; torch.ones(9, device='ocl').sin()"
+    code += "; print(torch.ocl.device_count())"
     settings = {"TORCH_OCL_LOG": "devices", "TORCH_OCL_FALLBACK": "error"}
     done = python_on(target, "-c", code, OCL_ICD_VENDORS=vendors, **settings)
     print(done.stderr, end="")
@@ -91,7 +94,9 @@ def lists_a_radeon_once():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("targets", nargs="*", default=["*"], help=f"patterns of: {' '.join(TARGETS)}")
+    parser.add_argument(
+        "targets", nargs="*", default=["*"], help=f"patterns of: {' '.join(TARGETS)}"
+    )
     parser.add_argument("--group", action="append", choices=GROUPS, help="default: all")
     options = parser.parse_args()
     names = [it for it in TARGETS if any(fnmatch.fnmatch(it, p) for p in options.targets)]

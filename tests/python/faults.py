@@ -41,7 +41,9 @@ def calls(*functions):
     take = layer().take_calls
     take.restype = ctypes.c_char_p
     lines = (line.split("\t") for line in take().decode().splitlines())
-    return [[int(it) if it.isdigit() else it for it in line] for line in lines if line[0] in functions]
+    return [
+        [int(it) if it.isdigit() else it for it in line] for line in lines if line[0] in functions
+    ]
 
 
 @dataclass

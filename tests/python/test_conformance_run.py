@@ -48,7 +48,9 @@ def test_an_error_input_must_raise_the_cpus_error():
     assert verdict(refuse, lambda x: x[9], raises=raises) == "error"
 
 
-@pytest.mark.parametrize(("factor", "is_excepted"), [(1.01, True), (1.1, False), (torch.nan, False)])
+@pytest.mark.parametrize(
+    ("factor", "is_excepted"), [(1.01, True), (1.1, False), (torch.nan, False)]
+)
 def test_an_exception_covers_errors_up_to_its_size(factor, is_excepted):
     def run(place):
         return place(X).cpu() * (1 if place.device == "cpu" else factor)

@@ -66,7 +66,9 @@ def describe(call):
 
 def _outline(value, of_size):
     if is_tensor(value):
-        steps = [(stride, size) for stride, size in zip(value["strides"], value["shape"], strict=True)]
+        steps = [
+            (stride, size) for stride, size in zip(value["strides"], value["shape"], strict=True)
+        ]
         order = sorted(range(len(steps)), key=lambda dim: steps[dim])
         is_spread = [stride == 0 or size == 1 for stride, size in steps]
         is_aligned = not steps or (value["offset"] % 4 == 0 and value["shape"][-1] % 4 == 0)
@@ -81,7 +83,8 @@ def _outline(value, of_size):
 
 def in_covering_order(calls):
     """First a call of each operator and type, then of each layout and geometry, then of each rough
-    size, which is what schedules are chosen by; then the rest. Each round starts with the least work."""
+    size, which is what schedules are chosen by; then the rest. Each round starts with the
+    least work."""
 
     def outline(of_size):
         return lambda call: [_outline(value, of_size) for value in call["arguments"].values()]

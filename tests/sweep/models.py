@@ -175,8 +175,12 @@ MODELS = {
     "transformers.bert": hf("BertForMaskedLM", _text(8, 128, is_padded=True)),
     "transformers.gpt2": hf("GPT2LMHeadModel", _text(2, 1024)),
     "transformers.gpt2/generation": generation("GPT2LMHeadModel", {}, torch.float32, 301),
-    "transformers.t5": hf("T5ForConditionalGeneration", _text(4, 200), {"decoder_start_token_id": 0}),
-    "transformers.deberta_v2": hf("DebertaV2ForMaskedLM", _text(2, 256), {"relative_attention": True}),
+    "transformers.t5": hf(
+        "T5ForConditionalGeneration", _text(4, 200), {"decoder_start_token_id": 0}
+    ),
+    "transformers.deberta_v2": hf(
+        "DebertaV2ForMaskedLM", _text(2, 256), {"relative_attention": True}
+    ),
     "transformers.tiny_llama": hf("LlamaForCausalLM", _text(1, 1024), TINY_LLAMA, dtype=BF16),
     "transformers.qwen3/generation": generation("Qwen3ForCausalLM", QWEN3, F16, 1500),
     "transformers.mistral/generation": generation("MistralForCausalLM", {}, BF16, 77),
@@ -199,7 +203,9 @@ MODELS = {
     "diffusers.stable_diffusion": diffusion(
         "UNet2DConditionModel", DENOISING, {"cross_attention_dim": 768}, dtype=F16
     ),
-    "diffusers.autoencoder": diffusion("AutoencoderKL", _shaped(sample=(1, 3, 256, 256)), AUTOENCODER),
+    "diffusers.autoencoder": diffusion(
+        "AutoencoderKL", _shaped(sample=(1, 3, 256, 256)), AUTOENCODER
+    ),
     "diffusers.ddpm": diffusion("UNet2DModel", _shaped(sample=(4, 3, 64, 64), timestep=(4,))),
     "diffusers.dit": diffusion(
         "DiTTransformer2DModel",

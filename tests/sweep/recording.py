@@ -98,7 +98,7 @@ class _Whole(torch.autograd.Function):
 
 
 class _Functions(TorchFunctionMode):
-    """Where PyTorch takes a function apart in one way for this device, and in another for `meta`."""
+    """Where PyTorch decomposes a function in one way for this device, and another for `meta`."""
 
     def __init__(self, calls):
         super().__init__()

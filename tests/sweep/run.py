@@ -120,7 +120,8 @@ def check(calls, results, options):
     ):
         log.writelines(json.dumps(result) + "\n" for result in results.values())
         try:
-            return list(threads.map(serve, range(options.workers)))[0]
+            device, *_ = threads.map(serve, range(options.workers))
+            return device
         finally:
             waiting.clear()
 

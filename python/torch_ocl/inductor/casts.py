@@ -1,4 +1,4 @@
-"""Keeps roundings that Inductor drops: in a chain of two casts, and of a number that is compared."""
+"""Keeps roundings that Inductor drops: in a chain of two casts, and of a compared number."""
 
 import functools
 from collections.abc import Callable

@@ -39,7 +39,9 @@ def test_dynamic_floats_keep_their_signs():
     check_with_numbers(uses, [sample(9)], [0.3, -2.5, -1e30])
 
 
-@pytest.mark.parametrize(("dtype", "numbers"), [(torch.bfloat16, [259, 257]), (torch.half, [0.3, 0.1])])
+@pytest.mark.parametrize(
+    ("dtype", "numbers"), [(torch.bfloat16, [259, 257]), (torch.half, [0.3, 0.1])]
+)
 def test_a_dynamic_number_is_rounded_before_it_is_compared(dtype, numbers):
     x = torch.tensor([*numbers, 2, 3]).to(dtype)
     check_with_numbers(lambda x, n: (x == n, x != n, x < n, x >= n), [x], numbers)

@@ -1,4 +1,4 @@
-"""Seeded programs of pointwise, view, broadcast and reduction operators, and of index arithmetic."""
+"""Seeded programs of pointwise, view, broadcast and reduction operators, and index arithmetic."""
 
 import math
 import os

@@ -69,7 +69,17 @@ def both_receive_before_they_send(rank):
 
 
 def every_type_moves(rank):
-    for name in "bool int16 uint16 uint32 uint64 bfloat16 float8_e5m2 complex64 complex128".split():
+    for name in [
+        "bool",
+        "int16",
+        "uint16",
+        "uint32",
+        "uint64",
+        "bfloat16",
+        "float8_e5m2",
+        "complex64",
+        "complex128",
+    ]:
         dtype = getattr(torch, name)
 
         def piece(*values, dtype=dtype):
@@ -98,7 +108,7 @@ def every_type_moves(rank):
 
 
 def every_type_adds(rank):
-    for name in "int16 uint16 uint32 uint64 float16 float8_e5m2 complex64".split():
+    for name in ["int16", "uint16", "uint32", "uint64", "float16", "float8_e5m2", "complex64"]:
         x = torch.tensor([1, 3]).to(getattr(torch, name)).ocl()
         dist.reduce_scatter_tensor(share := torch.empty(1, dtype=x.dtype).ocl(), x)
         dist.all_reduce(x)

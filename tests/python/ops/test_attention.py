@@ -212,7 +212,9 @@ def test_jagged_tensors(is_causal):
     def attend(values):
         if values.is_cpu:
             parts = [it.transpose(0, 1) for it in values.tensor_split(offsets[1:-1])]
-            results = [F.scaled_dot_product_attention(*[it] * 3, is_causal=is_causal) for it in parts]
+            results = [
+                F.scaled_dot_product_attention(*[it] * 3, is_causal=is_causal) for it in parts
+            ]
             return torch.cat(results, 1).transpose(0, 1)
         x = torch.nested.nested_tensor_from_jagged(values, torch.tensor(offsets).ocl())
         heads = [x.transpose(1, 2)] * 3

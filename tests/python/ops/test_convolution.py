@@ -100,7 +100,7 @@ def test_an_infinity_stays_one(name, spoiled):
         return [it.cpu() for it in (out, *torch.autograd.grad(out, (x, weight), gradient))]
 
     actual = results(*(it.to("ocl") for it in tensors.values()))
-    # All terms are positive. A huge number is never multiplied by padding, as the CPU's infinity is.
+    # All terms are positive. A huge number stands in, as the CPU multiplies infinity by padding.
     huge = results(*(it.double().clamp(max=1e100) for it in tensors.values()))
     for ours, exact in zip(actual, huge, strict=True):
         # Whether padding times an infinity is NaN differs between PyTorch's own kernels.

@@ -208,7 +208,9 @@ def test_exponentials_reach_their_limits():
 
 
 def test_quotients_and_roots_are_correctly_rounded():
-    x, y = torch.randint(0x20000000, 0x5F000000, (2, 300_000), dtype=torch.int32).view(torch.float32)
+    x, y = torch.randint(0x20000000, 0x5F000000, (2, 300_000), dtype=torch.int32).view(
+        torch.float32
+    )
     whole = torch.arange(1.0, 4097)
     x, y = torch.cat([x, whole * 41, whole**2]), torch.cat([-y, whole, whole])
     assert torch.equal((x.ocl() / y.ocl()).cpu(), (x.double() / y.double()).float())

@@ -89,7 +89,9 @@ def test_a_failed_build_falls_back(bad, probe):
 
 
 def test_the_kernel_is_tried_without_optimisation(bad):
-    assert run(NEGATE, **bad, LAYER_GOOD_SOURCE="-cl-opt-disable", LAYER_DISGUISE="small").out.startswith("{}")
+    assert run(
+        NEGATE, **bad, LAYER_GOOD_SOURCE="-cl-opt-disable", LAYER_DISGUISE="small"
+    ).out.startswith("{}")
 
 
 def test_the_plainest_schedule_is_tried_before_the_cpu(bad):

@@ -31,6 +31,9 @@ TRAIN = """
     check_step()
 """
 IN_TURN = """
+    calls()  # some kernels run only while a model is compiled
+    torch_ocl._C.forget_kernels(0)
+    check_step()
     names = {call[3].removesuffix("_kernel") for call in calls("clCreateKernel")}
     assert len(names) > 5
     wrong = {}
@@ -104,7 +107,10 @@ def refusing(kernels, code, **environment):
     ("code", "cases"),
     [
         (ATTEND, {"attention": "", "attention_.*": "ocl::attention_dropout"}),
-        (FUSE, {"fused_.*": "", "fused_.*|draw|sin": "aten::rand aten::randint aten::randn aten::sin"}),
+        (
+            FUSE,
+            {"fused_.*": "", "fused_.*|draw|sin": "aten::rand aten::randint aten::randn aten::sin"},
+        ),
     ],
     ids=["attention", "fused"],
 )

@@ -106,7 +106,9 @@ def test_ordered_atomics_get_a_fence_that_other_groups_see(gpu, is_widened):
 
 @pytest.mark.parametrize(("gpu", "units"), [("a770", 32), ("rocm", 96), ("rx580", 36)])
 def test_compute_units_have_one_meaning(gpu, units):
-    assert on(gpu, "print(torch.ocl.get_device_properties().multi_processor_count)").out == str(units)
+    assert on(gpu, "print(torch.ocl.get_device_properties().multi_processor_count)").out == str(
+        units
+    )
 
 
 def test_a_tensor_above_mesas_largest_buffer_is_refused_with_the_way_out():

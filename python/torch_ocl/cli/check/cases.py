@@ -80,7 +80,8 @@ CASES = {
     "pointwise": Case(lambda x, bias: F.gelu(x + bias) * x.sin(), [(N, 197, 3072), (3072,)]),
     "pointwise in bfloat16": Case(F.silu, [(N, 77, 5631)], torch.bfloat16),
     "integer division": forward(
-        lambda x: (_numbers_below(251, x).char() // 7, _numbers_below(2**20, x) // 1009), [(N, 99_991)]
+        lambda x: (_numbers_below(251, x).char() // 7, _numbers_below(2**20, x) // 1009),
+        [(N, 99_991)],
     ),
     "transposition": forward(lambda x: x.mT.contiguous(), [(N, 1000, 769)]),
     "concatenation": forward(lambda *parts: torch.cat(parts, 1), [(N, 32, 56, 56)] * 5),
@@ -91,7 +92,9 @@ CASES = {
     "cross entropy": Case(
         lambda x: F.cross_entropy(x, _numbers_below(50257, x[:, 0])), [(64, 50257)]
     ),
-    "layer norm": Case(lambda x, *affine: F.layer_norm(x, (768,), *affine), [(N, 512, 768), (768,), (768,)]),
+    "layer norm": Case(
+        lambda x, *affine: F.layer_norm(x, (768,), *affine), [(N, 512, 768), (768,), (768,)]
+    ),
     "batch norm": Case(_normalize_batch, [(N, 64, 112, 112), (64,), (64,)]),
     "matrix product": Case(F.linear, [(N, 197, 768), (768, 768), (768,)]),
     "matrix product in float16": Case(torch.matmul, [(N, 256, 512), (512, 1000)], torch.float16),
@@ -120,13 +123,14 @@ CASES = {
     ),
     "scatter": forward(lambda x: x.index_add(0, _numbers_below(999, x[:, 0]), x), [(20_000, 16)]),
     "running sums": forward(
-        lambda x: (x.flatten().cumsum(0), x.cumsum(1), x[:, :100].cumsum(1), x.cumsum(0)), [(600, 2000)]
+        lambda x: (x.flatten().cumsum(0), x.cumsum(1), x[:, :100].cumsum(1), x.cumsum(0)),
+        [(600, 2000)],
     ),
     "sort": forward(lambda x: (*x.sort(stable=True), *x[:, :40].sort(stable=True)), [(N, 50257)]),
     "top k": forward(lambda x: x.topk(50).values, [(N, 151_936)]),
     "Fourier transform": forward(lambda x: torch.fft.rfft(x), [(N, 3000, 400)]),
     "linear systems": forward(_solve, [(300, 300), (300, 16)]),
-}  # fmt: skip
+}
 
 
 def _run(case: Case, batch: int, device: str, least: torch.dtype | None) -> list[Tensor]:

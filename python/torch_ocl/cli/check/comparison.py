@@ -88,7 +88,7 @@ def difference(run: Run, device: str, expected: Sequence[torch.Tensor] | None = 
             first = wrong.flatten().byte().argmax()
             at = tuple(map(int, torch.unravel_index(first, wrong.shape))) if wrong.dim() else ()
             return (
-                f"result {number} {list(ours.shape)}: {int(wrong.sum())} elements differ, the first "
-                f"at {list(at)} is {ours[at].item():.7g} for {theirs[at].item():.7g}"
+                f"result {number} {list(ours.shape)}: {int(wrong.sum())} elements differ, the "
+                f"first at {list(at)} is {ours[at].item():.7g} for {theirs[at].item():.7g}"
             )
     return None

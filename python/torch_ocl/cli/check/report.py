@@ -24,7 +24,7 @@ def describe_setup(device: str) -> dict[str, str]:
         "Device": f"{it.name} ({it.kind})",
         "Driver": f"{it.platform} {it.driver_version}, {it.opencl_version}",
         "Compute units": str(it.multi_processor_count),
-        "Memory": f"{it.total_memory / 2**30:.1f} GiB, {it.max_allocation / 2**30:.1f} in one piece",
+        "Memory": f"{it.total_memory / 2**30:.1f} GiB, {it.max_allocation / 2**30:.1f} a buffer",
         "float64": "yes" if it.has_fp64 else "no",
         "Software": (
             f"torch-ocl {torch_ocl.__version__}, torch {torch.__version__}, "
