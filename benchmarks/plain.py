@@ -121,9 +121,13 @@ class Plain(Queue):
 
     def gemm_variants(self, side: int, buffers: list[c_void_p]) -> Iterator[Variant]:
         contractions = "", "#pragma clang fp contract(fast)"
-        for rows, *more in itertools.product((8, 16), (8, 16), (1, 8), contractions):
+        for rows, depth, unrolled, contraction in itertools.product(
+            (8, 16), (8, 16), (1, 8), contractions
+        ):
             try:
-                kernel = self.kernel(gemm_source(side, rows, *more), *buffers)
+                kernel = self.kernel(
+                    gemm_source(side, rows, depth, unrolled, contraction), *buffers
+                )
             except RuntimeError:
                 continue  # too large for the device, or its compiler is not Clang
             yield Variant(kernel, side * side // (rows * 8), TILE * TILE // (rows * 8), 1)

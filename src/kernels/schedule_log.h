@@ -6,7 +6,7 @@
 namespace ocl::kernels {
 
 // Says which way a family chose to run a call, under TORCH_OCL_LOG=launches. Call it, with a
-// literal, wherever sizes or layouts pick a schedule: tests/python/test_schedules.py collects the
+// literal, wherever sizes or layouts pick a schedule: tests/python/test_check.py collects the
 // names from the sources, and fails unless a case of `torch-ocl check` reaches each. A name starts
 // with "cpu ", "gpu " or "tensor cores " if only such devices take that schedule.
 inline void log_schedule(const char* name) {

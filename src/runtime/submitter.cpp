@@ -2,6 +2,16 @@
 
 namespace ocl::runtime {
 
+// There is room for more than the host runs ahead of a stream, so that a launch allocates nothing.
+Submitter::Submitter(const cl::CommandQueue& queue) : queue_(queue) {
+  constexpr size_t kCommands = 4096;
+  constexpr size_t kUsualArguments = 8;
+  for (Commands* it : {&waiting_, &taken_}) {
+    it->list.reserve(kCommands);
+    it->arguments.reserve(kCommands * kUsualArguments);
+  }
+}
+
 void Submitter::launch(std::shared_ptr<EntryPoint> entry, std::span<const KernelArgument> arguments,
                        Piece piece) {
   const std::lock_guard lock(mutex_);
@@ -22,6 +32,19 @@ void Submitter::flush() {
 }
 
 void Submitter::drain() {
+  if (!try_to_submit()) submit();
+}
+
+bool Submitter::try_to_submit() {
+  try {
+    submit();
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+void Submitter::submit() {
   const std::lock_guard submitting(submitting_);
   submit_taken();  // what a failure has left
   {
@@ -53,10 +76,7 @@ void Submitter::serve(const std::stop_token& stop) {
   while (flushed_.wait(lock, stop, [&] { return has_flush_; })) {
     has_flush_ = false;
     lock.unlock();
-    try {
-      drain();
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next drain tries again
-    }
+    try_to_submit();
     lock.lock();
   }
 }

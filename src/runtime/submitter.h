@@ -10,11 +10,11 @@ namespace ocl::runtime {
 // Hands a queue's launches and flushes to the driver from a thread of its own. Mesa takes about
 // 10 us to accept a launch, longer than PyTorch takes to make one, and starts none before a flush.
 //
-// What the driver does not accept stays first in line. The next `drain` tries it again, and throws
-// if it fails again, so no later command runs without it.
+// What the driver does not accept stays first in line. `drain` tries it again, and throws if it
+// fails again, so no later command runs without it.
 class Submitter {
  public:
-  explicit Submitter(const cl::CommandQueue& queue) : queue_(queue) {}
+  explicit Submitter(const cl::CommandQueue& queue);
 
   void launch(std::shared_ptr<EntryPoint> entry, std::span<const KernelArgument> arguments,
               Piece piece);
@@ -36,6 +36,8 @@ class Submitter {
   };
 
   void serve(const std::stop_token& stop);
+  bool try_to_submit();
+  void submit();
   void submit_taken();
 
   const cl::CommandQueue& queue_;

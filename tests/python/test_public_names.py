@@ -68,6 +68,7 @@ def test_modules(module, names):
     ("function", "names"),
     [
         (torch_ocl.CompiledModule, "path device"),
+        (torch_ocl.repack_int4, "packed packed_by"),
         (torch_ocl.triton.from_ttir, "text file"),
         (
             torch.ocl.trace_dispatches,

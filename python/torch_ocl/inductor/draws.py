@@ -67,13 +67,14 @@ def _on_device(ours: Callable[..., Any], usual: Any, *arguments: Any, **options:
 
 
 def draw_as_eager_mode_does() -> None:
-    for operator, ours in {
+    draws: dict[Any, Callable[..., Any]] = {
         aten.rand.default: _rand,
         aten.randn.default: _randn,
         aten.uniform.default: _uniform,
         aten.normal_functional.default: _normal,
         aten.native_dropout.default: _dropout,
-    }.items():
+    }
+    for operator, ours in draws.items():
         usual = fast_random_decomps().get(operator)
         extra_random_decomps[operator] = functools.partial(_on_device, ours, usual)
     fast_random_decomps.cache_clear()

@@ -62,6 +62,20 @@ def test_int4(rows, dtype, group_size):
     check_int4(sample(rows, DEPTH, dtype=dtype) + 1, group_size)
 
 
+@pytest.mark.parametrize(
+    ("rows", "dtype"), [(1, torch.float32), (FEW, torch.bfloat16), (MANY, torch.float32)]
+)
+def test_int4_keeps_an_infinite_activation(rows, dtype):
+    levels = torch.randint(16, (COLUMNS, DEPTH))
+    scales = torch.tensor([1, 0.5], dtype=dtype).repeat(DEPTH // 32, COLUMNS, 1)
+    x = sample(rows, DEPTH, dtype=dtype)
+    x[-1, 77] = torch.inf
+    packed = torch._convert_weight_to_int4pack(pairs_of(levels).ocl(), 8)
+    actual = torch._weight_int4pack_mm(x.ocl(), packed, 32, scales.ocl()).cpu()
+    assert torch.equal(actual[-1], ((levels[:, 77] - 7.5) * torch.inf).to(dtype))
+    assert actual[:-1].isfinite().all()
+
+
 def test_int4_at_any_offset():
     def shifted(packed):
         return torch.cat([packed.flatten()[:1], packed.flatten()])[1:].view(packed.shape)

@@ -168,10 +168,7 @@ def test_a_launch_that_mesa_does_not_accept_at_once_is_neither_lost_nor_repeated
             layer().fail_call(b"{function}", which, -6)
             for _ in range(200):
                 x.add_(1)
-            try:
-                torch.ocl.synchronize()
-            except torch.OutOfMemoryError:
-                pass
+            torch.ocl.synchronize()
             assert layer().calls_until_failure() == 0
             assert x.tolist() == [200 * which] * 16
     """

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -24,7 +24,7 @@ class Case:
     """The function gets random tensors of the shapes."""
 
     function: Callable[..., Any]
-    shapes: list[tuple[int, ...]]
+    shapes: Sequence[tuple[int, ...]]
     dtype: torch.dtype = torch.float32
     has_gradients: bool = True
     has_channels_last: bool = False
@@ -34,8 +34,9 @@ forward = functools.partial(Case, has_gradients=False)
 
 
 def _convolution(image: tuple[int, ...], weight: tuple[int, ...], stride: int = 1) -> Case:
-    geometry = {"stride": stride, "padding": weight[-1] // 2, "groups": image[1] // weight[1]}
-    return Case(lambda *tensors: F.conv2d(*tensors, **geometry), [image, weight, weight[:1]])
+    padding, groups = weight[-1] // 2, image[1] // weight[1]
+    convolve = functools.partial(F.conv2d, stride=stride, padding=padding, groups=groups)
+    return Case(convolve, [image, weight, weight[:1]])
 
 
 def _numbers_below(limit: int, x: Tensor) -> Tensor:
@@ -50,7 +51,7 @@ def _int4_product(x: Tensor, bits: Tensor, scales: Tensor) -> Tensor:
         return torch._weight_int4pack_mm(x, packed, 128, scales)
     levels = torch.stack([pairs >> 4, pairs & 15], -1).view(len(pairs), -1, 128) - 8
     scale, zero = scales.permute(2, 1, 0).unsqueeze(-1)
-    return x @ (levels * scale + zero).flatten(1).T
+    return F.linear(x, (levels * scale + zero).flatten(1))
 
 
 def _adam_step(*tensors: Tensor) -> list[Tensor]:
@@ -66,13 +67,13 @@ def _solve(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     return torch.linalg.solve_ex(positive, b)[0], torch.linalg.cholesky_ex(positive)[0]
 
 
-def _attend(*tensors: Tensor) -> Tensor:
-    is_square = tensors[0].size(2) == tensors[1].size(2)
-    return F.scaled_dot_product_attention(*tensors, is_causal=is_square, enable_gqa=True)
+def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    is_square = query.size(2) == key.size(2)
+    return F.scaled_dot_product_attention(query, key, value, is_causal=is_square, enable_gqa=True)
 
 
-def _normalize_batch(x: Tensor, *affine: Tensor) -> Tensor:
-    return F.batch_norm(x, None, None, *affine, training=True)
+def _normalize_batch(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    return F.batch_norm(x, None, None, weight, bias, training=True)
 
 
 INT4_WEIGHTS = [(1024, 1024), (16, 1024, 2)]
