@@ -88,7 +88,9 @@ CASES = {
     "concatenation": forward(lambda *parts: torch.cat(parts, 1), [(N, 32, 56, 56)] * 5),
     "optimizer step": forward(_adam_step, [(768, 768)] * 2 + [(768,)] * 2 + [(1001, 3)] * 2),
     "sums": forward(lambda x: (x.sum(), x.sum(0), x.sum(1), x[:64].sum(0)), [(4096, 1000)]),
-    "sums of few columns": forward(lambda x: (x.sum(0), x.argmax(0)), [(300_000, 4)]),
+    "sums of few columns": forward(
+        lambda x: (x.sum(0), x.view(-1, 16).sum(0), x.argmax(0)), [(300_000, 4)]
+    ),
     "softmax": Case(lambda x: x.softmax(-1), [(N, 12, 512, 512)]),
     "cross entropy": Case(
         lambda x: F.cross_entropy(x, _numbers_below(50257, x[:, 0])), [(64, 50257)]
