@@ -36,7 +36,8 @@ class Array {
   std::vector<float> values_;
 };
 
-// Runs a test under GPU schedules, whatever device 0 is. The Python tests cover its own.
+// Runs a test under GPU schedules, whatever device 0 is. The Python tests cover its own. On Intel's
+// CPU runtime, TEST_SUBGROUP_WIDTH adds subgroups of that width and float16 arithmetic.
 class GpuSchedules : public testing::Test {
  protected:
   static ir::Target native() { return launch::target_for(runtime::device_info(0)); }
@@ -46,49 +47,82 @@ class GpuSchedules : public testing::Test {
     target.style = ir::Style::Gpu;
     target.vector_lanes = 4;
     target.compute_units = 20;
+    if (const char* width = std::getenv("TEST_SUBGROUP_WIDTH")) {
+      target.dialect = ir::Dialect::Intel;
+      target.subgroup_width = std::stoi(width);
+      target.packed_fp16 = true;
+    }
     return target;
   }
 
   void SetUp() override { launch::launcher(0).retarget(target()); }
-  void TearDown() override { launch::launcher(0).retarget(native()); }
+
+  // A failed self-test would leave the test to pass on other kernels.
+  void TearDown() override {
+    const ir::Target& now = launch::launcher(0).target();
+    if (!IsSkipped() && !expects_failed_self_test_) {
+      EXPECT_EQ(features_of(now), features_of(target()));
+    }
+    launch::launcher(0).retarget(native());
+  }
+
+  void expect_failed_self_test() { expects_failed_self_test_ = true; }
+
+ private:
+  static std::tuple<int, size_t, int64_t, bool, bool> features_of(const ir::Target& it) {
+    return {it.subgroup_width, it.matrix_instructions.size(), it.wgmma_local_memory_bytes,
+            it.packed_fp16, it.dot4_int8};
+  }
+
+  bool expects_failed_self_test_ = false;
 };
 
-class ManyRegisterSchedules : public GpuSchedules {
+template <int kRegisters>
+class SchedulesForRegisters : public GpuSchedules {
   ir::Target target() const override {
     ir::Target target = GpuSchedules::target();
-    target.many_registers = native().faults.loop_limit == 0;
+    if (target.faults.loop_limit == 0) target.registers = kRegisters;
     return target;
   }
 };
+using ManyRegisterSchedules = SchedulesForRegisters<255>;
+using FewRegisterSchedules = SchedulesForRegisters<64>;
 
-// The same with tensor cores: the device's own, or else an imitation.
-class TensorCoreSchedules : public GpuSchedules {
+// The same with one kind of matrix instructions: the device's own, or else an imitation.
+class MatrixSchedules : public GpuSchedules {
  protected:
-  static bool is_emulated() { return !native().ptx_matrix; }
+  virtual ir::MatrixInstructions instructions() const { return ir::kNvidiaMma; }
+  bool is_emulated() const { return native().matrix_instructions.data() != instructions().data(); }
 
   ir::Target target() const override {
     ir::Target target = GpuSchedules::target();
-    target.many_registers = target.inline_ptx = !is_emulated();
-    target.ptx_matrix = true;
+    target.matrix_instructions = instructions();
+    target.emulates_matrix = is_emulated();
     target.wgmma_local_memory_bytes = 0;
     return target;
   }
 
   void SetUp() override {
     if (is_emulated() && native().local_memory_bytes < (64 << 10)) {
-      GTEST_SKIP() << "needs tensor cores, or 64 KiB of local memory to imitate them";
+      GTEST_SKIP() << "needs the instructions, or 64 KiB of local memory to imitate them";
     }
     GpuSchedules::SetUp();
   }
 };
 
-// The same with wgmma as well.
-class WgmmaSchedules : public TensorCoreSchedules {
+// Once for each vendor's.
+class EachMatrixUnit : public MatrixSchedules, public testing::WithParamInterface<size_t> {
+ protected:
+  ir::MatrixInstructions instructions() const override { return ir::kAllMatrixInstructions[GetParam()]; }
+};
+
+// NVIDIA's, with wgmma as well.
+class WgmmaSchedules : public MatrixSchedules {
  protected:
   static constexpr int64_t kImitatedMemory = 227 << 10;
 
   ir::Target target() const override {
-    ir::Target target = TensorCoreSchedules::target();
+    ir::Target target = MatrixSchedules::target();
     target.wgmma_local_memory_bytes =
         is_emulated() ? kImitatedMemory : native().wgmma_local_memory_bytes;
     return target;
@@ -99,7 +133,7 @@ class WgmmaSchedules : public TensorCoreSchedules {
                       : native().wgmma_local_memory_bytes == 0) {
       GTEST_SKIP() << "needs wgmma, or 256 KiB of local memory to imitate it";
     }
-    TensorCoreSchedules::SetUp();
+    MatrixSchedules::SetUp();
   }
 };
 

@@ -1,7 +1,7 @@
 #include "codegen/function_writer.h"
 
 #include "codegen/syntax.h"
-#include "ir/collectives.h"
+#include "ir/barriers.h"
 #include "support/text.h"
 
 namespace ocl::codegen {
@@ -120,29 +120,36 @@ class FunctionWriter {
                                           operand(2), operand(3)));
       case Op::Report:
         return line("report(status, {}, reporter, {}, {});", it.attribute, operand(0), operand(1));
-      default: return write_barrier(it);
+      case Op::LoadMatrices:
+        return define(it.results[0], text("load_matrices({}, {})", address(it), it.attribute));
+      case Op::ShuffleXor:
+        return define(it.results[0], text("shuffle_xor({}, {})", operand(0), operand(1)));
+      case Op::MatrixMultiply: return write_matrix_multiply(it);
+      default: return write_barrier(static_cast<BarrierKind>(it.attribute));
     }
   }
 
-  void write_barrier(const Instruction& it) {
-    const auto kind = static_cast<Collective>(it.attribute);
+  void write_matrix_multiply(const Instruction& it) {
+    const Value result = it.results[0];
+    std::vector<std::string> lanes;
+    std::vector<std::string> elements;
+    for (int i = 0; i < type(result).lanes; ++i) {
+      lanes.push_back(text("{}.s{:x}", name(it.operands[0]), i));
+      elements.push_back(text("s[{}]", i));
+    }
+    line("{} {};", type_name(type(result)), new_name(result));
+    line("{{ float s[] = {{{}}}; multiply(s, {}, {}); {} = ({})({}); }}", join(lanes),
+         name(it.operands[1]), name(it.operands[2]), name(result), type_name(type(result)),
+         join(elements));
+  }
+
+  void write_barrier(BarrierKind kind) {
     switch (kind) {
-      case Collective::LocalBarrier: return line("barrier(CLK_LOCAL_MEM_FENCE);");
-      case Collective::GlobalBarrier:
-        return line("barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);");
-      case Collective::Fence: return line("mem_fence(CLK_GLOBAL_MEM_FENCE);");
-      case Collective::DeviceFence: follows_device_fence_ = true; return line("device_fence();");
-      case Collective::PtxFence: return line(R"(asm volatile("membar.gl;" ::: "memory");)");
-      case Collective::LoadBlocks:
-      case Collective::LoadTransposedBlocks:
-        return define(it.results[0],
-                      text("load_blocks({}, {})", address(it), kind != Collective::LoadBlocks));
-      case Collective::Multiply:
-        define(it.results[0], name(it.operands[0]));
-        return line(
-            "{{ float s[4] = {{{0}.x, {0}.y, {0}.z, {0}.w}}; multiply(s, {1}, {2}); "
-            "{0} = (float4)(s[0], s[1], s[2], s[3]); }}",
-            name(it.results[0]), name(it.operands[1]), name(it.operands[2]));
+      case BarrierKind::Local: return line("barrier(CLK_LOCAL_MEM_FENCE);");
+      case BarrierKind::Global: return line("barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);");
+      case BarrierKind::Fence: return line("mem_fence(CLK_GLOBAL_MEM_FENCE);");
+      case BarrierKind::DeviceFence: follows_device_fence_ = true; return line("device_fence();");
+      case BarrierKind::PtxFence: return line(R"(asm volatile("membar.gl;" ::: "memory");)");
     }
   }
 
@@ -171,7 +178,7 @@ class FunctionWriter {
   // The results are the loop's variables. The body works on copies, so that it may permute them.
   void write_loop(const Instruction& it) {
     const Block& body = it.blocks[0];
-    follows_device_fence_ |= has_collective(body, Collective::DeviceFence);
+    follows_device_fence_ |= has_barrier(body, BarrierKind::DeviceFence);
     const size_t count = it.results.size();
     for (size_t i = 0; i < count; ++i) {
       define(it.results[i], name(it.operands[it.operands.size() - count + i]));

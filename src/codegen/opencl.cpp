@@ -6,7 +6,6 @@
 #include "codegen/prelude.h"
 #include "codegen/syntax.h"
 #include "codegen/workarounds.h"
-#include "ir/collectives.h"
 #include "support/text.h"
 
 namespace ocl::codegen {
@@ -128,8 +127,8 @@ std::string write_tuned(const Kernel& kernel, const std::string& signature,
   for (const Function& plug : kernel.plugs) {
     out += write_plug(kernel, plug, plug.name);
   }
-  if (uses_tensor_cores(kernel.main)) {
-    return text("{}{}{} {{\n {}\n  begin_tensor_cores();\n{}}}\n", out, kernel.tuned_source,
+  if (contains(kernel.main.body, [](Op op) { return op == Op::MatrixMultiply; })) {
+    return text("{}{}{} {{\n {}\n  begin_matrix_kernel();\n{}}}\n", out, kernel.tuned_source,
                 signature, parameters.unpacking, write_body(kernel.main));
   }
   out += write_plug(kernel, kernel.main, "end_kernel");
@@ -145,6 +144,14 @@ int64_t most_groups(const Kernel& kernel, const Target& target) {
   return std::max<int64_t>(items_per_compute_unit * target.compute_units / kernel.group_size, 1);
 }
 
+// Only Intel's compiler chooses among widths, and lets a kernel say which.
+std::string subgroup_attribute(const Kernel& kernel, const Target& target) {
+  int width = kernel.subgroup_width;
+  if (width == 0 && kernel.uses(Op::ShuffleXor)) width = target.subgroup_width;
+  if (width == 0 || target.dialect != Dialect::Intel) return "";
+  return text("__attribute__((intel_reqd_sub_group_size({}))) ", width);
+}
+
 }  // namespace
 
 Program generate(const Kernel& kernel, const Target& target) {
@@ -153,6 +160,9 @@ Program generate(const Kernel& kernel, const Target& target) {
   program.build_options = "-cl-std=CL1.2 -w";
   if (target.exact_divide_sqrt) program.build_options += " -cl-fp32-correctly-rounded-divide-sqrt";
   if (target.flushes_denormals) program.build_options += " -cl-denorms-are-zero";
+  if (target.has_large_register_mode && kernel.needs_many_registers) {
+    program.build_options += " -cl-intel-256-GRF-per-thread";
+  }
   Uses uses;
   kernel.for_each_function([&](const Function& function) { uses.add(kernel, function); });
   program.parameters.assign(uses.parameters.begin(), uses.parameters.end());
@@ -160,7 +170,7 @@ Program generate(const Kernel& kernel, const Target& target) {
 
   Parameters parameters(kernel, uses);
   const std::string signature =
-      text("kernel __attribute__((reqd_work_group_size({}, 1, 1))) void {}({})", kernel.group_size,
+      text("kernel {}__attribute__((reqd_work_group_size({}, 1, 1))) void {}({})", subgroup_attribute(kernel, target), kernel.group_size,
            program.entry, join(parameters.entry()));
 
   program.group_size = kernel.group_size;
@@ -169,8 +179,8 @@ Program generate(const Kernel& kernel, const Target& target) {
   program.can_idle = target.faults.compiler_aborts;
   if (program.can_idle) parameters.unpacking += " if (get_work_dim() != 1) return;";
 
-  program.source = prelude(kernel);
-  if (!target.is_cpu() && !target.inline_ptx && kernel.tuned_source.empty()) {
+  program.source = prelude(kernel, target);
+  if (target.faults.reorders_arithmetic && kernel.tuned_source.empty()) {
     program.source += kKeepRoundings;
     parameters.unpacking += " keep_roundings(0);";
   }

@@ -2,7 +2,8 @@
 
 #include <set>
 
-#include "ir/collectives.h"
+#include "codegen/instructions.h"
+#include "ir/barriers.h"
 #include "support/text.h"
 
 namespace ocl::codegen {
@@ -56,7 +57,7 @@ std::string extension(const char* name) {
   return text("#pragma OPENCL EXTENSION {} : enable\n", name);
 }
 
-std::string helper_for(const Function& function, const Instruction& instruction) {
+std::string helper_for(const Function& function, const Instruction& instruction, const Target& target) {
   if (instruction.operands.empty()) return "";
   const Type first = function.type_of(instruction.operands[0]);
   const std::string lanes = first.lanes == 1 ? "" : std::to_string(first.lanes);
@@ -64,6 +65,9 @@ std::string helper_for(const Function& function, const Instruction& instruction)
     case Op::HalfToFloat: return text(fmt::runtime(kHalfToFloat), lanes);
     case Op::FloatToHalf: return text(fmt::runtime(kFloatToHalf), lanes);
     case Op::Report: return kReport;
+    case Op::ShuffleXor: return shuffle_function(target);
+    case Op::Dot:
+      return dot_function(target, is_float(function.type_of(instruction.results[0]).dtype) ? DType::F16 : DType::I8);
     case Op::AtomicAdd:
     case Op::AtomicSwapIf:
       if (is_float(first.dtype)) return kAtomicAddFloat;
@@ -74,12 +78,12 @@ std::string helper_for(const Function& function, const Instruction& instruction)
 
 }  // namespace
 
-std::string prelude(const Kernel& kernel) {
+std::string prelude(const Kernel& kernel, const Target& target) {
   std::set<std::string> parts;  // in this order the pragmas come before the functions
   kernel.for_each_function([&](const Function& function) {
-    if (has_collective(function.body, Collective::DeviceFence)) parts.insert(kDeviceFence);
+    if (has_barrier(function.body, BarrierKind::DeviceFence)) parts.insert(kDeviceFence);
     walk(function.body, [&](const Instruction& instruction) {
-      parts.insert(helper_for(function, instruction));
+      parts.insert(helper_for(function, instruction, target));
       for (const Value result : instruction.results) {
         if (function.type_of(result).dtype == DType::F64) parts.insert(extension("cl_khr_fp64"));
       }

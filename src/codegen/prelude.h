@@ -4,6 +4,7 @@
 #include <string>
 
 #include "ir/function.h"
+#include "ir/target.h"
 
 namespace ocl::codegen {
 
@@ -16,6 +17,6 @@ struct Status {
 };
 
 // The extensions and helper functions that the kernel's instructions need, and no others.
-std::string prelude(const ir::Kernel& kernel);
+std::string prelude(const ir::Kernel& kernel, const ir::Target& target);
 
 }  // namespace ocl::codegen

@@ -58,6 +58,11 @@ Value min(Term a, Term b);
 Value max(Term a, Term b);
 // a * b + c, fused if the device finds that faster.
 Value mul_add(Term a, Term b, Term c);
+// `sum` plus the products of the numbers in two uint32 words: four int8 for an int32 sum, two
+// float16 for a float32 one.
+inline Value add_dot(Value sum, Value a, Value b) {
+  return Builder::active().emit(Op::Dot, {a, b, sum}, sum.type());
+}
 inline Value mul_high(Term a, Term b) { return apply(Op::MulHigh, {a, b}); }
 
 #define OCL_IR_DEFINE(op, name) \

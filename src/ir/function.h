@@ -38,7 +38,7 @@ struct Instruction {
   Op op = Op::Constant;
   Values operands = {};
   // Constant: Number::bits. Lane: which one. Allocate: element count. For: unroll factor.
-  // Load, Store: kAligned or 0. Report: the Problem.
+  // Load, Store: kAligned or 0. Report: the Problem. LoadMatrices: whether it transposes.
   int64_t attribute = 0;
   std::vector<Block> blocks = {};
   Values results = {};
@@ -73,6 +73,8 @@ bool contains(const Block& block, const Predicate& matches) {
 struct Kernel {
   std::string name;
   int group_size = 1;
+  int subgroup_width = 0;  // if its code is right for that one alone
+  bool needs_many_registers = false;
   Function main;
 
   std::string tuned_source;
@@ -84,6 +86,12 @@ struct Kernel {
   int note = 0;
 
   size_t parameter_count() const { return main.body.arguments.size(); }
+  bool uses(Op wanted) const {
+    const auto is_in = [&](const Function& function) {
+      return contains(function.body, [&](Op op) { return op == wanted; });
+    };
+    return is_in(main) || std::ranges::any_of(plugs, is_in);
+  }
 
   template <class Visitor>
   void for_each_function(const Visitor& visit) {

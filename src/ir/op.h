@@ -43,8 +43,8 @@ enum class Domain : uint8_t { Any, Numbers, Floats, Integers, Bits };
 #define OCL_IR_OTHER_OPS(X) \
   X(Constant) X(Eq) X(Ne) X(Lt) X(Le) X(Select) X(Cast) X(Bitcast) X(Complex) X(RealPart) \
   X(ImaginaryPart) X(HalfToFloat) X(FloatToHalf) X(Splat) X(Ramp) X(Pack) X(Lane) X(LocalId) \
-  X(GroupId) X(Allocate) X(Load) X(Store) X(AtomicAdd) X(AtomicSwapIf) X(Barrier) X(Report) \
-  X(For) X(If) X(DoWhile)
+  X(GroupId) X(Dot) X(Allocate) X(LoadMatrices) X(ShuffleXor) X(MatrixMultiply) X(Load) X(Store) \
+  X(AtomicAdd) X(AtomicSwapIf) X(Barrier) X(Report) X(For) X(If) X(DoWhile)
 
 enum class Op : uint8_t {
 #define OCL_IR_ENUMERATOR(name, ...) name,
@@ -70,7 +70,7 @@ constexpr bool is_comparison(Op op) { return op >= Op::Eq && op <= Op::Le; }
 // Each lane of the result depends on that lane of the operands alone.
 constexpr bool is_lanewise(Op op) { return op <= Op::FloatToHalf && op != Op::Constant; }
 // The result depends on the operands alone.
-constexpr bool is_pure(Op op) { return op <= Op::GroupId; }
+constexpr bool is_pure(Op op) { return op <= Op::Dot; }
 constexpr bool has_effect(Op op) { return op >= Op::Store && op <= Op::Report; }
 constexpr bool is_loop(Op op) { return op == Op::For || op == Op::DoWhile; }
 

@@ -4,7 +4,6 @@
 #include <bit>
 #include <span>
 
-#include "ir/collectives.h"
 #include "ir/printer.h"
 #include "support/error.h"
 
@@ -13,6 +12,7 @@ namespace {
 
 using TypeList = std::vector<Type>;
 constexpr Type kBool = {DType::Bool};
+constexpr Type kWord = {DType::U32};
 constexpr int kMaxLanes = 16;
 
 bool in_domain(DType dtype, Domain domain) {
@@ -111,6 +111,9 @@ class TypeRules {
       case Op::Lane:
         return result.is_scalar() && in_.size() == 1 && in_[0].dtype == result.dtype &&
                in_[0].lanes > std::max<int64_t>(it_.attribute, 1) && it_.attribute >= 0;
+      case Op::Dot:
+        return in_ == TypeList{kWord, kWord, result} &&
+               (result == Type{DType::I32} || result == Type{DType::F32});
       case Op::Constant: return in_.empty() && result.is_scalar() && !is_complex(result.dtype);
       default: return in_.empty() && result.is_scalar() && is_index(result);
     }
@@ -132,20 +135,13 @@ class TypeRules {
         return counts(4, 1) && accesses(out_[0]) && out_[0].is_scalar() && is_index(out_[0]) &&
                all_are(std::span(in_).subspan(2), out_[0]);
       case Op::Report: return counts(2, 0) && all_are(in_, {DType::I64});
-      default: return barrier();
-    }
-  }
-
-  bool barrier() const {
-    constexpr Type kWords = {DType::U32, 4};
-    constexpr Type kSums = {DType::F32, 4};
-    switch (static_cast<Collective>(it_.attribute)) {
-      case Collective::LoadBlocks:
-      case Collective::LoadTransposedBlocks:
+      case Op::LoadMatrices:
         return counts(2, 1) && in_[0].space == Space::Local && is_index(in_[1]) &&
-               out_[0] == kWords;
-      case Collective::Multiply:
-        return in_ == TypeList{kSums, kWords, {DType::U32, 2}} && out_ == TypeList{kSums};
+               out_[0] == Type{DType::U32, 4};
+      case Op::ShuffleXor: return in_ == TypeList{kWord, {DType::I32}} && out_ == TypeList{kWord};
+      case Op::MatrixMultiply:
+        return counts(3, 1) && in_[0] == out_[0] && in_[0].dtype == DType::F32 &&
+               in_[1].dtype == DType::U32 && in_[2].dtype == DType::U32;
       default: return counts(0, 0);
     }
   }

@@ -1,5 +1,6 @@
 #include "kernels/multi_tensor.h"
 
+#include "kernels/hardware/self_tests.h"
 #include "kernels/loops/team.h"
 #include "kernels/loops/walk.h"
 
@@ -96,9 +97,9 @@ Kind kind_of(const Part& part) {
 // The piece of a call that one group takes.
 class Chunk final : public Row {
  public:
-  Chunk(int group_size, const StagedOperands& shared, const Batch::Staged& batch)
+  Chunk(int group_size, int subgroup_width, const StagedOperands& shared, const Batch::Staged& batch)
       : batch_(batch),
-        team_{group_size, index_constant(group_size), local_id(), index_constant(1)},
+        team_{group_size, index_constant(group_size), local_id(), index_constant(1), subgroup_width},
         operands_(shared),
         position_{&operands_, origin(shared)} {
     const Values slot = own_slot(batch.slots);
@@ -173,9 +174,9 @@ class Chunk final : public Row {
 };
 
 constexpr auto kDefinition = [](Kernel& kernel, const StagedOperands& shared,
-                                const Batch::Staged& batch,
+                                const Batch::Staged& batch, int subgroup_width,
                                 const std::function<void(Row&, Accesses)>& program) {
-  Chunk chunk(kernel.group_size, shared, batch);
+  Chunk chunk(kernel.group_size, subgroup_width, shared, batch);
   chunk.trace([&] {
     program(chunk, {static_cast<int>(shared.size()), static_cast<int>(batch.parts.size())});
   });
@@ -273,7 +274,7 @@ void run_multi_tensor(const char* name, const DenseCalls& calls, const Operands&
     if (batch.groups() == 0) continue;
     const int64_t work = batch.groups() * batch.chunk_length * launch::kWorkPerElement;
     launcher.run(name, {batch.groups(), group_size_for(target), work},
-                 launch::with(kDefinition, shared, batch, program));
+                 launch::with(kDefinition, shared, batch, launch::Constant{tested_subgroup_width(calls.device)}, program));
   }
 }
 

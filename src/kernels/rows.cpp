@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/hardware/self_tests.h"
 #include "kernels/loops/held_rows.h"
 #include "kernels/loops/row_tracer.h"
 #include "kernels/schedule_log.h"
@@ -68,7 +69,7 @@ void share_on_cpu(RowPlan& plan, const Target& target) {
   }
 }
 
-void share_on_gpu(RowPlan& plan, const Target& target) {
+void share_on_gpu(RowPlan& plan, const Target& target, int64_t elements_per_item) {
   const int64_t group_size = group_size_for(target);
   const int64_t rows = plan.rows.units();
   const int64_t units = plan.elements.units();
@@ -85,7 +86,7 @@ void share_on_gpu(RowPlan& plan, const Target& target) {
     plan.members = std::min(to_fill_device, group_size / side_by_side);
   } else {
     const int64_t to_keep_busy =
-        power_of_two_above(plan.elements.axis.count()) / kGpuElementsPerItem;
+        power_of_two_above(plan.elements.axis.count()) / elements_per_item;
     const int64_t to_coalesce = kGpuCoalescedItems / plan.elements.shape.lanes;
     plan.members = std::max({to_fill_device, to_coalesce, to_keep_busy});
   }
@@ -97,8 +98,12 @@ void share_on_gpu(RowPlan& plan, const Target& target) {
   }
 }
 
-void share_work(RowPlan& plan, const Target& target) {
-  (target.is_cpu() ? share_on_cpu : share_on_gpu)(plan, target);
+void share_work(RowPlan& plan, const Target& target, int elements_per_item) {
+  if (target.is_cpu()) {
+    share_on_cpu(plan, target);
+  } else {
+    share_on_gpu(plan, target, elements_per_item > 0 ? elements_per_item : kGpuElementsPerItem);
+  }
   int64_t most_units = kMaxUnitsPerItem;
   if (target.faults.loop_limit > 0) {
     most_units = std::min(most_units, target.faults.loop_limit / kLoopIterationsPerUnit);
@@ -119,7 +124,7 @@ void leave_rows_whole(RowPlan& plan, const Target& target, const char* name) {
 }  // namespace
 
 void run_rows(const char* name, Passes passes, DimSet reduced, const Operands& operands,
-              const launch::Closure<Row&>& program, int state_values) {
+              const launch::Closure<Row&>& program, int state_values, int elements_per_item) {
   const Dims shape = operands.broadcast_shape();
   const int device = operands.device();
   launch::Launcher& launcher = launch::launcher(device);
@@ -149,7 +154,8 @@ void run_rows(const char* name, Passes passes, DimSet reduced, const Operands& o
   if (in_order) {
     leave_rows_whole(plan, target, name);
   } else {
-    share_work(plan, target);
+    share_work(plan, target, elements_per_item);
+    plan.subgroup_width = tested_subgroup_width(device);
     if (plan.splits > 1) {
       log_schedule(across ? "rows across, split" : "rows along, split");
     } else {

@@ -34,9 +34,10 @@ enum class Passes : uint8_t {
   InOrder,  // one work-item takes a row's elements one by one, so reducers need not be associative
 };
 
-// `state_values` bounds the values of all the program's reductions together.
+// `state_values` bounds the values of all the program's reductions together. On a full GPU, a
+// work-item takes about `elements_per_item` of a long row; 0 is the usual number.
 void run_rows(const char* name, Passes passes, DimSet reduced, const Operands& operands,
-              const launch::Closure<Row&>& program, int state_values = 4);
+              const launch::Closure<Row&>& program, int state_values = 4, int elements_per_item = 0);
 
 // Runs `program` for every row. This one family is sums, arg-maxima, softmax, norms, losses and
 // matrix-vector products. The program takes the Row, then its values as map's body does.

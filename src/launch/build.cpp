@@ -189,6 +189,7 @@ std::unique_ptr<Kernel> build(std::string_view name, const codegen::Program& pro
     refusal = text("the driver of {} could not build the kernel for '{}' ({}). {}",
                    device.info().name, name, error.what(), usual.leave_reproducer(error));
   }
+  if (TestedTarget::is_testing()) throw KernelRefused(refusal);
   warn_once(name, refusal + ". Slower ways are tried in its place.");
   if (device.info().faults.ignores_opt_disable) throw KernelRefused(refusal);
   codegen::Program unoptimized = program;

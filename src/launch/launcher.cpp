@@ -3,7 +3,6 @@
 #include "launch/build.h"
 #include "launch/counters.h"
 #include "launch/key_table.h"
-#include "launch/targets.h"
 #include "launch/tracing/tracer.h"
 #include "passes/pipeline.h"
 #include "runtime/observer.h"
@@ -52,8 +51,7 @@ struct Launcher::Compiled {
 
 Launcher::Launcher(int device)
     : index_(device),
-      target_(target_for(runtime::device_info(device))),
-      plain_(plainest(target_)),
+      target_(device, target_for(runtime::device_info(device))),
       reports_(runtime::device(device)),
       logs_launches_(options::is_logged("launches")),
       cache_(std::make_unique<KeyTable<Compiled>>()) {}
@@ -63,8 +61,7 @@ Launcher::~Launcher() = default;
 void Launcher::retarget(const ir::Target& target) {
   synchronize();
   cache_ = std::make_unique<KeyTable<Compiled>>();
-  target_ = target;
-  plain_ = plainest(target);
+  target_.reset(target);
 }
 
 int Launcher::run(const char* name, Grid grid, const Definition& definition) {
@@ -95,9 +92,9 @@ int Launcher::run(const char* name, Grid grid, const Definition& definition) {
       if (runtime::observer != nullptr)
         runtime::observer->on_host_step([this] { reports_.expect(); });
     }
-    counters.launches.fetch_add(1, std::memory_order_relaxed);
+    if (!TestedTarget::is_testing()) counters.launches.fetch_add(1, std::memory_order_relaxed);
   };
-  if (DispatchTracer::is_active()) [[unlikely]] {
+  if (DispatchTracer::is_active() && !TestedTarget::is_testing()) [[unlikely]] {
     const auto trace_again = [&] { return trace(name, grid.group_size, definition); };
     DispatchTracer::observe(index_, name, grid, arguments, trace_again, launch);
   } else {
@@ -117,7 +114,7 @@ const Launcher::Compiled& Launcher::compile(std::string_view key, const char* na
   Compiled compiled = {nullptr, program.parameters, std::nullopt, kernel.note};
   try {
     compiled.kernel = build(name, program, device());
-    ++counters.kernels;
+    if (!TestedTarget::is_testing()) ++counters.kernels;
   } catch (const KernelRefused& refused) {
     compiled.refusal = refused.what();
   }

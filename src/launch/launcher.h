@@ -4,9 +4,9 @@
 #include <mutex>
 #include <string_view>
 
-#include "ir/target.h"
 #include "launch/closure.h"
 #include "launch/reports.h"
+#include "launch/tested_target.h"
 
 namespace ocl::launch {
 
@@ -56,7 +56,9 @@ class Launcher {
   ~Launcher();
 
   runtime::Device& device() const { return runtime::device(index_); }
-  const ir::Target& target() const { return PlainSchedules::are_chosen() ? plain_ : target_; }
+  const ir::Target& target() const { return PlainSchedules::are_chosen() ? target_.plain() : target_.usual(); }
+  // Call it before a feature's first use. After a false, `target` no longer has the feature.
+  bool passes(const SelfTest& test) { return target_.passes(test); }
   // Generates code for another target from now on, such as GPU schedules on a CPU. No other thread
   // may be using the device.
   void retarget(const ir::Target& target);
@@ -79,8 +81,7 @@ class Launcher {
                           const Definition& definition);
 
   int index_;
-  ir::Target target_;
-  ir::Target plain_;
+  TestedTarget target_;
   Reports reports_;
   bool logs_launches_;
   std::mutex compile_mutex_;

@@ -50,7 +50,7 @@ class AtomicLowering final : public Rewriter {
 
   bool is_native(Type buffer) const {
     if (is_integer(buffer.dtype)) return byte_size(buffer.dtype) == 4 || target_.int64_atomics;
-    return target_.inline_ptx && buffer.dtype == DType::F32 && buffer.space == Space::Global;
+    return target_.float_atomics && buffer.dtype == DType::F32 && buffer.space == Space::Global;
   }
 
   const Target& target_;

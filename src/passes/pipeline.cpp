@@ -11,6 +11,7 @@
 #include "passes/lower_atomics.h"
 #include "passes/lower_complex.h"
 #include "passes/lower_float64.h"
+#include "passes/lower_shuffles.h"
 #include "passes/lower_storage_types.h"
 #include "passes/remove_dead_code.h"
 #include "passes/round_quotients.h"
@@ -36,6 +37,8 @@ void lower(ir::Kernel& kernel, const ir::Target& target) {
   check("tracing");
   run("simplify", simplify);
   run("remove_dead_code", remove_dead_code);
+  lower_shuffles(kernel, target);
+  check("lower_shuffles");
   run("lower_complex", lower_complex);
   run("lower_atomics", lower_atomics, target);
   run("lower_storage_types", lower_storage_types);

@@ -23,7 +23,7 @@ class UnsignedWidening final : public Rewriter {
 }  // namespace
 
 Function widen_unsigned(const Function& function, const Target& target) {
-  return target.is_cpu() || target.inline_ptx ? function : UnsignedWidening().run(function);
+  return target.faults.misorders_widened_integers ? UnsignedWidening().run(function) : function;
 }
 
 }  // namespace ocl::passes

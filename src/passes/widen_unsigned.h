@@ -6,7 +6,7 @@
 namespace ocl::passes {
 
 // Once it has extended the sign of a 32-bit integer, rusticl 22 gets its order against a literal
-// wrong, and with that shifts and remainders. So on any GPU that Mesa may drive, the integer is
+// wrong, and with that shifts and remainders. So the integer is
 // made positive, widened as an unsigned one, and moved back.
 ir::Function widen_unsigned(const ir::Function& function, const ir::Target& target);
 

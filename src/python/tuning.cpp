@@ -4,37 +4,43 @@
 
 #include "kernels/tuning/tuner.h"
 #include "runtime/device.h"
-#include "support/text.h"
 
 namespace ocl {
 namespace {
 
 namespace py = pybind11;
-using kernels::Tile;
+using kernels::Family;
 using kernels::Trial;
 
-std::string describe(const Tile& tile) {
-  return text("{} x {} x {}, {} x {} a work-item{}", tile.rows, tile.columns, tile.depth,
-              tile.item_rows, tile.item_columns, tile.uses_tensor_cores() ? ", tensor cores" : "");
+// Each is a Trial that has not been run.
+std::vector<Trial> untried(int device, Family family) {
+  std::vector<Trial> trials;
+  for (const auto& candidate : kernels::candidates_for(device, family)) trials.push_back({candidate});
+  return trials;
 }
 
-std::vector<Tile> store_winners(int device, const std::vector<Trial>& trials) {
-  const kernels::Tuning tuning = kernels::choose_winners(trials);
-  kernels::store_tuning(tuning, runtime::device_info(device));
-  std::vector<Tile> winners;
-  std::ranges::transform(tuning.products, std::back_inserter(winners), &kernels::RatedTile::tile);
-  return winners;
+void store_winners(int device, const std::vector<Trial>& trials) {
+  kernels::store_tuning(kernels::with_winners(kernels::tuning_of(device), trials),
+                        runtime::device_info(device));
 }
 
 }  // namespace
 
 void bind_tuning(py::module_& module) {
-  py::class_<Tile>(module, "Tile").def("__str__", describe).def("__eq__", &Tile::operator==);
+  py::enum_<Family>(module, "Family")
+      .value("products", Family::Products)
+      .value("attention", Family::Attention)
+      .value("matvec", Family::Matvec);
   py::class_<Trial>(module, "Trial")
+      .def("__str__", [](const Trial& trial) { return kernels::describe(trial.candidate); })
       .def_readonly("gigaflops", &Trial::gigaflops)
       .def_readonly("failure", &Trial::failure);
-  module.def("candidate_tiles", kernels::candidate_tiles);
-  module.def("try_tile", kernels::try_tile, py::call_guard<py::gil_scoped_release>());
+  module.def("untried", untried);
+  module.def(
+      "run_trial",
+      [](int device, const Trial& trial) { return kernels::try_candidate(device, trial.candidate); },
+      py::call_guard<py::gil_scoped_release>());
+  module.def("is_winner", kernels::is_winner);
   module.def("store_winners", store_winners);
   module.def("tuning_path", [](int device) {
     return kernels::tuning_path(runtime::device_info(device)).string();

@@ -42,7 +42,9 @@ struct DeviceInfo {
   int64_t max_allocation_bytes = 0;
   bool has_exact_divide_sqrt = false;
   bool has_timestamps = false;
-  int nvidia_generation = 0;  // the major compute capability; 0 for other vendors
+  // Where the name does not tell: NVIDIA's "sm_90", or the version of Intel's graphics, "ip12.55".
+  std::string chip = {};
+  int narrowest_subgroup = 0;  // 0 if the driver does not say
   std::optional<bool> says_kernels_time_out = {};
   std::optional<PciAddress> pci_address = {};
   // Intel's driver makes a larger buffer only with a flag, and kernels reach all of it only with

@@ -14,6 +14,8 @@ constexpr cl_device_info kTopologyAmd = 0x4037;
 constexpr cl_device_info kPciBusIdNv = 0x4008;
 constexpr cl_device_info kPciSlotIdNv = 0x4009;
 constexpr cl_device_info kPciDomainIdNv = 0x400A;
+constexpr cl_device_info kSubgroupSizesIntel = 0x4108;
+constexpr cl_device_info kIpVersionIntel = 0x4250;
 constexpr cl_device_info kEusPerSubsliceIntel = 0x4254;
 
 // Zeros if the driver has no answer.
@@ -66,6 +68,25 @@ int compute_units_of(const cl::Device& device, const DeviceInfo& info) {
   return is_rdna ? 2 * stated : stated;
 }
 
+std::string chip_of(const cl::Device& device, const DeviceInfo& info) {
+  if (info.has_extension("cl_nv_device_attribute_query")) {
+    return text("sm_{}{}", ask<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV),
+                ask<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+  }
+  if (!is_on_intels_gpu_driver(info)) return "";
+  const auto version = ask<cl_uint>(device, kIpVersionIntel);
+  return text("ip{}.{}", version >> 22, version >> 14 & 0xff);
+}
+
+// Mesa answers Intel's query for every GPU.
+int narrowest_subgroup_of(const cl::Device& device) {
+  size_t narrowest = 0;
+  for (const size_t width : ask<std::array<size_t, 8>>(device, kSubgroupSizesIntel)) {
+    if (width > 0 && (narrowest == 0 || width < narrowest)) narrowest = width;
+  }
+  return static_cast<int>(narrowest);
+}
+
 // The first two numbers of "OpenCL C 1.2 ...", as 12.
 int language_version_of(const cl::Device& device) {
   std::istringstream words(device.getInfo<CL_DEVICE_OPENCL_C_VERSION>());
@@ -101,10 +122,10 @@ DeviceInfo query(const cl::Platform& platform, const cl::Device& device) {
       .has_timestamps = device.getInfo<CL_DEVICE_PROFILING_TIMER_RESOLUTION>() > 0,
   };
   info.compute_units = compute_units_of(device, info);
+  info.chip = chip_of(device, info);
+  info.narrowest_subgroup = narrowest_subgroup_of(device);
   info.pci_address = pci_address_of(device, info);
   if (info.has_extension("cl_nv_device_attribute_query")) {
-    info.nvidia_generation =
-        static_cast<int>(ask<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV));
     info.says_kernels_time_out = ask<cl_bool>(device, CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV) == CL_TRUE;
   }
   info.faults = known_faults(info);

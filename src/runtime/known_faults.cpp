@@ -33,6 +33,11 @@ constexpr KnownFault kKnownFaults[] = {
     {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.drops_half_rounding = true; }},
     // Seen in the machine code of Mesa 26.2 for an A770.
     {"rusticl", "Mesa Intel", kNotYet, [](DriverFaults& it) { it.spills_large_tiles = true; }},
+    {"rusticl", "", kNotYet, [](DriverFaults& it) { it.reorders_arithmetic = true; }},
+    // Seen in Mesa 22; later releases have not been tried.
+    {"rusticl", "", kNotYet, [](DriverFaults& it) { it.misorders_widened_integers = true; }},
+    // A user's trace of an abort on a Radeon has a reduction across lanes.
+    {"rusticl", "LLVM", 26, [](DriverFaults& it) { it.aborts_on_shuffles = true; }},
     // Seen with libclc 22. The driver does not tell which release of libclc it has.
     {"rusticl", "", kNotYet, [](DriverFaults& it) { it.lacks_denormal_flush = true; }},
     // Mesa's clc_helpers.cpp always runs Clang at -O0, and optimizes afterwards.

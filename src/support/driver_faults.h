@@ -24,7 +24,13 @@ struct DriverFaults {
   bool needs_positive_remainders = false;
   // Its compiler takes a conversion to float16 and back for no change.
   bool drops_half_rounding = false;
-  // A work-item with more than 32 sums spills its registers.
+  // Where it may contract, its compiler also reorders float arithmetic.
+  bool reorders_arithmetic = false;
+  // It gets the order of a widened 32-bit integer against a 64-bit literal wrong.
+  bool misorders_widened_integers = false;
+  // Its compiler may abort on an operation across a subgroup.
+  bool aborts_on_shuffles = false;
+  // Its compiler spills a work-item that takes more than half of the registers.
   bool spills_large_tiles = false;
   // mem_fence orders accesses only as the work-item's own group sees them.
   bool fence_has_group_scope = false;

@@ -99,8 +99,10 @@ std::optional<std::vector<int>> visible_devices() {
 
 bool is_disabled(std::string_view capability) {
   return lists("TORCH_OCL_DISABLE",
-               {"fp64", "fp16", "denormals", "subgroups", "matrix", "wgmma", "vendor"}, capability);
+               {"fp64", "fp16", "denormals", "subgroups", "dot", "matrix", "wgmma", "vendor"}, capability);
 }
+
+bool runs_self_tests() { return forced("TORCH_OCL_SELF_TESTS").value_or(true); }
 
 std::filesystem::path cache_directory() {
   if (auto chosen = variable("TORCH_OCL_CACHE_DIR"); !chosen.empty()) return chosen;

@@ -30,6 +30,7 @@ int64_t cache_limit_bytes();
 std::optional<bool> probes_kernels();
 std::optional<bool> splits_launches();
 int probe_seconds();
+bool runs_self_tests();
 
 // pytorch_dlprim's variables.
 bool keeps_free_memory();

@@ -1,8 +1,9 @@
 #pragma once
 
+#include "kernels/contraction/precision.h"
 #include "torch/aten.h"
 
-// PyTorch's settings for TF32, which it keeps under CUDA's name.
+// PyTorch's settings for the precision of products, which it keeps under CUDA's name.
 namespace ocl::aten {
 
 inline bool is_set_to_tf32(at::Float32Op op) {
@@ -12,6 +13,10 @@ inline bool is_set_to_tf32(at::Float32Op op) {
 
 inline bool matmul_allows_tf32() {
   return is_set_to_tf32(at::Float32Op::MATMUL) && !at::NoTF32Guard::should_disable_tf32();
+}
+
+inline kernels::Precision matmul_precision() {
+  return {matmul_allows_tf32(), at::globalContext().allowFP16AccumulationCuBLAS()};
 }
 
 // cuDNN's setting is on by default, so it alone is no sign that the user wants less precision.

@@ -141,14 +141,29 @@ void check_attention(const Problem& problem, DType dtype, SweepTile::Kind kind) 
   grad_value.expect_near(expected.grad_value, "value gradient");
 }
 
-TEST_F(TensorCoreSchedules, AttentionIsRightOnRaggedSizes) {
-  if (is_emulated() && runtime::device_info(0).platform != "Oclgrind") {
-    GTEST_SKIP() << "needs tensor cores or Oclgrind: a compiler takes minutes for the imitation";
+TEST_P(EachMatrixUnit, AttentionIsRightOnRaggedSizes) {
+  if (is_emulated() && runtime::device_info(0).platform == "Portable Computing Language") {
+    GTEST_SKIP() << "PoCL takes minutes to compile the imitation";
   }
-  constexpr auto kKind = SweepTile::Kind::TensorCores;
+  constexpr auto kKind = SweepTile::Kind::Matrix;
   check_attention({37, 75, 24}, DType::BF16, kKind);
   check_attention({70, 35, 24, true}, DType::BF16, kKind);
   check_attention({5, 35, 72, false, true}, DType::F16, kKind);
+}
+
+// With narrow subgroups these take slices, and own rows that are loaded at each step.
+TEST_P(EachMatrixUnit, AttentionIsRightForWideHeads) {
+  const std::string& platform = runtime::device_info(0).platform;
+  if (is_emulated() && (platform == "Portable Computing Language" || platform == "Oclgrind")) {
+    GTEST_SKIP() << "this driver takes minutes for the imitation";
+  }
+  check_attention({70, 45, 128, true}, DType::F16, SweepTile::Kind::Matrix);
+  if (instructions()[0].loads == ir::FragmentLoads::Ldmatrix) return;
+  check_attention({20, 45, 160}, DType::BF16, SweepTile::Kind::Matrix);
+}
+
+TEST_F(FewRegisterSchedules, PortableAttentionIsRightInSlices) {
+  check_attention({35, 71, 104, true}, DType::F32, SweepTile::Kind::Gpu);
 }
 
 TEST_F(WgmmaSchedules, AttentionIsRightOnRaggedSizes) {

@@ -11,7 +11,7 @@ using namespace kernels;
 
 // Checks a @ b + addend. `transposed` stores both factors the other way round.
 void check_product(const Extents& size, bool transposed, const Tiling& tiling,
-                   DType dtype = DType::F32) {
+                   DType dtype = DType::F32, Precision precision = {}) {
   const auto [batches, rows, columns, depth] = size;
   const auto factor = [&](const Array& array, const Scratch& typed, int64_t height, int64_t width) {
     copy(typed.view(), array.view());
@@ -29,7 +29,7 @@ void check_product(const Extents& size, bool transposed, const Tiling& tiling,
   const View right = factor(b, typed_b, depth, columns);
   Contraction product = matmul(out.view(), left, right);
   product.addend = read(addend.view());
-  product.allows_tf32 = tiling.tile.uses_tensor_cores();
+  product.precision = {tiling.tile.uses_matrix_unit(), precision.allows_half_sums};
   contract("test", product, tiling);
 
   std::vector<float> expected;
@@ -77,9 +77,36 @@ TEST_F(ManyRegisterSchedules, AProductThatReadsAheadIsRightOnRaggedSizes) {
   check_product({2, 132, 140, 44}, true, {tile, 7});
 }
 
+// Without an instruction for them, products of words are spelled out in plain OpenCL C.
+class PackedSchedules : public GpuSchedules {
+ protected:
+  ir::Target target() const override {
+    ir::Target target = launch::without(launch::Feature::Matrix, GpuSchedules::target());
+    target.mixed_fma = target.dot4_int8 = true;
+    return target;
+  }
+
+  // Runs of four words, of one, and single elements, along the depth and across it.
+  void check_layouts(const Factors& factors, WordFormat format) const {
+    ASSERT_EQ(word_format_for(target(), factors), format);
+    const std::vector<Tile> tiles = fitting_tiles(target(), factors);
+    check_product({2, 132, 140, 48}, false, {tiles.front()}, factors.dtype, factors.precision);
+    check_product({2, 36, 40, 204}, true, {tiles.back(), 2}, factors.dtype, factors.precision);
+    check_product({2, 35, 37, 43}, false, {tiles.back()}, factors.dtype, factors.precision);
+  }
+};
+
+TEST_F(PackedSchedules, PairsOfHalvesAreRight) { check_layouts({DType::F16}, WordFormat::HalfPairs); }
+TEST_F(PackedSchedules, FourBytesAreRight) { check_layouts({DType::I8}, WordFormat::Bytes); }
+
+TEST_F(PackedSchedules, SumsInFloat16AreRight) {
+  if (!target().packed_fp16) GTEST_SKIP() << "needs cl_khr_fp16";
+  check_layouts({DType::F16, {.allows_half_sums = true}}, WordFormat::HalfSums);
+}
+
 // Each kernel that is compiled takes another combination of type, layout and alignment. The
 // imitation is slow, so it gets one for each tile.
-void check_on_tensor_cores(const std::vector<Tile>& tiles, DType dtype, bool is_emulated) {
+void check_on_matrix_unit(const std::vector<Tile>& tiles, DType dtype, bool is_emulated) {
   constexpr int kVariants = 4;
   ASSERT_FALSE(tiles.empty());
   int turn = 0;
@@ -99,16 +126,17 @@ void check_on_tensor_cores(const std::vector<Tile>& tiles, DType dtype, bool is_
   }
 }
 
-TEST_F(TensorCoreSchedules, EveryTileIsRightOnRaggedSizes) {
+TEST_P(EachMatrixUnit, EveryTileIsRightOnRaggedSizes) {
   for (const DType dtype : {DType::F16, DType::F32}) {
-    check_on_tensor_cores(fitting_tiles(target(), {dtype, true, true}), dtype, is_emulated());
+    if (target().matrix_instruction(dtype) == nullptr) continue;
+    check_on_matrix_unit(fitting_tiles(target(), {dtype, {.allows_tf32 = true}}), dtype, is_emulated());
   }
 }
 
 TEST_F(WgmmaSchedules, EveryTileIsRightOnRaggedSizes) {
   std::vector<Tile> tiles = fitting_tiles(target(), {DType::F16});
-  std::erase_if(tiles, [](const Tile& tile) { return !tile.uses_wgmma(); });
-  check_on_tensor_cores(tiles, DType::F16, is_emulated());
+  std::erase_if(tiles, [](const Tile& tile) { return tile.kind != Tile::Kind::Wgmma; });
+  check_on_matrix_unit(tiles, DType::F16, is_emulated());
 }
 
 TEST_F(GpuSchedules, SplitsMayOutnumberTheSteps) {

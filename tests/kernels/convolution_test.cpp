@@ -94,7 +94,7 @@ TEST_F(GpuSchedules, StencilsAreRightOnRaggedSizes) {
 }
 
 // Both the input and the output's gradient lack runs, and the channels need padding.
-TEST_F(TensorCoreSchedules, RepackedLayersAreRightOnRaggedSizes) {
+TEST_F(MatrixSchedules, RepackedLayersAreRightOnRaggedSizes) {
   const Shape shape = {
       {2, 14, 9, 7}, {20, 7, 3, 3}, {{1, 1}, {1, 1}, {1, 1}, 2, /*allows_tf32=*/true}};
   using Pass = RepackedLayer::Pass;

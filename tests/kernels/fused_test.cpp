@@ -228,7 +228,7 @@ void check_layer(bool computes_factor) {
   EXPECT_EQ(y.download(), expected);
 }
 
-TEST_F(TensorCoreSchedules, FusedProductsFinishAndComputeTheirFactor) {
+TEST_F(MatrixSchedules, FusedProductsFinishAndComputeTheirFactor) {
   check_layer(false);
   check_layer(true);
 }

@@ -49,7 +49,7 @@ TEST_F(GpuSchedules, Int4ProductsOfFewRowsAreRightOnRaggedSizes) {
   for (const int64_t rows : {1, 5}) check_int4(rows, 24, 4160, 64, DType::F32);
 }
 
-TEST_F(TensorCoreSchedules, Int4ProductsAreRightOnRaggedSizes) {
+TEST_F(MatrixSchedules, Int4ProductsAreRightOnRaggedSizes) {
   check_int4(3, 40, 1344, 64, DType::BF16);
   check_int4(35, 40, 192, 64, DType::F16);
   if (is_emulated()) return;  // each kernel takes long to compile

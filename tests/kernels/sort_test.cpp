@@ -41,6 +41,8 @@ void check_sort(int64_t lines, int64_t length, int64_t wanted, DType dtype) {
 
 TEST_F(GpuSchedules, SortIsRightOnRaggedSizes) {
   for (const DType dtype : {DType::F32, DType::I64}) {
+    for (const int64_t length : {17, 64}) check_sort(37, length, length, dtype);
+    check_sort(5, 199, 8, dtype);
     check_sort(3, 301, 301, dtype);
     check_sort(3, 1001, 1001, dtype);
     for (const int64_t wanted : {5, 37, 1000, 4001, 14'003}) check_sort(2, 14'003, wanted, dtype);

@@ -17,9 +17,11 @@ struct Gpu {
   bool is_integrated = false;
   size_t largest_group_of_a_kernel = 1024;
   const char* language = "OpenCL C 1.2 ";
+  cl_uint intel_ip_version = 0;
 };
 
 constexpr const char* kIntel = "Intel(R) OpenCL Graphics";
+constexpr const char* kRocm = "AMD Accelerated Parallel Processing";
 constexpr Gpu kGpus[] = {
     // Its largest buffer is smaller than a real one's, so that a test can afford to pass it.
     {"a770", kIntel, "Intel(R) Arc(TM) A770 Graphics", "cl_khr_fp16 cl_khr_int64_base_atomics", 512,
@@ -31,7 +33,19 @@ constexpr Gpu kGpus[] = {
      .extensions = "",
      .compute_units = 36,
      .language = "OpenCL C 1.1 "},
-    {"rocm", "AMD Accelerated Parallel Processing", "gfx1100", "cl_khr_fp64", 48},
+    {"rocm", kRocm, "gfx1100", "cl_khr_fp64", 48},
+    {"gfx1201", kRocm, "gfx1201", "cl_khr_fp16", 32},
+    {"gfx1030", kRocm, "gfx1030", "cl_khr_fp16", 36},
+    {"gfx90a", kRocm, "gfx90a", "cl_khr_fp16", 104},
+    {"gfx1100", kRocm, "gfx1100", "cl_khr_fp16", 48},
+    {.nickname = "battlemage",
+     .platform = kIntel,
+     .name = "Intel(R) Arc(TM) B580 Graphics",
+     .extensions = "cl_khr_fp16 cl_khr_integer_dot_product cl_intel_subgroups "
+                   "cl_intel_required_subgroup_size cl_intel_subgroup_local_block_io "
+                   "cl_intel_subgroup_matrix_multiply_accumulate",
+     .compute_units = 320,
+     .intel_ip_version = 20 << 22 | 1 << 14},
     {"iris", "rusticl", "Mesa Intel(R) Xe Graphics (TGL GT2)", "", 6, 1 << 30, true},
     {"adreno", "rusticl", "FD740", "", 6, 1 << 30, true, 128},
     // Few compute units, so that small tensors reach the schedules of large ones.
@@ -39,6 +53,7 @@ constexpr Gpu kGpus[] = {
     {"integrated", "Test", "Integrated GPU", "", 6, 1 << 30, true},
 };
 
+constexpr cl_device_info kIpVersionIntel = 0x4250;
 constexpr cl_device_info kEusPerSubsliceIntel = 0x4254;
 constexpr cl_mem_flags kAllowUnrestrictedSizeIntel = 1 << 23;
 constexpr std::string_view kLargeBufferOptionIntel = "-cl-intel-greater-than-4GB-buffer-required";
@@ -84,6 +99,7 @@ cl_int device_info(cl_device_id device, cl_device_info name, size_t size, void* 
     case CL_DEVICE_NAME: return answer.text(gpu.name);
     case CL_DEVICE_OPENCL_C_VERSION: return answer.text(gpu.language);
     case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return answer.number(gpu.largest_buffer);
+    case kIpVersionIntel: return answer.number(gpu.intel_ip_version);
     case kEusPerSubsliceIntel: return answer.number<cl_uint>(16);
     case CL_DEVICE_EXTENSIONS: return answer.text(gpu.extensions);
     case CL_DEVICE_MAX_COMPUTE_UNITS: return answer.number(gpu.compute_units);

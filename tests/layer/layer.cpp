@@ -134,6 +134,7 @@ __attribute__((visibility("default"))) cl_int clInitLayer(cl_uint entries,
   std::memcpy(&driver, target, std::min(sizeof(driver), entries * sizeof(void*)));
   below = driver;
   add_disguise(below);
+  add_source_dump(below);
   driver = below;
   add_bad_compiler(below);
   add_bad_device(below);

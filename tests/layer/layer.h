@@ -21,6 +21,7 @@ inline std::string setting(const char* name) {
 // Each wraps what is in the table so far.
 void add_bad_compiler(cl_icd_dispatch& table);
 void add_bad_device(cl_icd_dispatch& table);
+void add_source_dump(cl_icd_dispatch& table);
 void add_disguise(cl_icd_dispatch& table);
 
 }  // namespace layer

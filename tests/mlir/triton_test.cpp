@@ -41,7 +41,7 @@ TEST_F(GpuSchedules, TritonBlocksMoveToGlobalMemory) {
 }
 
 // With 8 warps, two share each row, so the first product reaches the second through local memory.
-TEST_F(TensorCoreSchedules, TritonProducts) {
+TEST_P(EachMatrixUnit, TritonProducts) {
   check_product(4);
   check_product(8);
 }

@@ -14,8 +14,9 @@ from .families import FAMILIES
 SCHEDULES = [
     "WgmmaSchedules.EveryTile*",
     "GpuSchedules.EveryTile*",
-    "TensorCoreSchedules.EveryTile*",
-    "TensorCoreSchedules.Repacked*",
+    "EachMatrixUnit.EveryTile*",
+    "PackedSchedules.*",
+    "MatrixSchedules.Repacked*",
     "GpuSchedules.Stencils*",
     "GpuSchedules.WinogradIsRight*",
     "GpuSchedules.Int4*",
@@ -23,11 +24,11 @@ SCHEDULES = [
     "GpuSchedules.RowsInOrder*",
     "GpuSchedules.OneFusedKernel*",
     "GpuSchedules.Triton*",
-    "TensorCoreSchedules.Triton*",
-    "TensorCoreSchedules.FusedProducts*",
+    "EachMatrixUnit.Triton*",
+    "MatrixSchedules.FusedProducts*",
     "WgmmaSchedules.FusedProducts*",
-    "TensorCoreSchedules.Int4*",
-    "TensorCoreSchedules.Attention*",
+    "MatrixSchedules.Int4*",
+    "EachMatrixUnit.Attention*",
     "UnderAWatchdog.*",
 ]
 

@@ -56,12 +56,23 @@ def real_sizes():
         yield name, functools.partial(run_case(name, "ocl"), "ocl", None)
 
 
+def triton_kernels():
+    from triton_kernels import products, rows
+
+    for dtype in (torch.float32, torch.float16, torch.bfloat16):
+        x = torch.empty(256, 256, device="ocl", dtype=dtype)
+        heads = x.view(4, 256, 64)
+        yield "softmax", functools.partial(rows.softmax, x)
+        yield "matmul", functools.partial(products.matmul, x, x)
+        yield "attention", functools.partial(products.causal_attention, heads, heads, heads)
+
+
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("groups", nargs="+")
     groups = parser.parse_args().groups
     print(f"device: {torch.ocl.get_device_name()}", flush=True)
-    for group in (operators, models, real_sizes):
+    for group in (operators, models, real_sizes, triton_kernels):
         for name, work in group() if group.__name__ in groups else ():
             torch.manual_seed(0)
             try:

@@ -23,7 +23,9 @@ def schedules_of_this_device():
     }
     device = torch.ocl.get_device_properties()
     is_cpu = device.kind == "CPU" and not device.name.startswith("llvmpipe")
-    others = ["gpu " if is_cpu else "cpu "] + ["tensor cores "] * (not device.has_tensor_cores)
+    others = ["gpu " if is_cpu else "cpu "] + ["subgroup "] * (device.subgroup_width == 0)
+    others += ["matrix unit "] * (not device.has_tensor_cores)
+    others += ["ldmatrix "] * (not device.has_tensor_cores or device.platform != "NVIDIA CUDA")
     return {name for name in names if not name.startswith(tuple(others))}
 
 

@@ -21,7 +21,7 @@ def describe_devices() -> list[dict[str, Any]]:
 
 
 def _cells(device: dict[str, Any]) -> list[str]:
-    capabilities = {"float64": device["has_fp64"], "tensor cores": device["has_tensor_cores"]}
+    capabilities = {"float64": device["has_fp64"], "matrix units": device["has_tensor_cores"]}
     return [
         f"ocl:{device['index']}" + " (default)" * device["default"],
         device["name"],

@@ -36,6 +36,8 @@ class DeviceProperties:
     has_fp64: bool
     has_tensor_cores: bool = False
     opencl_version: str = ""
+    architecture: str = "unknown"
+    subgroup_width: int = 0
 
 
 def _lazy_init() -> None:

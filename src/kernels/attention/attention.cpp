@@ -3,10 +3,12 @@
 #include "kernels/attention/decoding.h"
 #include "kernels/attention/reach.h"
 #include "kernels/attention/tiled.h"
+#include "kernels/hardware/self_tests.h"
 #include "kernels/pointwise/elementwise.h"
 #include "kernels/reduction/reductions.h"
 #include "kernels/rows.h"
 #include "kernels/schedule_log.h"
+#include "kernels/tuning/tuning.h"
 
 namespace ocl::kernels {
 namespace {
@@ -92,14 +94,27 @@ class Sweeper {
   }
 
   Sweep plan(Pass pass) const {
-    return {pass,
-            attention_,
-            choose_schedule(attention_.key.target(), shape_of(pass, attention_)),
-            {words_.view()},
-            {reach_.view()}};
+    return {pass, attention_, tested_schedule(pass), {words_.view()}, {reach_.view()}};
   }
 
  private:
+  // Each failed self-test takes a feature from the target.
+  SweepSchedule tested_schedule(Pass pass) const {
+    const View& key = attention_.key;
+    const SweepShape shape = shape_of(pass, attention_);
+    while (true) {
+      const int registers = attention_.registers > 0 ? attention_.registers : tuning_of(key.device).attention_registers(key.target(), shape);
+      const SweepSchedule schedule = choose_schedule(key.target(), shape, registers);
+      if (!schedule.tile.uses_matrix_unit()) return schedule;
+      using launch::Feature;
+      const bool is_wgmma = schedule.tile.kind == SweepTile::Kind::Wgmma;
+      if ((key.target().emulates_matrix || passes_self_test(key.device, Feature::Subgroups)) &&
+          passes_self_test(key.device, is_wgmma ? Feature::Wgmma : Feature::Matrix, key.dtype)) {
+        return schedule;
+      }
+    }
+  }
+
   AlignedInput query_;
   AlignedInput key_;
   AlignedInput value_;

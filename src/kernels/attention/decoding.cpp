@@ -1,6 +1,8 @@
 #include "kernels/attention/decoding.h"
 
 #include "ir/statements.h"
+#include "ir/subgroups.h"
+#include "kernels/hardware/self_tests.h"
 #include "kernels/loops/lanes.h"
 #include "kernels/schedule_log.h"
 
@@ -15,9 +17,10 @@ using Side = Sweep::Staged::Side;
 // softmax of its own, and they meet only at the end. On a CPU the group is one team of one.
 class Decoder {
  public:
-  explicit Decoder(const Sweep::Staged& sweep)
+  Decoder(const Sweep::Staged& sweep, int subgroup_width)
       : sweep_(sweep),
         tile_(sweep.tile),
+        subgroup_width_(subgroup_width),
         teams_(tile_.other / tile_.item_other),
         team_size_(tile_.group_size / teams_),
         runs_(tile_.width / (team_size_ * tile_.run)),
@@ -72,10 +75,13 @@ class Decoder {
     return rows;
   }
 
-  // Merges each of `values` over the `count` work-items from `first` on, `stride` apart.
-  Values merge(Values values, Value first, int count, int stride,
-               Value (*merge_two)(Term, Term)) const {
+  // Merges each of `values` over `count` work-items that are `stride` apart.
+  Values merge(Values values, int count, int stride, Value (*merge_two)(Term, Term)) const {
+    for (; count > 1 && stride < subgroup_width_; count /= 2, stride *= 2) {
+      for (Value& value : values) value = merge_two(value, shuffle_xor(value, stride));
+    }
     if (count == 1) return values;
+    const Value first = local_id() & ~((count - 1) * stride);
     const int lanes = values[0].lanes();
     const auto slot = [&](size_t i, Value item) {
       return (item + static_cast<int>(i) * tile_.group_size) * lanes;
@@ -95,7 +101,7 @@ class Decoder {
   }
 
   Value merge_teams(Value value, Value (*merge_two)(Term, Term)) const {
-    return merge({value}, member_, teams_, team_size_, merge_two)[0];
+    return merge({value}, teams_, team_size_, merge_two)[0];
   }
 
   // For each query, a vector of its products with the keys.
@@ -110,7 +116,7 @@ class Decoder {
       }
       products.push_back(pack(of_query));
     }
-    return merge(products, team_ * team_size_, team_size_, 1, operator+);
+    return merge(products, team_size_, 1, operator+);
   }
 
   Values step(const std::vector<Values>& queries, Value first_key, const Values& state) const {
@@ -153,6 +159,7 @@ class Decoder {
 
   const Sweep::Staged& sweep_;
   const SweepTile& tile_;
+  int subgroup_width_;
   int teams_;
   int team_size_;
   int runs_;
@@ -168,8 +175,8 @@ void run_decoding_sweep(const char* name, const Sweep& sweep) {
   launch::launcher(sweep.attention.key.device)
       .run(name, sweep.grid(),
            launch::with(
-               [](Kernel& /*kernel*/, const Sweep::Staged& staged) { Decoder(staged).run(); },
-               sweep));
+               [](Kernel& /*kernel*/, const Sweep::Staged& staged, int subgroup_width) { Decoder(staged, subgroup_width).run(); },
+               sweep, launch::Constant{tested_subgroup_width(sweep.attention.key.device)}));
 }
 
 }  // namespace ocl::kernels

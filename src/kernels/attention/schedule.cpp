@@ -19,7 +19,9 @@ constexpr int64_t kMostDecodedQueries = 8;
 constexpr int kMostDecodedRuns = 16;
 // Also keeps a growing sequence on the same kernels for long.
 constexpr int64_t kShortestSplit = 512;
-constexpr int kWidestOnTensorCores = 128;
+constexpr int kWidestWithLdmatrix = 128;
+constexpr int kWidestOnMatrixUnits = 192;
+constexpr int kMatrixRegisters = 255;
 
 int widest(const SweepShape& shape) {
   return static_cast<int>(std::max(shape.qk_width, shape.ov_width));
@@ -58,36 +60,69 @@ SweepTile cpu_tile(const Target& target, const SweepShape& shape) {
 }
 
 // Both tiles stay within 32 KiB of local memory.
-SweepTile gpu_tile(const Target& target, const SweepShape& shape) {
+SweepTile gpu_tile(const Target& target, const SweepShape& shape, int registers) {
   if (sum_bytes(shape) > 4 || target.max_group_size < 256)
     return {Kind::Gpu, 32, 32, 32, 64, 4, 4, 4};
-  const int width = widest(shape) > 64 ? 128 : 64;
-  const int sums = shape.pass == Pass::KeyGradient ? 2 * width : width;
-  const int item_own = target.many_registers && sums <= 128 ? 8 : 4;
+  const int pairs = shape.pass == Pass::KeyGradient ? 2 : 1;
+  // A work-item of 4 rows has a quarter of each summed pair's width, and half its registers for it.
+  const int width = widest(shape) > 64 && pairs * 128 / 4 <= registers / 2 ? 128 : 64;
+  const int item_own = registers > 128 && pairs * width <= 128 ? 8 : 4;
   return {Kind::Gpu, 64, 64, width, 64 / item_own * 16, item_own, 4, 4};
 }
 
-// A warp's speed is bound by loads from local memory, so it takes 32 rows if they fit in registers.
-SweepTile tensor_core_tile(const SweepShape& shape) {
-  constexpr int kWarps = 4;
-  const auto width = static_cast<int>(round_up(widest(shape), 16));
-  const int other = width > 64 ? 32 : 64;
-  const auto registers = [&](int rows, int step) {
-    const int for_features =
-        shape.pass == Pass::Output ? 3 : (shape.pass == Pass::QueryGradient ? 4 : 6);
-    return rows * (for_features * width + (shape.pass == Pass::Output ? 2 : 4) * step) / 64;
-  };
-  constexpr int kMostRegisters = 192;  // of 255
-  const int rows =
-      shape.own > int64_t{kWarps} * 16 && registers(32, 32) <= kMostRegisters ? 32 : 16;
-  int step = other;
-  while (step > 16 && registers(rows, step) > kMostRegisters) step /= 2;
-  return {Kind::TensorCores, kWarps * rows, other, width, kWarps * 32, rows, step, 8};
+// Of a lane's fragments; addresses and copies take more.
+int fragment_registers(const SweepTile& tile, const ir::MatrixInstruction& instruction, Pass pass) {
+  const int summed = pass == Pass::KeyGradient ? 2 : 1;
+  const int multiplied = pass == Pass::Output ? 1 : 2;
+  const int sums = tile.item_own * (summed * tile.width + multiplied * tile.item_other) /
+                   instruction.subgroup_width;
+  const int own_fragments = tile.item_own / instruction.rows() * tile.depth / instruction.depth();
+  return sums + tile.holds_own * multiplied * own_fragments * instruction.words(instruction.a);
+}
+
+// See block_loader.cl.
+int64_t transposing_block_bytes(const SweepTile& tile, Pass pass) {
+  const int features = (pass == Pass::Output ? 1 : 2) * tile.depth +
+                       (pass == Pass::KeyGradient ? 2 : 1) * tile.width;
+  return int64_t{4} * tile.other * features;
+}
+
+// A subgroup's speed is bound by loads from local memory, so it takes two fragments of rows if they
+// fit in registers. If not even one does, it loads its own rows at each step, and then slices the
+// head, for which the logits are computed again.
+SweepTile matrix_tile(const ir::MatrixInstruction& instruction, const SweepShape& shape,
+                      int registers) {
+  constexpr int kBesideFragments = 63;
+  constexpr int kBesideCopies = 48;  // where they pass through registers
+  constexpr int64_t kMostBlockBytes = 32 << 10;
+  const bool has_ldmatrix = instruction.loads == ir::FragmentLoads::Ldmatrix;
+  const int budget = registers - kBesideFragments - (has_ldmatrix ? 0 : kBesideCopies);
+  const int subgroups = std::max(128 / instruction.subgroup_width, 4);
+  const auto depth = static_cast<int>(round_up(widest(shape), 16));
+  SweepTile tile = {Kind::Matrix, 0, depth > 64 ? 32 : 64, depth,
+                    subgroups * instruction.subgroup_width, 2 * instruction.rows(), 32, 8, depth};
+  const auto spills = [&] { return fragment_registers(tile, instruction, shape.pass) > budget; };
+  if (shape.own <= int64_t{subgroups} * instruction.rows() || spills()) tile.item_own /= 2;
+  tile.own = subgroups * tile.item_own;
+  tile.item_other = tile.other;
+  while (tile.item_other > 16 && spills()) tile.item_other /= 2;
+  if (has_ldmatrix) return tile;
+
+  if (spills()) tile.holds_own = 0;
+  for (int slices = 2; tile.width > 16 && spills(); ++slices) {
+    tile.width = static_cast<int>(round_up(ceil_div(depth, slices), 16));
+  }
+  while (tile.other > 16 && transposing_block_bytes(tile, shape.pass) > kMostBlockBytes) {
+    tile.other /= 2;
+  }
+  tile.item_other = std::min(tile.item_other, tile.other);
+  return tile;
 }
 
 // One warpgroup: while it takes a softmax, other groups on its compute unit keep the cores busy.
 SweepTile wgmma_tile(const SweepShape& shape) {
-  return {Kind::Wgmma, 64, 64, widest(shape) > 64 ? 128 : 64, 128, 16, 64, 8};
+  const int width = widest(shape) > 64 ? 128 : 64;
+  return {Kind::Wgmma, 64, 64, width, 128, 16, 64, 8, width};
 }
 
 // wgmma works on whole bands of 64 features, and on 64 rows of each side.
@@ -95,17 +130,21 @@ bool suits_wgmma(const Target& target, const SweepShape& shape) {
   return target.wgmma_local_memory_bytes > 0 && widest(shape) > 32 && shape.own > 32;
 }
 
-SweepTile choose_tile(const Target& target, const SweepShape& shape) {
+SweepTile choose_tile(const Target& target, const SweepShape& shape, int registers) {
   // Decoding sums a logit in another order, so the backward passes' weights would not add up to 1.
   if (shape.pass == Pass::Output && !shape.has_backward && shape.own <= kMostDecodedQueries) {
     const SweepTile tile = decoding_tile(target, shape);
     if (!target.is_cpu() || tile.width <= kMostDecodedRuns * tile.run) return tile;
   }
   if (target.is_cpu()) return cpu_tile(target, shape);
-  if (has_tensor_cores(target, {shape.dtype}) && widest(shape) <= kWidestOnTensorCores) {
-    return suits_wgmma(target, shape) ? wgmma_tile(shape) : tensor_core_tile(shape);
+  if (const ir::MatrixInstruction* instruction = matrix_instruction_for(target, {shape.dtype})) {
+    const bool has_ldmatrix = instruction->loads == ir::FragmentLoads::Ldmatrix;
+    if (widest(shape) <= (has_ldmatrix ? kWidestWithLdmatrix : kWidestOnMatrixUnits)) {
+      if (suits_wgmma(target, shape)) return wgmma_tile(shape);
+      return matrix_tile(*instruction, shape, registers > 0 ? registers : kMatrixRegisters);
+    }
   }
-  return gpu_tile(target, shape);
+  return gpu_tile(target, shape, registers > 0 ? registers : target.registers);
 }
 
 // Assumes that the driver unrolls nothing.
@@ -123,8 +162,8 @@ int64_t splits_for_loop_limit(const Target& target, const SweepShape& shape,
 
 }  // namespace
 
-SweepSchedule choose_schedule(const Target& target, const SweepShape& shape) {
-  const SweepTile tile = choose_tile(target, shape);
+SweepSchedule choose_schedule(const Target& target, const SweepShape& shape, int registers) {
+  const SweepTile tile = choose_tile(target, shape, registers);
   const int64_t slices = ceil_div(widest(shape), tile.width);
   const int64_t groups = shape.heads * ceil_div(shape.own, tile.own) * slices;
   const int groups_to_fill = target.is_cpu() ? 1 : (tile.kind == Kind::Decoding ? 8 : 2);

@@ -13,19 +13,23 @@ enum class Pass : uint8_t { Output, QueryGradient, KeyGradient };
 // A work-group owns some rows, and goes through the other side's a few at a time.
 struct SweepTile {
   // NOLINTNEXTLINE(performance-enum-size): padding would enter the cache key
-  enum class Kind : int32_t { Decoding, Cpu, Gpu, TensorCores, Wgmma };
+  enum class Kind : int32_t { Decoding, Cpu, Gpu, Matrix, Wgmma };
 
   Kind kind;
   int32_t own;
   int32_t other;
   int32_t width;  // the features that it sums; wider heads are sliced
   int32_t group_size;
-  // What a work-item, or on tensor cores a warp, holds in registers.
+  // What a work-item, or with matrix instructions a subgroup, holds in registers.
   int32_t item_own;
   int32_t item_other;
   int32_t run;  // the features in one load
+  // With matrix instructions: the features that it multiplies, and 1 if own rows stay in registers.
+  int32_t depth = 0;
+  int32_t holds_own = 1;
 
-  bool uses_tensor_cores() const { return kind == Kind::TensorCores || kind == Kind::Wgmma; }
+  bool uses_matrix_unit() const { return kind == Kind::Matrix || kind == Kind::Wgmma; }
+  bool operator==(const SweepTile&) const = default;
 };
 
 struct SweepShape {
@@ -49,6 +53,7 @@ struct SweepSchedule {
 // Every line's start and length must be a multiple of this many elements.
 constexpr int line_alignment(ir::DType dtype) { return is_narrow_float(dtype) ? 8 : 4; }
 
-SweepSchedule choose_schedule(const ir::Target& target, const SweepShape& shape);
+// The tile is the largest for a work-item with that many `registers`. 0: the target's.
+SweepSchedule choose_schedule(const ir::Target& target, const SweepShape& shape, int registers = 0);
 
 }  // namespace ocl::kernels

@@ -50,8 +50,8 @@ Sweep::Staged Sweep::stage(launch::Arguments& arguments) const {
   arguments.note_magnitude(grid().groups);
   const int64_t everything = attention.key.sizes[2] * sharing_heads;
   arguments.note_magnitude(everything + shape.own + shape.other + tile.other * sharing_heads);
-  // Only on tensor cores is a division worth a kernel of its own.
-  const bool may_share_heads = sharing_heads > 1 || !tile.uses_tensor_cores();
+  // Only with matrix instructions is a division worth a kernel of its own.
+  const bool may_share_heads = sharing_heads > 1 || !tile.uses_matrix_unit();
   return {arguments(pass),
           arguments(launch::Constant{tile}),
           arguments(may_share_heads),

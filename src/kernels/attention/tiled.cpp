@@ -3,11 +3,11 @@
 #include "kernels/attention/cpu.cl.h"
 #include "kernels/attention/gpu.cl.h"
 #include "kernels/attention/mma.cl.h"
-#include "kernels/attention/slabs.cl.h"
-#include "kernels/attention/tensor_cores.cl.h"
+#include "kernels/attention/block_loader.cl.h"
+#include "kernels/attention/online_softmax.cl.h"
 #include "kernels/attention/wgmma.cl.h"
 #include "kernels/schedule_log.h"
-#include "kernels/tuned/tensor_cores.h"
+#include "kernels/hardware/matrix_source.h"
 
 namespace ocl::kernels {
 namespace {
@@ -20,15 +20,21 @@ using Side = Sweep::Staged::Side;
 // Gives a tuned kernel the sweep's functions. gpu.cl lists them.
 class Plugs {
  public:
-  Plugs(Kernel& kernel, const Sweep::Staged& sweep)
+  Plugs(Kernel& kernel, const Sweep::Staged& sweep, const MatrixUnit& unit)
       : kernel_(kernel),
         sweep_(sweep),
-        on_tensor_cores_(sweep.tile.uses_tensor_cores()),
+        unit_(unit),
+        on_matrix_unit_(sweep.tile.uses_matrix_unit()),
         index_{Builder::active().index_type()},
         vector_{sweep.scale.dtype(), own_lanes(sweep)} {}
 
   Type index() const { return index_; }
   Type vector() const { return vector_; }
+  // The columns in one load of own rows into fragments, and in one store.
+  int own_run() const { return std::min(FragmentLayout::vector_length(unit_.instruction->a.inner), sweep_.tile.run); }
+  int sum_run() const {
+    return on_matrix_unit_ ? std::min(FragmentLayout::vector_length(unit_.instruction->sums.inner), 4) : 4;
+  }
 
   void add_ranges() {
     add("own_begin", {}, [&](const Values&) { return sweep_.own_begin(); });
@@ -47,14 +53,14 @@ class Plugs {
     if (sweep_.input(Side::Own, pair).is_present) {
       add_rows("own_" + name, Side::Own, pair, sweep_.tile.kind == Kind::Wgmma);
     }
-    add_rows("other_" + name, Side::Other, pair, on_tensor_cores_);
+    add_rows("other_" + name, Side::Other, pair, on_matrix_unit_ && unit_.has_ldmatrix());
     if (sweep_.sums(pair).is_present) add_store("store_" + name, pair);
   }
 
   void add_softmax() {
     add_elementwise("logit", &Sweep::Staged::logit);
     add_elementwise("hide", &Sweep::Staged::hide);
-    if (on_tensor_cores_) {
+    if (on_matrix_unit_) {
       add_dropout_with_given_words();
     } else {
       add_elementwise("drop", &Sweep::Staged::drop);
@@ -69,7 +75,7 @@ class Plugs {
                });
       return;
     }
-    if (on_tensor_cores_) return add_backward_with_given_statistics();
+    if (on_matrix_unit_) return add_backward_with_given_statistics();
     add("log_weight", {index_, index_, vector_}, [&](const Values& at) {
       return log_weight(at[2], sweep_.summary(ramp(at[0], vector_.lanes), at[1]));
     });
@@ -129,31 +135,32 @@ class Plugs {
                  [&](const Values& at) { return sweep_.locate(side, pair, at[0], at[1]); });
     }
     add("load_" + name, {index_, index_}, [&](const Values& at) {
-      const Value run = sweep_.load(side, pair, at[0], at[1], columns());
-      return on_tensor_cores_ ? bitcast(run, DType::U16) : widen(run);
+      if (!on_matrix_unit_) return widen(sweep_.load(side, pair, at[0], at[1], 4));
+      const Value offset = sweep_.locate(side, pair, at[0], at[1]);
+      const Value words = bitcast(sweep_.input(side, pair).buffer, DType::U32);
+      const int count = (side == Side::Own ? own_run() : sweep_.tile.run) / 2;
+      return select(offset >= 0, load_run(words, max(offset, 0) >> 1, count, true), 0);
     });
   }
 
   void add_store(const std::string& name, Pair pair) {
-    add_plug(kernel_, name, {index_, index_, {vector_.dtype, columns()}}, [&](const Values& at) {
+    add_plug(kernel_, name, {index_, index_, {vector_.dtype, sum_run()}}, [&](const Values& at) {
       sweep_.store_sums(pair, at[0], at[1], at[2]);
       return Values{};
     });
   }
 
-  // In one load or store.
-  int columns() const { return on_tensor_cores_ ? 2 : 4; }
-
   Kernel& kernel_;
   const Sweep::Staged& sweep_;
-  bool on_tensor_cores_;
+  const MatrixUnit& unit_;
+  bool on_matrix_unit_;
   Type index_;
   Type vector_;
 };
 
 constexpr auto kDefinition = [](Kernel& kernel, const Sweep::Staged& sweep,
-                                TensorCores tensor_cores, bool scales_late) {
-  Plugs plugs(kernel, sweep);
+                                const MatrixUnit& unit, bool scales_late) {
+  Plugs plugs(kernel, sweep, unit);
   plugs.add_ranges();
   plugs.add_memory(Pair::Qk, "qk");
   plugs.add_memory(Pair::Ov, "ov");
@@ -171,20 +178,26 @@ constexpr auto kDefinition = [](Kernel& kernel, const Sweep::Staged& sweep,
                     {"SUMS_OV", sweep.ov_sums.is_present}};
   kernel.type_names = {
       {"Index", plugs.index()}, {"Element", {sum}}, {"Vector", plugs.vector()}, {"Run", {sum, 4}}};
-  if (tile.uses_tensor_cores()) {
-    const DType dtype = sweep.key.buffer.dtype();
-    use_tensor_cores(kernel, dtype, tensor_cores);
+  if (tile.uses_matrix_unit()) {
+    use_matrix_unit(kernel, unit);
+    use_lane_swaps(kernel, unit);
+    kernel.type_names.emplace_back("OwnRun", Type{DType::U32, plugs.own_run() / 2});
+    kernel.defines.emplace_back("OWN_RUN", plugs.own_run());
+    kernel.defines.emplace_back("SUM_RUN", plugs.sum_run());
+    kernel.defines.emplace_back("DEPTH", tile.depth);
+    kernel.defines.emplace_back("HOLDS_OWN", tile.holds_own);
     kernel.defines.emplace_back("DROPS", sweep.words.is_present);
     kernel.defines.emplace_back("SCALES_LATE", scales_late);
     kernel.defines.emplace_back("HAVE_ONE_STRIDE",
                                 sweep.pass != Pass::KeyGradient || !sweep.may_share_heads);
     if (tile.kind == Kind::Wgmma)
-      use_wgmma(kernel, dtype, tensor_cores, {tile.item_other, tile.width});
+      use_wgmma(kernel, unit, {tile.item_other, tile.width});
     kernel.tuned_source += tile.kind == Kind::Wgmma ? kAttentionWgmmaSource : kAttentionMmaSource;
-    kernel.tuned_source += kAttentionSlabsSource;
-    kernel.tuned_source += kAttentionTensorCoresSource;
+    kernel.tuned_source += kAttentionBlockLoaderSource;
+    kernel.tuned_source += kAttentionOnlineSoftmaxSource;
   } else {
     kernel.tuned_source = tile.kind == Kind::Cpu ? kAttentionCpuSource : kAttentionGpuSource;
+    kernel.needs_many_registers = true;
   }
 };
 
@@ -192,12 +205,12 @@ constexpr auto kDefinition = [](Kernel& kernel, const Sweep::Staged& sweep,
 
 void run_tiled_sweep(const char* name, const Sweep& sweep) {
   launch::Launcher& launcher = launch::launcher(sweep.attention.key.device);
-  const bool scales_late = sweep.schedule.tile.uses_tensor_cores() && sweep.pass == Pass::Output &&
+  const bool scales_late = sweep.schedule.tile.uses_matrix_unit() && sweep.pass == Pass::Output &&
                            !sweep.attention.bias && static_cast<float>(sweep.attention.scale) > 0;
-  log_schedule(sweep.schedule.tile.uses_tensor_cores() ? "tensor cores attention"
+  log_schedule(sweep.schedule.tile.uses_matrix_unit() ? "matrix unit attention"
                                                        : "attention in tiles");
-  launcher.run(name, sweep.grid(),
-               launch::with(kDefinition, sweep, tensor_cores_of(launcher.target()), scales_late));
+  const MatrixUnit unit = sweep.schedule.tile.uses_matrix_unit() ? MatrixUnit::of(launcher.target(), sweep.attention.key.dtype) : MatrixUnit();
+  launcher.run(name, sweep.grid(), launch::with(kDefinition, sweep, unit, scales_late));
 }
 
 }  // namespace ocl::kernels

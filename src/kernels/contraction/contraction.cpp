@@ -1,6 +1,7 @@
 #include "kernels/contraction/contraction.h"
 
 #include "kernels/contraction/tiled.h"
+#include "kernels/hardware/self_tests.h"
 #include "kernels/rows.h"
 #include "kernels/schedule_log.h"
 #include "kernels/tuning/tuning.h"
@@ -38,8 +39,11 @@ void deliver(Value sum, const Epilogue::Staged& epilogue, Accesses results) {
 
 void contract_by_rows(const char* name, const Contraction& it, const Epilogue& epilogue) {
   log_schedule("product by rows");
-  rows(
-      name, it.depth,
+  const int per_item = it.elements_per_item > 0 ? it.elements_per_item : tuning_of(it.out.device).matvec_elements;
+  with_operands(
+      [&](const Operands& operands, const launch::Closure<Row&>& program) {
+        run_rows(name, Passes::Any, it.depth, operands, program, /*state_values=*/4, per_item);
+      },
       [](Row& row, Access a, Accesses a_at, const Values& a_extents, Access b, Accesses b_at,
          const Values& b_extents, const Epilogue::Staged& epilogue, Accesses results) {
         const auto factor = [&](Access data, Accesses at, const Values& extents) {
@@ -103,6 +107,23 @@ struct Orders {
   }
 };
 
+std::optional<launch::Feature> feature_of(const Tile& tile, WordFormat format) {
+  using launch::Feature;
+  if (tile.uses_matrix_unit()) return tile.kind == Tile::Kind::Wgmma ? Feature::Wgmma : Feature::Matrix;
+  if (format == WordFormat::Widened) return std::nullopt;
+  return format == WordFormat::HalfSums ? Feature::HalfSums : Feature::DotProducts;
+}
+
+// Each failed self-test takes a feature from the target.
+Tiling tested_tiling(int device, const Extents& extents, Factors factors) {
+  while (true) {
+    const Target& target = launch::launcher(device).target();
+    const Tiling tiling = choose_tiling(target, extents, factors, tuning_of(device).products);
+    const auto feature = feature_of(tiling.tile, word_format_for(target, factors));
+    if (!feature || passes_self_test(device, *feature, factors.dtype)) return tiling;
+  }
+}
+
 void contract_by_tiles(const char* name, const Contraction& it, const Epilogue& epilogue,
                        const Factor& left, const Factor& right, const Orders& orders,
                        const std::optional<Tiling>& given) {
@@ -120,10 +141,9 @@ void contract_by_tiles(const char* name, const Contraction& it, const Epilogue& 
     return factor.has_aligned_runs(factor.is_closer_along_inner(),
                                    std::max(kShortestLongRunBytes / byte_size(stored), 1));
   };
-  const Factors factors = {stored, has_long_runs(a) && has_long_runs(b), it.allows_tf32};
-  const Tiling tiling = given ? *given
-                              : choose_tiling(launcher.target(), orders.extents(), factors,
-                                              tuning_of(it.out.device).products);
+  const Factors factors = {stored, it.precision, has_long_runs(a) && has_long_runs(b),
+                           !right.is_computed() && b.dtype() == stored};
+  const Tiling tiling = given ? *given : tested_tiling(it.out.device, orders.extents(), factors);
 
   const auto multiply = [&](const OperandList& results, const Epilogue& finish,
                             int64_t split_stride) {
@@ -132,7 +152,7 @@ void contract_by_tiles(const char* name, const Contraction& it, const Epilogue& 
     const Matrix result(operands, unbounded,
                         {orders.shape, orders.batch, orders.rows, orders.columns});
 
-    run_tiled(name, launcher, {a, b, result, finish, tiling, stored, split_stride});
+    run_tiled(name, launcher, {a, b, result, finish, tiling, factors, split_stride});
   };
   if (tiling.splits == 1) return multiply(results_of(it), epilogue, 0);
 

@@ -36,9 +36,10 @@ struct Contraction {
   Operand addend = {};  // may be `out`
   Number beta = 1;
   Value (*activation)(Value) = nullptr;  // applied last
-  bool allows_tf32 = false;
+  Precision precision = {};
   // Takes each result as its shared value. `out` is then not written, and only guides the layout.
   const Formula* finish = nullptr;
+  int elements_per_item = 0;  // in a matrix-vector product, in place of the tuned number
 };
 
 // With no more rows or columns than this, a product is bound by memory and a tile is mostly empty.

@@ -1,24 +1,44 @@
-// A tile of a matrix product for each work-group. Slabs of both factors pass through local memory,
-// and each work-item keeps ITEM_ROWS x ITEM_COLUMNS sums in registers, with 4 or 8 columns.
+// A GEMM in plain OpenCL C: a tile of the product for each work-group. Blocks of both factors pass
+// through local memory, and each work-item keeps ITEM_ROWS x ITEM_COLUMNS sums in registers, with 4
+// or 8 columns. A Word of a block is an element, or PACK neighbours along the depth.
 //
 // tiled.cpp supplies the sizes, the types and these plugs:
 //   row_begin(), row_end(), column_begin(), column_end(), depth_begin(), depth_end()
-//   load_a(row, k), load_b(column, k)   LANES elements, along the depth if ALONG_DEPTH
+//   origin_a(row), origin_b(column)     what its loads share at all depths
+//   load_a(origin, k), load_b(origin, k)   LANES words, along the depth if ALONG_DEPTH
+//   add_dot(sum, word, word)            if PACK is above 1, and the sums are not HALF_SUMS
 //   store_result(row, column, sums)     RESULT_LANES elements along the columns
 
 #define ITEMS_DOWN (TILE_ROWS / ITEM_ROWS)
 #define ITEMS_ACROSS (TILE_COLUMNS / ITEM_COLUMNS)
 #define GROUP_SIZE (ITEMS_DOWN * ITEMS_ACROSS)
 #define VECTORS (ITEM_COLUMNS / 4)
+#define WORDS_DEEP (TILE_DEPTH / PACK)
+
+#if HALF_SUMS
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+// A sum has a part for the even depths and one for the odd.
+typedef uint4 Sums;
+#define ADD_PRODUCT(sum, a, b) sum = as_uint(as_half2(a) * as_half2(b) + as_half2(sum))
+#define FINISHED(sums) (convert_float4(as_half8(sums).even) + convert_float4(as_half8(sums).odd))
+#else
+typedef Vector Sums;
+#define FINISHED(sums) (sums)
+#if PACK > 1
+#define ADD_PRODUCT(sum, a, b) sum = add_dot(sum, a, b)
+#else
+#define ADD_PRODUCT(sum, a, b) sum += a * b
+#endif
+#endif
 
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
 
-// Keeps stores along the depth out of each other's memory banks, and rows aligned for a Vector.
+// Keeps stores along the depth out of each other's memory banks, and rows aligned for Words.
 #define PADDING 4
 
-// How the group shares the loading of factor F, whose slab is `width` wide. A work-item stays at
+// How the group shares the loading of factor F, whose block is `width` wide. A work-item stays at
 // one depth, so that a convolution works out one filter tap for all its loads.
-#define ITEMS_DEEP(F) (F##_ALONG_DEPTH ? TILE_DEPTH / F##_LANES : TILE_DEPTH)
+#define ITEMS_DEEP(F) (F##_ALONG_DEPTH ? WORDS_DEEP / F##_LANES : WORDS_DEEP)
 #define ITEMS_WIDE(F) (GROUP_SIZE / ITEMS_DEEP(F))
 #define RUN_WIDTH(F) (F##_ALONG_DEPTH ? 1 : F##_LANES)
 #define LOADS(F, width) ((width) / (ITEMS_WIDE(F) * RUN_WIDTH(F)))
@@ -27,22 +47,19 @@
   (((F##_ALONG_DEPTH ? item / ITEMS_DEEP(F) : item % ITEMS_WIDE(F)) + (i) * ITEMS_WIDE(F)) * \
    RUN_WIDTH(F))
 
-// Past the matrix's edge this reloads the last run, for sums that are never stored.
-#define FETCH(F, runs, width, load, begin, end, k)                                          \
-  EACH(i, LOADS(F, width)) runs[i] = 0;                                                     \
-  if ((k) + OWN_DEPTH(F) < last_k) {                                                        \
-    EACH(i, LOADS(F, width)) {                                                              \
-      runs[i] = load(min(begin + OWN_PLACE(F, i), end - RUN_WIDTH(F)), (k) + OWN_DEPTH(F)); \
-    }                                                                                       \
+#define FETCH(F, f, width, k)                                          \
+  EACH(i, LOADS(F, width)) next_##f[i] = 0;                                                     \
+  if ((k) + PACK * OWN_DEPTH(F) < last_k) {                                                        \
+    EACH(i, LOADS(F, width)) next_##f[i] = load_##f(origins_##f[i], (k) + PACK * OWN_DEPTH(F)); \
   }
 
-#define PUBLISH(F, runs, width, slab)                                          \
+#define PUBLISH(F, runs, width, block)                                          \
   EACH(i, LOADS(F, width)) {                                                   \
-    PUT_##F(&slab[OWN_DEPTH(F)][OWN_PLACE(F, i)], (width) + PADDING, runs[i]); \
+    PUT_##F(&block[OWN_DEPTH(F)][OWN_PLACE(F, i)], (width) + PADDING, runs[i]); \
   }
 
 #define PUT_ELEMENT(to, pitch, run) *(to) = run
-#define PUT_ACROSS(to, pitch, run) *(local Vector*)(to) = run
+#define PUT_ACROSS(to, pitch, run) *(local Words*)(to) = run
 #define PUT_DOWN(to, pitch, run) \
   (to)[0] = run.s0, (to)[pitch] = run.s1, (to)[2 * (pitch)] = run.s2, (to)[3 * (pitch)] = run.s3
 
@@ -63,38 +80,43 @@
 #endif
 
 #define FETCH_BOTH(k)                                         \
-  FETCH(A, next_a, TILE_ROWS, load_a, first_row, last_row, k) \
-  FETCH(B, next_b, TILE_COLUMNS, load_b, first_column, last_column, k)
+  FETCH(A, a, TILE_ROWS, k) \
+  FETCH(B, b, TILE_COLUMNS, k)
 
-// With two slabs in turn, one barrier a step is enough.
+// With two blocks in turn, one barrier a step is enough.
 #define PUBLISH_BOTH()                           \
   turn ^= 1;                                     \
-  PUBLISH(A, next_a, TILE_ROWS, slab_a[turn])    \
-  PUBLISH(B, next_b, TILE_COLUMNS, slab_b[turn]) \
+  PUBLISH(A, next_a, TILE_ROWS, block_a[turn])    \
+  PUBLISH(B, next_b, TILE_COLUMNS, block_b[turn]) \
   barrier(CLK_LOCAL_MEM_FENCE)
 
 #define READ_FACTORS(d)                                                                  \
   EACH(i, ITEM_ROWS / 4) {                                                               \
-    a[(d) % 2][i] = *(local Vector*)&slab_a[turn][d][own_row + i * 4 * ITEMS_DOWN];      \
+    a[(d) % 2][i] = *(local Words*)&block_a[turn][d][own_row + i * 4 * ITEMS_DOWN];      \
   }                                                                                      \
   EACH(j, VECTORS) {                                                                     \
-    b[(d) % 2][j] = *(local Vector*)&slab_b[turn][d][own_column + j * 4 * ITEMS_ACROSS]; \
+    b[(d) % 2][j] = *(local Words*)&block_b[turn][d][own_column + j * 4 * ITEMS_ACROSS]; \
   }
 
 // The second row runs backwards, so that each product shares a register with the one before.
 #define ADD_TWO_ROWS(i, first, second, factors)      \
-  EACH(j, VECTORS) sums[i][j] += first * factors[j]; \
+  EACH(j, VECTORS) { \
+    ADD_PRODUCT(sums[i][j].s0, first, factors[j].s0);     \
+    ADD_PRODUCT(sums[i][j].s1, first, factors[j].s1);     \
+    ADD_PRODUCT(sums[i][j].s2, first, factors[j].s2);     \
+    ADD_PRODUCT(sums[i][j].s3, first, factors[j].s3);     \
+  } \
   EACH(n, VECTORS) {                                 \
     const int j = VECTORS - 1 - n;                   \
-    sums[i + 1][j].s3 += second * factors[j].s3;     \
-    sums[i + 1][j].s2 += second * factors[j].s2;     \
-    sums[i + 1][j].s1 += second * factors[j].s1;     \
-    sums[i + 1][j].s0 += second * factors[j].s0;     \
+    ADD_PRODUCT(sums[i + 1][j].s3, second, factors[j].s3);     \
+    ADD_PRODUCT(sums[i + 1][j].s2, second, factors[j].s2);     \
+    ADD_PRODUCT(sums[i + 1][j].s1, second, factors[j].s1);     \
+    ADD_PRODUCT(sums[i + 1][j].s0, second, factors[j].s0);     \
   }
 
 #define MULTIPLY(d)                                       \
   EACH(i, ITEM_ROWS / 4) {                                \
-    const Vector four = a[(d) % 2][i];                    \
+    const Words four = a[(d) % 2][i];                    \
     ADD_TWO_ROWS(4 * i, four.s0, four.s1, b[(d) % 2])     \
     ADD_TWO_ROWS(4 * i + 2, four.s2, four.s3, b[(d) % 2]) \
   }
@@ -116,14 +138,15 @@
     const Index column = first_column + own_column + j * 4 * ITEMS_ACROSS;  \
     const Index row = first_row + own_row + i / 4 * 4 * ITEMS_DOWN + i % 4; \
     if (row < last_row && column < last_column) {                           \
-      STORE_VECTOR(row, column, sums[0][j]);                                \
+      const Vector four = FINISHED(sums[0][j]); \
+      STORE_VECTOR(row, column, four);                                \
     }                                                                       \
     EACH(n, ITEM_ROWS - 1) sums[n][j] = sums[n + 1][j];                     \
   }
 
 KERNEL {
-  local Element slab_a[2][TILE_DEPTH][TILE_ROWS + PADDING] __attribute__((aligned(32)));
-  local Element slab_b[2][TILE_DEPTH][TILE_COLUMNS + PADDING] __attribute__((aligned(32)));
+  local Word block_a[2][WORDS_DEEP][TILE_ROWS + PADDING] __attribute__((aligned(32)));
+  local Word block_b[2][WORDS_DEEP][TILE_COLUMNS + PADDING] __attribute__((aligned(32)));
   begin_kernel();
 
   const int item = get_local_id(0);
@@ -131,19 +154,25 @@ KERNEL {
   const Index first_column = column_begin(), last_column = column_end();
   const Index first_k = depth_begin(), last_k = depth_end();
 
-  // 32 neighbouring work-items form a patch 8 wide and 4 high, which reads the fewest slab entries.
-  // Four form a square: NVIDIA's GPUs read a Vector once for such a pair. Each owns blocks of 4 x 4
+  // 32 neighbouring work-items form a patch 8 wide and 4 high, which reads the fewest block entries.
+  // Four form a square: NVIDIA's GPUs read Words once for such a pair. Each owns blocks of 4 x 4
   // sums that lie a whole group apart.
   const int own_column = 4 * (item / 32 % (ITEMS_ACROSS / 8) * 8 + item % 16 / 2);
   const int own_row = 4 * (item / 32 / (ITEMS_ACROSS / 8) * 4 + item % 32 / 16 * 2 + item % 2);
 
-  Vector sums[ITEM_ROWS][VECTORS];
+  Sums sums[ITEM_ROWS][VECTORS];
   EACH(i, ITEM_ROWS) EACH(j, VECTORS) sums[i][j] = 0;
+
+  // Past the matrix's edge these are of the last run, for sums that are never stored.
+  OriginOfA origins_a[LOADS(A, TILE_ROWS)];
+  OriginOfB origins_b[LOADS(B, TILE_COLUMNS)];
+  EACH(i, LOADS(A, TILE_ROWS)) origins_a[i] = origin_a(min(first_row + OWN_PLACE(A, i), last_row - RUN_WIDTH(A)));
+  EACH(i, LOADS(B, TILE_COLUMNS)) origins_b[i] = origin_b(min(first_column + OWN_PLACE(B, i), last_column - RUN_WIDTH(B)));
 
   // Runs are fetched a step early, and if READS_AHEAD is 1, factors are read a depth early.
   RunOfA next_a[LOADS(A, TILE_ROWS)];
   RunOfB next_b[LOADS(B, TILE_COLUMNS)];
-  Vector a[2][ITEM_ROWS / 4], b[2][VECTORS];
+  Words a[2][ITEM_ROWS / 4], b[2][VECTORS];
   int turn = 1;
   FETCH_BOTH(first_k);
   PUBLISH_BOTH();
@@ -153,14 +182,14 @@ KERNEL {
 
   for (Index k = first_k; k < last_k; k += TILE_DEPTH) {
     FETCH_BOTH(k + TILE_DEPTH);
-    EACH(d, TILE_DEPTH - READS_AHEAD) {
+    EACH(d, WORDS_DEEP - READS_AHEAD) {
       READ_FACTORS(d + READS_AHEAD);
       MULTIPLY(d);
     }
     PUBLISH_BOTH();
 #if READS_AHEAD
     READ_FACTORS(0);
-    MULTIPLY(TILE_DEPTH - 1);
+    MULTIPLY(WORDS_DEEP - 1);
 #endif
   }
 

@@ -69,16 +69,25 @@ Matrix::Staged Matrix::stage(launch::Arguments& arguments) const {
           kernels::stage(formula_, arguments)};
 }
 
+Values Matrix::Staged::outer_offsets(Value batch_index, Value outer_index) const {
+  return outer.advance(batch.advance(origin(operands), batch_index), outer_index);
+}
+
 // The two axes' parts are added last, so that the driver can hoist whichever stays the same.
+Matrix::Staged::Place Matrix::Staged::aligned_at(const Values& outer_part, Value inner_index) const {
+  const Values zeros(operands.size(), index_constant(0));
+  const Values firsts = add(outer_part, inner.advance(zeros, inner_index));
+  return {*this, firsts, firsts, zeros, constant(DType::Bool, true)};
+}
+
 Matrix::Staged::Place Matrix::Staged::at(Value batch_index, Value outer_index,
                                          Value inner_index) const {
+  if (is_aligned) return aligned_at(outer_offsets(batch_index, outer_index), inner_index);
   const Values zeros(operands.size(), index_constant(0));
   const Values base = batch.advance(origin(operands), batch_index);
   const Values outer_part = outer.advance(base, outer_index);
   const Values inner_part = inner.advance(zeros, inner_index);
   const Values firsts = add(outer_part, inner_part);
-  if (is_aligned) return {*this, firsts, firsts, zeros, constant(DType::Bool, true)};
-
   const Value first = runs_along_inner ? inner_index : outer_index;
   const Values steps =
       run_axis_of(*this).advance(zeros, min(ramp(first, lanes), run_axis_count - 1));

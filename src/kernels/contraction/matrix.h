@@ -41,7 +41,13 @@ class Matrix {
     bool is_copied() const {
       return decode == nullptr && !formula && lanes * byte_size(operands[0].dtype) >= 4;
     }
+    // Whether its elements are just what memory has.
+    bool is_plain() const { return decode == nullptr && !formula && extents.empty(); }
+
     Place at(Value batch_index, Value outer_index, Value inner_index) const;
+    // The same in two steps, for aligned runs.
+    Values outer_offsets(Value batch_index, Value outer_index) const;
+    Place aligned_at(const Values& outer_part, Value inner_index) const;
   };
 
   using Decoder = decltype(Staged::decode);
@@ -55,6 +61,7 @@ class Matrix {
   const Axis& outer() const { return outer_; }
   const Axis& inner() const { return inner_; }
   DType dtype() const { return operands_[0].buffer.dtype; }
+  int lanes() const { return lanes_; }
   bool is_closer_along_inner() const { return inner_.locality(0) > outer_.locality(0); }
 
   // A CPU takes `lanes` elements wherever they lie. A GPU takes them if they are an aligned vector,

@@ -1,13 +1,14 @@
 #include "kernels/contraction/tiled.h"
 
+#include "kernels/contraction/block_loader.cl.h"
 #include "kernels/contraction/cpu.cl.h"
+#include "kernels/contraction/factor_loads.h"
 #include "kernels/contraction/gpu.cl.h"
 #include "kernels/contraction/mma.cl.h"
-#include "kernels/contraction/slabs.cl.h"
 #include "kernels/contraction/wgmma.cl.h"
+#include "kernels/hardware/matrix_source.h"
 #include "kernels/schedule_log.h"
 #include "kernels/tuned/plugs.h"
-#include "kernels/tuned/tensor_cores.h"
 
 namespace ocl::kernels {
 namespace {
@@ -66,65 +67,81 @@ void add_range_plugs(Kernel& kernel, const std::string& name, const Groups::Stag
            [&](const Values&) { return Values{cut.end(groups.own().*number)}; });
 }
 
-void add_address_plugs(Kernel& kernel, const std::string& name, const Matrix::Staged& factor,
-                       const Groups::Staged& groups) {
-  const Type index = {Builder::active().index_type()};
-  add_plug(kernel, "memory_" + name, {},
-           [&](const Values&) { return Values{factor.operands[0].value}; });
-  add_plug(kernel, "locate_" + name, {index, index}, [&](const Values& at) {
-    return Values{factor.at(groups.own().batch, at[0], at[1]).locate_padded()};
-  });
-}
-
-// `name` is "a" or "b", and `macro` the same in capitals.
-void add_factor(Kernel& kernel, const std::string& name, const std::string& macro,
-                const Matrix::Staged& factor, const Groups::Staged& groups, DType stored,
-                const Tile& tile) {
-  const Type index = {Builder::active().index_type()};
-  const DType in_slab = tile.uses_tensor_cores() ? unsigned_of_size(byte_size(stored)) : stored;
-  kernel.defines.emplace_back(macro + "_LANES", factor.lanes);
-  kernel.defines.emplace_back(macro + "_ALONG_DEPTH", factor.runs_along_inner);
-  kernel.type_names.emplace_back("RunOf" + macro, Type{in_slab, factor.lanes});
-  add_plug(kernel, "load_" + name, {index, index}, [&](const Values& at) {
-    const Value run = factor.at(groups.own().batch, at[0], at[1]).read_padded();
-    return Values{bitcast(cast(run, stored), in_slab)};
-  });
-  if (!tile.uses_tensor_cores()) return;
-  kernel.defines.emplace_back(macro + "_IS_COPIED", factor.is_copied());
-  kernel.defines.emplace_back(macro + "_IS_PADDED", !factor.extents.empty());
-  add_address_plugs(kernel, name, factor, groups);
-}
-
 void plan_runs(TiledProduct& product, const Target& target) {
   const Tile& tile = product.tiling.tile;
+  const int per_word = elements_per_word(word_format_for(target, product.factors));
   int factor_lanes = target.is_cpu() ? tile.item_columns : 4;
   int result_lanes = factor_lanes;
   int fewest = factor_lanes;
-  if (tile.uses_tensor_cores()) {
-    factor_lanes = kTensorCoreRunBytes / byte_size(product.dtype);
-    result_lanes = kTensorCoreRunBytes / byte_size(product.result.dtype());
+  if (tile.uses_matrix_unit()) {
+    factor_lanes = kMatrixRunBytes / byte_size(product.factors.dtype);
+    result_lanes = kMatrixRunBytes / byte_size(product.result.dtype());
     fewest = 2;
   }
-  product.a.plan_runs(target, product.a.is_closer_along_inner(), factor_lanes, fewest);
-  product.b.plan_runs(target, product.b.is_closer_along_inner(), factor_lanes, fewest);
+  for (Matrix* factor : {&product.a, &product.b}) {
+    const bool along_depth = factor->is_closer_along_inner();
+    const int scale = along_depth ? per_word : 1;
+    factor->plan_runs(target, along_depth, scale * factor_lanes, scale * fewest);
+    if (factor->lanes() < scale) factor->plan_runs(target, along_depth, scale, scale);
+  }
   product.result.plan_runs(target, true, result_lanes, fewest);
 }
 
-void add_source(Kernel& kernel, const Tile& tile, Style style, DType dtype, TensorCores cores) {
-  if (!tile.uses_tensor_cores()) {
-    kernel.tuned_source = style == Style::Cpu ? kContractionCpuSource : kContractionGpuSource;
-    return;
+// What else picks the kernel's source.
+struct GemmVariant {
+  Style style;
+  WordFormat format;
+  bool reads_ahead;
+};
+
+void define_for_cpu(Kernel& kernel, const FactorLoads& a, const FactorLoads& b, DType sum,
+                    const Tile& tile) {
+  kernel.tuned_source = kContractionCpuSource;
+  kernel.type_names.emplace_back("Element", Type{sum});
+  kernel.type_names.emplace_back("Vector", Type{sum, tile.item_columns});
+  a.add_vectors(sum);
+  b.add_vectors(sum);
+  kernel.defines.emplace_back("B_IS_PREFETCHED", b.factor.is_plain());
+  if (b.factor.is_plain()) b.add_addresses();
+}
+
+void define_for_gpu(Kernel& kernel, const FactorLoads& a, const FactorLoads& b, DType sum,
+                    const Tile& tile, GemmVariant variant, Value depth) {
+  const WordFormat format = variant.format;
+  const Type word = {format == WordFormat::Widened ? sum : DType::U32};
+  kernel.tuned_source = kContractionGpuSource;
+  kernel.needs_many_registers = tile.item_rows * tile.item_columns >= 64;
+  kernel.defines.emplace_back("PACK", elements_per_word(format));
+  kernel.defines.emplace_back("HALF_SUMS", format == WordFormat::HalfSums);
+  kernel.defines.emplace_back("READS_AHEAD", variant.reads_ahead);
+  kernel.type_names.emplace_back("Word", word);
+  kernel.type_names.emplace_back("Words", Type{word.dtype, 4});
+  kernel.type_names.emplace_back("Element", Type{sum});
+  kernel.type_names.emplace_back("Vector", Type{sum, 4});
+  a.add_words(sum, format, depth);
+  b.add_words(sum, format, depth);
+  if (format == WordFormat::HalfPairs || format == WordFormat::Bytes) {
+    add_plug(kernel, "add_dot", {{sum}, word, word},
+             [](const Values& of) { return Values{add_dot(of[0], of[1], of[2])}; });
   }
-  use_tensor_cores(kernel, dtype, cores);
-  if (tile.uses_wgmma()) use_wgmma(kernel, dtype, cores, {tile.columns});
-  kernel.tuned_source += kContractionSlabsSource;
-  kernel.tuned_source += tile.uses_wgmma() ? kContractionWgmmaSource : kContractionMmaSource;
+}
+
+void define_for_matrix_unit(Kernel& kernel, const FactorLoads& a, const FactorLoads& b,
+                            const MatrixUnit& unit, const Tile& tile) {
+  const bool is_wgmma = tile.kind == Tile::Kind::Wgmma;
+  kernel.defines.emplace_back("STAGES", tile.stages);
+  use_matrix_unit(kernel, unit);
+  if (is_wgmma) use_wgmma(kernel, unit, {tile.columns});
+  kernel.tuned_source += kContractionBlockLoaderSource;
+  kernel.tuned_source += is_wgmma ? kContractionWgmmaSource : kContractionMmaSource;
+  a.add_bits(unit.instruction->dtype, unit.has_ldmatrix());
+  b.add_bits(unit.instruction->dtype, unit.has_ldmatrix());
 }
 
 constexpr auto kDefinition = [](Kernel& kernel, const Matrix::Staged& a, const Matrix::Staged& b,
                                 const Matrix::Staged& result, const Epilogue::Staged& epilogue,
                                 const Groups::Staged& groups, Value split_stride, Tile tile,
-                                Style style, TensorCores tensor_cores, bool reads_ahead) {
+                                GemmVariant variant, const MatrixUnit& unit) {
   const DType sum = epilogue.alpha.dtype();
   const Type index = {Builder::active().index_type()};
   kernel.defines = {{"TILE_ROWS", tile.rows},
@@ -132,25 +149,21 @@ constexpr auto kDefinition = [](Kernel& kernel, const Matrix::Staged& a, const M
                     {"TILE_DEPTH", tile.depth},
                     {"ITEM_ROWS", tile.item_rows},
                     {"ITEM_COLUMNS", tile.item_columns},
-                    {"STAGES", tile.stages},
-                    {"READS_AHEAD", reads_ahead},
                     {"RESULT_LANES", result.lanes}};
-  kernel.type_names = {{"Index", index},
-                       {"Element", {sum}},
-                       {"Vector", {sum, style == Style::Cpu ? tile.item_columns : 4}},
-                       {"RunOfSums", {sum, result.lanes}}};
-  const DType stored = tile.uses_tensor_cores() ? a.operands[0].dtype : sum;
-  add_source(kernel, tile, style, stored, tensor_cores);
-
+  kernel.type_names = {{"Index", index}, {"RunOfSums", {sum, result.lanes}}};
   add_range_plugs(kernel, "row", groups, groups.rows, &GroupPlace::row_tile);
   add_range_plugs(kernel, "column", groups, groups.columns, &GroupPlace::column_tile);
   add_range_plugs(kernel, "depth", groups, groups.depth, &GroupPlace::split);
-  add_factor(kernel, "a", "A", a, groups, stored, tile);
-  add_factor(kernel, "b", "B", b, groups, stored, tile);
-  if (style == Style::Cpu) {
-    const bool is_plain = b.decode == nullptr && !b.formula && b.extents.empty();
-    kernel.defines.emplace_back("B_IS_PREFETCHED", is_plain);
-    if (is_plain) add_address_plugs(kernel, "b", b, groups);
+
+  const auto batch = [&] { return groups.own().batch; };
+  const FactorLoads of_a = {kernel, "a", a, batch};
+  const FactorLoads of_b = {kernel, "b", b, batch};
+  if (variant.style == Style::Cpu) {
+    define_for_cpu(kernel, of_a, of_b, sum, tile);
+  } else if (tile.uses_matrix_unit()) {
+    define_for_matrix_unit(kernel, of_a, of_b, unit, tile);
+  } else {
+    define_for_gpu(kernel, of_a, of_b, sum, tile, variant, groups.depth.length);
   }
   add_plug(kernel, "store_result", {index, index, {sum, result.lanes}}, [&](const Values& at) {
     const GroupPlace own = groups.own();
@@ -182,16 +195,15 @@ void run_tiled(const char* name, launch::Launcher& launcher, TiledProduct produc
       {product.b.outer().count(), tiling.used_columns > 0 ? tiling.used_columns : tile.columns},
       {depth, round_up(ceil_div(depth, tiling.splits), tile.depth), tiling.splits}};
   const Target& target = launcher.target();
-  // Only NVIDIA's GPUs are known to have the registers; Intel's compiler spills for an Arc.
-  const bool reads_ahead = target.inline_ptx;
+  const GemmVariant variant = {target.style, word_format_for(target, product.factors), target.registers > 128};
+  const MatrixUnit unit = tile.uses_matrix_unit() ? MatrixUnit::of(target, product.factors.dtype) : MatrixUnit();
   // Sums of 8 bytes take up to 32 times as long.
   const int64_t work = groups.count() * tile.rows * tile.columns * ceil_div(depth, tiling.splits) *
                        (byte_size(product.epilogue.alpha.dtype()) > 4 ? 32 : 1);
-  log_schedule(tile.uses_tensor_cores() ? "tensor cores product" : "product in tiles");
-  launcher.run(name, {groups.count(), target.is_cpu() ? 1 : tile.gpu_group_size(), work},
+  log_schedule(tile.uses_matrix_unit() ? "matrix unit product" : "product in tiles");
+  launcher.run(name, {groups.count(), target.is_cpu() ? 1 : gpu_group_size(tile, target, product.factors), work},
                launch::with(kDefinition, product.a, product.b, product.result, product.epilogue,
-                            groups, product.split_stride, launch::Constant{tile}, target.style,
-                            tensor_cores_of(target), reads_ahead));
+                            groups, product.split_stride, launch::Constant{tile}, launch::Constant{variant}, unit));
 }
 
 }  // namespace ocl::kernels

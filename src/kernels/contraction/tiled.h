@@ -40,7 +40,7 @@ struct TiledProduct {
   Matrix result;
   Epilogue epilogue;
   Tiling tiling;
-  DType dtype;  // of the factors
+  Factors factors;
   int64_t split_stride = 0;
 };
 

@@ -5,11 +5,15 @@
 namespace ocl::kernels {
 namespace {
 
+using ir::DType;
 using ir::Target;
+using TileList = std::span<const RatedTile>;
+
+constexpr Tile::Kind kMatrixTile = Tile::Kind::Matrix;
+constexpr Tile::Kind kWgmmaTile = Tile::Kind::Wgmma;
 
 // Rated on an H200.
 constexpr RatedTile kGpuTiles[] = {
-    // Portable.
     {{128, 128, 8, 8, 8}, 100, 2},
     {{64, 128, 8, 8, 8}, 97, 4},
     {{128, 64, 8, 8, 8}, 96, 4},
@@ -22,23 +26,42 @@ constexpr RatedTile kGpuTiles[] = {
     {{64, 64, 8, 8, 4}},
     {{64, 64, 8, 8, 8}},
     {{32, 64, 16, 4, 4}},
-    // On tensor cores.
-    {{128, 128, 32, 8, 16, 3}, 860, 2},
-    {{64, 128, 64, 8, 8, 2}, 760, 4},
-    {{128, 128, 32, 8, 8, 3}, 750, 2},
-    {{64, 128, 32, 4, 8, 3}, 640, 4},
-    {{128, 64, 32, 4, 8, 3}, 640, 4},
-    {{64, 64, 32, 4, 8, 4}, 600, 8},
-    // With wgmma.
-    {{128, 256, 64, 2, 64, 4}, 1370, 1},
-    {{128, 192, 64, 2, 48, 5}, 1300, 1},
-    {{128, 128, 64, 2, 32, 3}, 1250, 2},
-    {{128, 64, 64, 2, 16, 3}, 900, 3},
-    {{64, 128, 64, 2, 32, 3}, 1050, 3},
 };
 
-// In place of those with 64 sums, where they spill. Its speed is an estimate.
-constexpr RatedTile kTileOfFewSums = {{128, 64, 16, 8, 4}, 80, 2};
+// Where 64 sums would spill. The first one's speed is an estimate.
+constexpr RatedTile kTilesForFewRegisters[] = {
+    {{128, 64, 16, 8, 4}, 80, 2}, {{64, 64, 16, 4, 4}, 65, 2}, {{32, 32, 16, 4, 4}, 40, 8},
+    {{64, 64, 8, 8, 4}},          {{32, 64, 16, 4, 4}},
+};
+
+// With asynchronous copies. Rated on an H200.
+constexpr RatedTile kPipelinedMatrixTiles[] = {
+    {{128, 128, 32, 64, 64, kMatrixTile, 3}, 860, 2},
+    {{64, 128, 64, 64, 32, kMatrixTile, 2}, 760, 4},
+    {{128, 128, 32, 64, 32, kMatrixTile, 3}, 750, 2},
+    {{64, 128, 32, 32, 32, kMatrixTile, 3}, 640, 4},
+    {{128, 64, 32, 32, 32, kMatrixTile, 3}, 640, 4},
+    {{64, 64, 32, 32, 32, kMatrixTile, 4}, 600, 8},
+    {{128, 256, 64, 16, 256, kWgmmaTile, 4}, 1370, 1},
+    {{128, 192, 64, 16, 192, kWgmmaTile, 5}, 1300, 1},
+    {{128, 128, 64, 16, 128, kWgmmaTile, 3}, 1250, 2},
+    {{128, 64, 64, 16, 64, kWgmmaTile, 3}, 900, 3},
+    {{64, 128, 64, 16, 128, kWgmmaTile, 3}, 1050, 3},
+};
+
+// With loads through registers. A narrow subgroup has room for only the smaller shares. The speeds
+// are estimates, by the traffic in local memory.
+constexpr RatedTile kMatrixTiles[] = {
+    {{128, 128, 32, 64, 64, kMatrixTile, 2}, 300, 2},
+    {{128, 128, 32, 32, 64, kMatrixTile, 2}, 270, 2},
+    {{128, 128, 32, 32, 32, kMatrixTile, 2}, 240, 2},
+    {{64, 128, 32, 32, 64, kMatrixTile, 2}, 230, 3},
+    {{64, 128, 32, 32, 32, kMatrixTile, 2}, 210, 3},
+    {{64, 128, 32, 16, 32, kMatrixTile, 2}, 190, 3},
+    {{64, 64, 32, 32, 32, kMatrixTile, 2}, 180, 4},
+    {{64, 64, 32, 16, 32, kMatrixTile, 2}, 160, 4},
+    {{64, 64, 32, 16, 16, kMatrixTile, 2}, 130, 4},
+};
 
 // A row of sums is a cache line. Six of them nearly fill AVX2's registers.
 constexpr RatedTile kCpuTiles[] = {
@@ -54,58 +77,106 @@ constexpr RatedTile kWideCpuTiles[] = {
 
 int sum_bytes(Factors factors) { return std::max(byte_size(factors.dtype), 4); }
 
-}  // namespace
-
-bool has_tensor_cores(const Target& target, Factors factors) {
-  return target.ptx_matrix && (is_narrow_float(factors.dtype) ||
-                               (factors.dtype == ir::DType::F32 && factors.allows_tf32));
+bool matrix_tile_fits(const Tile& tile, const Target& target, Factors factors) {
+  const ir::MatrixInstruction& instruction = *matrix_instruction_for(target, factors);
+  const bool is_wgmma = tile.kind == kWgmmaTile;
+  const bool is_pipelined = instruction.loads == ir::FragmentLoads::Ldmatrix;
+  if (is_wgmma && !is_narrow_float(factors.dtype)) return false;
+  const int items = gpu_group_size(tile, target, factors);
+  const int bytes = byte_size(factors.dtype);
+  const int64_t elements = int64_t{tile.depth} * (tile.rows + tile.columns);
+  const int64_t memory = is_wgmma ? target.wgmma_local_memory_bytes : target.local_memory_bytes;
+  const int sums = tile.item_rows * tile.item_columns / instruction.subgroup_width;
+  // Elements that are loaded one by one wait in registers, beside the sums.
+  const bool has_registers = factors.has_long_runs
+                                 ? sums <= 128 && (is_pipelined || elements / items <= 64)
+                                 : sums + elements / items <= (is_wgmma ? 128 : 96);
+  const bool all_load =
+      tile.depth * std::min(tile.rows, tile.columns) * bytes >= items * kMatrixRunBytes;
+  return tile.stages * elements * bytes <= memory && has_registers && all_load &&
+         (is_pipelined || tile.stages == 2);
 }
 
-std::span<const RatedTile> known_tiles(const Target& target) {
-  if (!target.is_cpu()) return kGpuTiles;
-  return target.vector_lanes >= 16 ? kWideCpuTiles : kCpuTiles;
+}  // namespace
+
+const ir::MatrixInstruction* matrix_instruction_for(const Target& target, Factors factors) {
+  if (factors.dtype == DType::F32 && !factors.precision.allows_tf32) return nullptr;
+  return target.matrix_instruction(factors.dtype);
+}
+
+WordFormat word_format_for(const Target& target, Factors factors) {
+  if (matrix_instruction_for(target, factors) != nullptr) return WordFormat::Widened;
+  if (factors.dtype == DType::I8) {
+    return target.dot4_int8 && factors.has_one_type ? WordFormat::Bytes : WordFormat::Widened;
+  }
+  if (factors.dtype != DType::F16) return WordFormat::Widened;
+  if (target.packed_fp16 && factors.precision.allows_half_sums) return WordFormat::HalfSums;
+  // Elsewhere each element would be converted once for every work-item that reads it.
+  return target.dot2_fp16 || target.mixed_fma ? WordFormat::HalfPairs : WordFormat::Widened;
+}
+
+int gpu_group_size(const Tile& tile, const Target& target, Factors factors) {
+  if (!tile.uses_matrix_unit()) return tile.items();
+  return tile.items() * target.matrix_instruction(factors.dtype)->subgroup_width;
+}
+
+TileList default_tiles(const Target& target, Factors factors) {
+  if (target.is_cpu()) return target.vector_lanes >= 16 ? kWideCpuTiles : kCpuTiles;
+  if (const ir::MatrixInstruction* instruction = matrix_instruction_for(target, factors)) {
+    if (instruction->loads == ir::FragmentLoads::Ldmatrix) return kPipelinedMatrixTiles;
+    return kMatrixTiles;
+  }
+  if (target.registers < 128) return kTilesForFewRegisters;
+  return kGpuTiles;
+}
+
+bool is_known(const Tile& tile, const Target& target) {
+  const auto lists = [&](TileList list) {
+    return std::ranges::find(list, tile, &RatedTile::tile) != list.end();
+  };
+  if (target.is_cpu()) return lists(default_tiles(target, {DType::F32}));
+  return lists(kGpuTiles) || lists(kPipelinedMatrixTiles) || lists(kMatrixTiles);
 }
 
 RatedTile adapt(RatedTile rated, const Target& target, Factors factors) {
-  if (target.is_cpu() && sum_bytes(factors) == 8) {
-    rated.tile.depth /= 2;
-    rated.tile.item_columns /= 2;
-  } else if (rated.tile.uses_tensor_cores() && factors.dtype == ir::DType::F32) {
-    rated.tile.depth /= 2;
+  Tile& tile = rated.tile;
+  if (target.is_cpu()) {
+    if (sum_bytes(factors) == 8) {
+      tile.depth /= 2;
+      tile.item_columns /= 2;
+    }
+  } else if (!tile.uses_matrix_unit()) {
+    const WordFormat format = word_format_for(target, factors);
+    tile.depth *= elements_per_word(format);
+    if (format != WordFormat::HalfPairs || target.dot2_fp16) {
+      rated.speed *= elements_per_word(format);
+    }
+  } else if (factors.dtype == DType::F32) {
+    tile.depth /= 2;
     rated.speed /= 2;
-  } else if (target.faults.spills_large_tiles && rated.speed == 0 &&
-             rated.tile == kTileOfFewSums.tile) {
-    return kTileOfFewSums;
   }
   return rated;
 }
 
 bool fits(const Tile& tile, const Target& target, Factors factors) {
   if (target.is_cpu()) return true;
-  if (tile.gpu_group_size() > target.max_group_size) return false;
-  if (tile.uses_tensor_cores() != has_tensor_cores(target, factors)) return false;
-  const int sums = tile.item_rows * tile.item_columns;
-  const int64_t slabs = int64_t{tile.depth} * (tile.rows + tile.columns);
-  if (tile.uses_tensor_cores()) {
-    if (tile.uses_wgmma() && !is_narrow_float(factors.dtype)) return false;
-    const int64_t memory =
-        tile.uses_wgmma() ? target.wgmma_local_memory_bytes : target.local_memory_bytes;
-    // Elements that are loaded one by one wait in registers, beside the sums.
-    return tile.stages * slabs * byte_size(factors.dtype) <= memory &&
-           (factors.has_long_runs ||
-            sums + slabs / tile.gpu_group_size() <= (tile.uses_wgmma() ? 128 : 96));
-  }
+  if (tile.uses_matrix_unit() != (matrix_instruction_for(target, factors) != nullptr)) return false;
+  if (gpu_group_size(tile, target, factors) > target.max_group_size) return false;
+  if (tile.uses_matrix_unit()) return matrix_tile_fits(tile, target, factors);
+
   constexpr int64_t kPadding = 8;
+  const int words = tile.depth / elements_per_word(word_format_for(target, factors));
   // Even 64 sums are too many if they have 8 bytes each, or where the driver limits loops.
-  int most_sums = target.many_registers ? 128 : (target.faults.spills_large_tiles ? 32 : 64);
+  int most_sums = (target.registers + 1) / 2;
   if (sum_bytes(factors) > 4 || target.faults.loop_limit > 0) most_sums = 16;
-  return sums <= most_sums &&
-         2 * (slabs + tile.depth * kPadding) * sum_bytes(factors) <= target.local_memory_bytes;
+  return tile.item_rows * tile.item_columns <= most_sums &&
+         2 * words * (tile.rows + tile.columns + kPadding) * sum_bytes(factors) <=
+             target.local_memory_bytes;
 }
 
 std::vector<Tile> fitting_tiles(const Target& target, Factors factors) {
   std::vector<Tile> tiles;
-  for (const RatedTile& rated : known_tiles(target)) {
+  for (const RatedTile& rated : default_tiles(target, factors)) {
     const Tile tile = adapt(rated, target, factors).tile;
     if (fits(tile, target, factors)) tiles.push_back(tile);
   }

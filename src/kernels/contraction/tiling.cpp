@@ -17,7 +17,7 @@ using Ratings = std::span<const RatedTile>;
 
 // The cost model counts multiply-adds of one compute unit.
 constexpr double kTileOverhead = 32;  // as so much more depth
-constexpr double kTensorCoreTileOverhead = 256;
+constexpr double kMatrixTileOverhead = 256;
 constexpr double kSecondKernelCost = 1'500'000;
 constexpr double kCostPerPartialSum = 100;
 constexpr int64_t kShallowestSplit = 128;
@@ -38,7 +38,7 @@ double gpu_cost(const Target& target, const Extents& size, const RatedTile& rate
   const auto rounds = static_cast<double>(ceil_div(groups, target.compute_units));
   const double occupancy = std::min(1.0, rounds / rated.groups_to_fill);
   const double depth = static_cast<double>(ceil_div(size.depth, splits)) +
-                       (tile.uses_tensor_cores() ? kTensorCoreTileOverhead : kTileOverhead);
+                       (tile.uses_matrix_unit() ? kMatrixTileOverhead : kTileOverhead);
   const double speed = rated.speed / 100.0 * std::sqrt(std::sqrt(occupancy));
   const double tiles = rounds * tile.rows * tile.columns * depth / speed;
   if (splits == 1) return tiles;
@@ -99,7 +99,7 @@ std::optional<Tiling> choose_for_cpu(const Target& target, const Extents& size, 
 Tiling choose_tiling(const Target& target, const Extents& extents, Factors factors, Ratings tuned) {
   const auto choose = target.is_cpu() ? choose_for_cpu : choose_for_gpu;
   std::optional<Tiling> tiling = choose(target, extents, factors, tuned);
-  if (!tiling) tiling = choose(target, extents, factors, known_tiles(target));
+  if (!tiling) tiling = choose(target, extents, factors, default_tiles(target, factors));
   if (!tiling) fail<Unsupported>("no matrix tile fits the device");
   return *tiling;
 }

@@ -1,11 +1,10 @@
 // A tile of a float16 or bfloat16 matrix product for each work-group, on Hopper's tensor cores.
-// Each warpgroup keeps 64 whole rows of the tile. slabs.cl comes first; mma.cl is the older twin.
+// Each warpgroup keeps 64 whole rows of the tile. block_loader.cl comes first; mma.cl is its twin.
 
-INLINE int slot(bool along_depth, int line, int i, int length) {
-  return banded(line, i, TILE_DEPTH);
-}
+#define SLOT(along_depth, place, depth, places) \
+  (along_depth ? banded(place, depth, TILE_DEPTH) : banded(depth, place, TILE_DEPTH))
 
-// With enough slabs, one step's products go on while the group starts the next. Otherwise another
+// With enough blocks, one step's products go on while the group starts the next. Otherwise another
 // group on the compute unit has to fill the gap.
 #define STEPS_RUNNING (STAGES > 3)
 #define STEPS_AHEAD (STAGES - 1 - STEPS_RUNNING)
@@ -13,25 +12,25 @@ INLINE int slot(bool along_depth, int line, int i, int length) {
 #define DEEPER(F, factor, d) further(factor, (d) * (F##_ALONG_DEPTH ? 1 : BAND))
 
 KERNEL {
-  declare_slabs(slabs, ALL_SLABS);
-  begin_tensor_cores();
+  declare_blocks(blocks, ALL_BLOCKS);
+  begin_matrix_kernel();
   begin_kernel();
   BEGIN_TILE(STEPS_AHEAD)
-  const Factor first_a = factor_at(SLAB_A(0) + item / 128 * SLAB(64), SLAB(BAND));
-  const Factor first_b = factor_at(SLAB_B(0), SLAB(BAND));
+  const Factor first_a = factor_at(BLOCK_A(0) + item / 128 * BLOCK(64), BLOCK(BAND));
+  const Factor first_b = factor_at(BLOCK_B(0), BLOCK(BAND));
 
   int current = 0, spare = STEPS_AHEAD;
   pin(sums, TILE_COLUMNS / 2);
   for (Index k = first_k; k < last_k; k += TILE_DEPTH) {
     wait_for_copies(STEPS_AHEAD - 1);
-    show_slabs_to_products();
+    show_blocks_to_products();
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const Factor a = further(first_a, current * SLAB(TILE_ROWS));
-    const Factor b = further(first_b, current * SLAB(TILE_COLUMNS));
+    const Factor a = further(first_a, current * BLOCK(TILE_ROWS));
+    const Factor b = further(first_b, current * BLOCK(TILE_COLUMNS));
     begin_products();
     UNROLLED for (int d = 0; d < TILE_DEPTH; d += 16) {
-      multiply_slabs(TILE_COLUMNS, sums, 1, DEEPER(A, a, d), !A_ALONG_DEPTH, DEEPER(B, b, d),
+      multiply_blocks(TILE_COLUMNS, sums, 1, DEEPER(A, a, d), !A_ALONG_DEPTH, DEEPER(B, b, d),
                      !B_ALONG_DEPTH);
     }
     commit_products();
@@ -45,6 +44,6 @@ KERNEL {
   wait_for_products(0);
   pin(sums, TILE_COLUMNS / 2);
 
-  STORE_SUMS(item / 32 * WARP_ROWS, 0)
+  STORE_SUMS(subgroup * ITEM_ROWS, 0)
   end_kernel();
 }

@@ -124,7 +124,7 @@ void convolve(const char* name, const Layer& layer) {
                   .columns = nest.pixels(),
                   .depth = nest.filter(),
                   .addend = nest.bias(layer.bias),
-                  .allows_tf32 = layer.geometry.allows_tf32,
+                  .precision = {layer.geometry.allows_tf32},
                   .finish = finish ? &*finish : nullptr});
 }
 
@@ -137,7 +137,7 @@ void weight_gradient(const Layer& layer) {
                                            .rows = Nest::out_channel(),
                                            .columns = nest.filter(),
                                            .depth = nest.pixels(),
-                                           .allows_tf32 = layer.geometry.allows_tf32});
+                                           .precision = {layer.geometry.allows_tf32}});
 }
 
 }  // namespace ocl::kernels::implicit

@@ -12,7 +12,7 @@ int64_t shortest_run(const View& view) { return kShortestLongRunBytes / byte_siz
 int64_t padded_channels(const View& view) {
   const int64_t channels = view.sizes[kChannel];
   if (channels <= shortest_run(view)) return shortest_run(view);
-  return round_up(channels, kTensorCoreRunBytes / byte_size(view.dtype));
+  return round_up(channels, kMatrixRunBytes / byte_size(view.dtype));
 }
 
 bool has_channel_runs(const View& view) {
@@ -39,11 +39,11 @@ bool has_sliding_window(const Layer& layer, bool is_transposed) {
 }  // namespace
 
 RepackedLayer::RepackedLayer(const Layer& layer, Pass pass) : given_(layer), layer_(layer) {
-  const Factors factors = {.dtype = layer.in.dtype, .allows_tf32 = layer.geometry.allows_tf32};
+  const Factors factors = {layer.in.dtype, {layer.geometry.allows_tf32}};
   const bool has_work = layer.in.count() > 0 && layer.out.count() > 0;
   // Padding the channels of a depthwise layer would multiply its size.
   const bool is_wide = layer.groups() == 1 || layer.in_channels() >= shortest_run(layer.in);
-  if (!has_work || !is_wide || !has_tensor_cores(layer.in.target(), factors)) return;
+  if (!has_work || !is_wide || matrix_instruction_for(layer.in.target(), factors) == nullptr) return;
 
   if (pass == Pass::WeightGradient && !has_pixel_runs(layer.out) && !has_channel_runs(layer.out) &&
       layer.out_channels() % shortest_run(layer.out) == 0) {
@@ -73,7 +73,7 @@ View RepackedLayer::move_to(std::optional<Scratch>& memory, View& view, int64_t 
 }
 
 void RepackedLayer::repack(std::optional<Scratch>& memory, View& view, int64_t channels) {
-  log_schedule("tensor cores repacked layer");
+  log_schedule("matrix unit repacked layer");
   const View source = view;
   const View destination = move_to(memory, view, channels);
   if (channels > source.sizes[kChannel]) fill(view, 0);

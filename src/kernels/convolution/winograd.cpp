@@ -245,8 +245,8 @@ bool is_cheaper(const Layer& layer) {
 bool suits(const Layer& layer) {
   const Target& target = layer.in.target();
   if (target.is_cpu() || !layer.is_planes_of_floats() || layer.groups() > 1) return false;
-  const Factors factors = {.dtype = layer.in.dtype, .allows_tf32 = layer.geometry.allows_tf32};
-  if (layer.sum_type() != DType::F32 || has_tensor_cores(target, factors)) return false;
+  const Factors factors = {layer.in.dtype, {layer.geometry.allows_tf32}};
+  if (layer.sum_type() != DType::F32 || matrix_instruction_for(target, factors) != nullptr) return false;
   for (const size_t d : {0, 1}) {
     const bool is_plain =
         layer.geometry.stride[d] == 1 && std::abs(layer.geometry.dilation[d]) == 1;

@@ -30,7 +30,7 @@ class Convolving final : public Schedule {
     const View in = view(0, it_.in);
     const View weight = view(1, it_.weight);
     Convolution geometry = it_.geometry;
-    geometry.allows_tf32 = launch.allows_tf32;
+    geometry.allows_tf32 = launch.precision.allows_tf32;
 
     const std::vector<Operand> results = in_logical_order(finish_.operands(launch));
     const Wiring::Bound bound = {finish_, launch};

@@ -28,10 +28,10 @@ Kernel& Kernel::of(std::string_view source) {
 Kernel::Kernel(Program program)
     : program_(std::move(program)), convolves_(!program_.find(Opcode::Convolution).empty()) {}
 
-void Kernel::run(int device, std::span<const Argument> arguments, bool allows_tf32) {
+void Kernel::run(int device, std::span<const Argument> arguments, Precision precision) {
   require(arguments.size() == program_.arguments.size(), "{} takes {} arguments, but was given {}",
           program_.name, program_.arguments.size(), arguments.size());
-  const Launch launch = {program_, device, arguments, allows_tf32};
+  const Launch launch = {program_, device, arguments, precision};
   const std::shared_ptr<const Schedule> schedule = schedule_for(launch.indices());
   if (schedule == nullptr) return;
   try {

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "kernels/contraction/precision.h"
 #include "kernels/fused/schedule.h"
 
 namespace ocl::kernels::fused {
@@ -16,7 +17,7 @@ class Kernel {
 
   const Program& program() const { return program_; }
   bool convolves() const { return convolves_; }
-  void run(int device, std::span<const Argument> arguments, bool allows_tf32 = false);
+  void run(int device, std::span<const Argument> arguments, Precision precision = {});
 
  private:
   // Null if there is nothing to do.

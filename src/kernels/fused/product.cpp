@@ -75,7 +75,7 @@ class Product final : public Schedule {
               .rows = rows_,
               .columns = columns_,
               .depth = depth_,
-              .allows_tf32 = launch.allows_tf32 && !computes_b_,
+              .precision = {launch.precision.allows_tf32 && !computes_b_, launch.precision.allows_half_sums},
               .finish = &finish});
   }
 

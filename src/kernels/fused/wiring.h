@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "kernels/contraction/precision.h"
 #include "kernels/fused/packing.h"
 
 namespace ocl::kernels::fused {
@@ -16,7 +17,7 @@ struct Launch {
   const Program& program;
   int device;
   std::span<const Argument> arguments;
-  bool allows_tf32 = false;
+  Precision precision = {};
 
   // As a Nest takes them.
   Dims indices() const;

@@ -68,7 +68,7 @@ bool is_faster_in_order(const Reducer& reducer, const View& tensor, const Indexi
   constexpr int64_t kManyIndices = 256;
   constexpr int64_t kLongRow = 32;
   if (&reducer != &kSum || tensor.target().is_cpu()) return false;
-  if (tensor.target().inline_ptx && tensor.dtype != DType::F64) return false;
+  if (tensor.target().float_atomics && tensor.dtype != DType::F64) return false;
   int64_t indices = 1;
   for (const Indexing::Index& index : indexing.indices) {
     indices = std::max(indices, index.values.buffer().extent);

@@ -3,6 +3,7 @@
 #include <bit>
 #include <deque>
 
+#include "kernels/hardware/self_tests.h"
 #include "kernels/loops/team.h"
 
 namespace ocl::kernels {
@@ -26,7 +27,7 @@ class HeldRow final : public Row {
   HeldRow(const Kernel& kernel, const StagedOperands& operands, const StagedWalk& rows,
           const StagedWalk& elements, const HeldRows& shape)
       : team_{kernel.group_size, index_constant(shape.members), local_id() & (shape.members - 1),
-              index_constant(1)},
+              index_constant(1), shape.subgroup_width},
         position_{&operands, origin(operands)} {
     const Value row = group_id() * (kernel.group_size / shape.members) +
                       (local_id() >> std::countr_zero<unsigned>(shape.members));
@@ -125,7 +126,7 @@ std::optional<HeldRows> HeldRows::choose(const Target& target, const Operands& o
     return std::nullopt;
   }
   return HeldRows{static_cast<int>(members),
-                  *std::ranges::lower_bound(kSlotCounts, ceil_div(elements.units(), members))};
+                  *std::ranges::lower_bound(kSlotCounts, ceil_div(elements.units(), members)), tested_subgroup_width(operands.device())};
 }
 
 void HeldRows::run(const char* name, const Operands& operands, const Walk& rows,

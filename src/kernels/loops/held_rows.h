@@ -11,6 +11,7 @@ namespace ocl::kernels {
 struct HeldRows {
   int members;
   int slots;  // units for each member
+  int subgroup_width;
 
   // Nothing if the rows are too few or too long.
   static std::optional<HeldRows> choose(const ir::Target& target, const Operands& operands,

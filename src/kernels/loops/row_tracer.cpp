@@ -170,6 +170,7 @@ RowPlan::Staged RowPlan::stage(launch::Arguments& arguments) const {
           arguments(launch::Constant{state_values}),
           arguments(splits > 1),
           arguments(launch::Constant{phase}),
+          arguments(launch::Constant{subgroup_width}),
           arguments(int64_t{std::countr_zero<uint64_t>(members)}),
           arguments(rows_per_group),
           arguments(splits),
@@ -200,10 +201,10 @@ void TraceRows::operator()(Kernel& kernel, const StagedOperands& operands,
   const Value members = one << plan.member_bits;
   if (plan.across) {
     const Value row_bits = std::countr_zero<unsigned>(kernel.group_size) - plan.member_bits;
-    trace({kernel.group_size, members, local_id() >> row_bits, plan.rows_per_group},
+    trace({kernel.group_size, members, local_id() >> row_bits, plan.rows_per_group, plan.subgroup_width},
           first_row + (local_id() & (plan.rows_per_group - 1)));
   } else {
-    trace({kernel.group_size, members, local_id() & (members - 1), one},
+    trace({kernel.group_size, members, local_id() & (members - 1), one, plan.subgroup_width},
           first_row + (local_id() >> plan.member_bits));
   }
 }

@@ -6,7 +6,7 @@
 namespace ocl::kernels {
 
 // How a row program's work is shared out. `members` work-items of a group take a row together, and
-// merge through local memory. A row may also be split over several groups. Then the program runs in
+// merge as a Team. A row may also be split over several groups. Then the program runs in
 // phases, one launch each: phase n merges the partial results of the first n reductions, does the
 // stores that follow them, and leaves partial results of the next.
 struct RowPlan {
@@ -17,6 +17,7 @@ struct RowPlan {
     int state_values;
     bool is_split;
     int phase;
+    int subgroup_width;
     Value member_bits;
     Value rows_per_group;
     Value splits;
@@ -35,6 +36,7 @@ struct RowPlan {
   int64_t splits = 1;
   int64_t launched_splits = 1;
   int phase = 0;
+  int subgroup_width = 0;
   launch::Buffer partials = {};  // of 8-byte slots
 
   int64_t partials_per_value() const { return rows.axis.count() * splits; }

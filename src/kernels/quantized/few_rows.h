@@ -3,6 +3,7 @@
 #include <bit>
 #include <functional>
 
+#include "kernels/quantized/matvec_tile.h"
 #include "kernels/view.h"
 
 // Quantized products with so few rows that the time goes to reading and decoding the weights.
@@ -65,7 +66,7 @@ void redo_unless_finite(const QuantizedProduct::Staged& it, Value row, Value col
 
 void multiply_few_rows_on_cpu(const QuantizedProduct& product);
 // For the rest, `x` is contiguous and aligned.
-void multiply_few_rows_on_gpu(const QuantizedProduct& product);
+void multiply_few_rows_on_gpu(const QuantizedProduct& product, MatvecTile tile);
 bool suits_tensor_cores(const QuantizedProduct& product);
 void multiply_few_rows_on_tensor_cores(const QuantizedProduct& product);
 

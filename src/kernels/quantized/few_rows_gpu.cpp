@@ -2,16 +2,17 @@
 #include <map>
 
 #include "ir/statements.h"
+#include "kernels/hardware/self_tests.h"
 #include "kernels/loops/walk.h"
 #include "kernels/quantized/few_rows.h"
 #include "kernels/reduction/group_sum.h"
 #include "kernels/schedule_log.h"
 
-// A work-group computes kColumns results of each row, and its work-items share the depth. A fast
+// A work-group computes a few columns of each row, and its work-items share the depth. A fast
 // GPU can issue only about four instructions in the time that it fetches an int4 weight, so:
 //   - a level becomes a float by one bit operation, which leaves a bias in it;
 //   - several levels share a shift;
-//   - each activation serves kColumns weights;
+//   - each activation serves a weight of each column;
 //   - for a single row, the bias, the scale and the zero point are applied once for each load.
 namespace ocl::kernels {
 namespace {
@@ -19,8 +20,6 @@ namespace {
 using namespace ir;
 using Product = QuantizedProduct::Staged;
 
-constexpr int kColumns = 8;
-constexpr int kLargestGroup = 128;
 constexpr int kWordsPerLoad = kQuantizedLoadBytes / 4;
 constexpr int kMantissaBits = 23;
 
@@ -87,11 +86,11 @@ class Fields {
 // What one work-item adds to its sums, (row, column), for one load of each column's weights.
 class Step {
  public:
-  Step(const Product& it, const Fields& fields, Value x, Value first_row, Value first_column,
+  Step(const Product& it, const Fields& fields, Value x, Value first_row, Value first_column, int columns,
        Value step)
-      : it_(it), fields_(fields), x_(x), first_row_(first_row), step_(step) {
+      : it_(it), fields_(fields), x_(x), first_row_(first_row), step_(step), columns_(columns) {
     const int words = words_per_step(it.item_rows);
-    for (int c = 0; c < kColumns; ++c) {
+    for (int c = 0; c < columns_; ++c) {
       const Value start = min(first_column + c, it.columns - 1) * (it.weight_stride >> 2);
       words_.push_back(
           load_run(bitcast(it.weights, DType::U32), start + step * words, words, true));
@@ -104,10 +103,10 @@ class Step {
       std::vector<Values> x(it_.item_rows);
       for (int r = 0; r < it_.item_rows; ++r) x[r] = activations(r, first);
       for (int k = first; k < first + kRun; ++k) {
-        for (int c = 0; c < kColumns; ++c) {
+        for (int c = 0; c < columns_; ++c) {
           const Value weight = weight_of(c, biased(c, k), bias(k));
           for (int r = 0; r < it_.item_rows; ++r) {
-            sums[r * kColumns + c] = mul_add(x[r][k - first], weight, sums[r * kColumns + c]);
+            sums[r * columns_ + c] = mul_add(x[r][k - first], weight, sums[r * columns_ + c]);
           }
         }
       }
@@ -117,14 +116,14 @@ class Step {
 
   Values add_then_scale(Values sums, const Values& scales) const {
     const Value zero = constant(DType::F32, 0);
-    Values products(kColumns, zero);
+    Values products(columns_, zero);
     std::map<int, Value> by_bias;  // sums of the activations
     for (int first = 0; first < length(); first += kRun) {
       const Values x = activations(0, first);
       for (int k = first; k < first + kRun; ++k) {
         const auto [entry, is_new] = by_bias.try_emplace(bias(k), x[k - first]);
         if (!is_new) entry->second = entry->second + x[k - first];
-        for (int c = 0; c < kColumns; ++c)
+        for (int c = 0; c < columns_; ++c)
           products[c] = mul_add(x[k - first], biased(c, k), products[c]);
       }
     }
@@ -134,7 +133,7 @@ class Step {
       total = total + sum;
       excess = mul_add(sum, amount, excess);
     }
-    for (size_t c = 0; c < kColumns; ++c) {
+    for (size_t c = 0; c < words_.size(); ++c) {
       sums[c] =
           mul_add(products[c] - excess, scales[2 * c], mul_add(total, scales[2 * c + 1], sums[c]));
     }
@@ -159,34 +158,35 @@ class Step {
   Value x_;
   Value first_row_;
   Value step_;
+  int columns_;
   Values words_;
 };
 
 constexpr auto kOnGpu = [](Kernel& kernel, const Product& it, Value x, Value steps,
-                           Value log_steps_per_group, Value one) {
+                           Value log_steps_per_group, Value one, int columns, int subgroup_width) {
   const Fields fields(it.bits, it.out.dtype(), bitcast(one, DType::U32));
   const auto [column_block, row_block] = divmod(group_id(), it.row_blocks);
   const Value first_row = row_block * it.item_rows;
-  const Value first_column = column_block * kColumns;
-  const Values zeros(static_cast<size_t>(it.item_rows) * kColumns, constant(DType::F32, 0));
+  const Value first_column = column_block * columns;
+  const Values zeros(static_cast<size_t>(it.item_rows) * columns, constant(DType::F32, 0));
   const Values sums =
       loop({local_id(), steps, kernel.group_size, 1}, zeros, [&](Value i, const Values& so_far) {
-        const Step step(it, fields, x, first_row, first_column, i);
+        const Step step(it, fields, x, first_row, first_column, columns, i);
         if (it.bits == 8) {
           return step.add_decoded(so_far, [](int, Value level, int bias) { return level - bias; });
         }
         const Value group = i >> log_steps_per_group;
         const Values scales =
-            load_floats(it.scales, 2 * (group * it.columns + first_column), 2 * kColumns);
+            load_floats(it.scales, 2 * (group * it.columns + first_column), 2 * columns);
         if (it.item_rows == 1) return step.add_then_scale(so_far, scales);
         return step.add_decoded(so_far, [&](size_t c, Value level, int bias) {
           return mul_add(level, scales[2 * c], mul_add(scales[2 * c], -bias, scales[2 * c + 1]));
         });
       });
 
-  sum_over_group(sums, kernel.group_size, [&](Value which, Value sum) {
-    const Value row = first_row + which / kColumns;
-    const Value column = first_column + which % kColumns;
+  sum_over_group(sums, kernel.group_size, subgroup_width, [&](Value which, Value sum) {
+    const Value row = first_row + which / columns;
+    const Value column = first_column + which % columns;
     when((row < it.rows) & (column < it.columns), [&] {
       if (it.bits == 8) sum = sum * widen(load(it.scales, column));
       store(it.out, row * it.columns + column, cast_like(sum, it.out));
@@ -198,10 +198,10 @@ constexpr auto kOnGpu = [](Kernel& kernel, const Product& it, Value x, Value ste
 
 }  // namespace
 
-void multiply_few_rows_on_gpu(const QuantizedProduct& product) {
+void multiply_few_rows_on_gpu(const QuantizedProduct& product, MatvecTile tile) {
   const int64_t step_length = words_per_step(product.item_rows()) * 32 / product.bits;
   const int64_t steps = product.depth() / step_length;
-  const int size = std::min(kLargestGroup, group_size_for(product.out.target()));
+  const int size = std::min(tile.group_size, group_size_for(product.out.target()));
   const int64_t log_steps_per_group =
       std::countr_zero<uint64_t>(product.group_size() / step_length);
   constexpr int64_t kWorkPerWeight = 32;  // to fetch, decode and use it
@@ -209,9 +209,9 @@ void multiply_few_rows_on_gpu(const QuantizedProduct& product) {
   log_schedule("gpu quantized few rows");
   launch::launcher(product.out.device)
       .run("quantized_matmul",
-           {product.row_blocks() * ceil_div(product.columns(), kColumns), size, work},
+           {product.row_blocks() * ceil_div(product.columns(), tile.columns), size, work},
            launch::with(kOnGpu, product, product.x.buffer(), steps, log_steps_per_group,
-                        Number(1).to(DType::F32)));
+                        Number(1).to(DType::F32), launch::Constant{tile.columns}, launch::Constant{tested_subgroup_width(product.out.device)}));
 }
 
 }  // namespace ocl::kernels

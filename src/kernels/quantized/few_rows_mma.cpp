@@ -1,12 +1,12 @@
 #include <bit>
 
 #include "ir/statements.h"
-#include "kernels/contraction/tiles.h"
+#include "kernels/hardware/matrix_source.h"
+#include "kernels/hardware/self_tests.h"
 #include "kernels/quantized/few_rows.h"
 #include "kernels/quantized/mma.cl.h"
 #include "kernels/schedule_log.h"
 #include "kernels/tuned/plugs.h"
-#include "kernels/tuned/tensor_cores.h"
 
 namespace ocl::kernels {
 namespace {
@@ -28,7 +28,7 @@ struct Shape {
 };
 
 constexpr auto kOnTensorCores = [](Kernel& kernel, const QuantizedProduct::Staged& it, Value x,
-                                   Shape shape, TensorCores tensor_cores) {
+                                   Shape shape, const MatrixUnit& unit) {
   const DType dtype = x.dtype();
   const Type index = {Builder::active().index_type()};
   kernel.defines = {{"WORDS", shape.words},
@@ -36,7 +36,7 @@ constexpr auto kOnTensorCores = [](Kernel& kernel, const QuantizedProduct::Stage
                     {"BLOCKS", kBlocks},
                     {"AHEAD", kStepsAhead}};
   kernel.type_names = {{"Index", index}, {"RunOfWeights", {DType::U32, shape.words}}};
-  use_tensor_cores(kernel, dtype, tensor_cores);
+  use_matrix_unit(kernel, unit);
   kernel.tuned_source += kQuantizedMmaSource;
 
   const auto words_of = [](Value buffer) { return bitcast(buffer, DType::U32); };
@@ -78,9 +78,11 @@ constexpr auto kOnTensorCores = [](Kernel& kernel, const QuantizedProduct::Stage
 }  // namespace
 
 bool suits_tensor_cores(const QuantizedProduct& product) {
+  const MatrixUnit unit = MatrixUnit::of(product.x.target(), product.x.dtype);
   // One row is bound by memory, which the portable kernel reads in longer pieces.
   return product.rows() > 1 && product.bits == 4 && product.scales.dtype == product.x.dtype &&
-         has_tensor_cores(product.x.target(), {product.x.dtype});
+         is_narrow_float(product.x.dtype) && unit.instruction != nullptr && unit.has_ldmatrix() &&
+ passes_self_test(product.x.device, launch::Feature::Matrix, product.x.dtype);
 }
 
 void multiply_few_rows_on_tensor_cores(const QuantizedProduct& product) {
@@ -90,10 +92,10 @@ void multiply_few_rows_on_tensor_cores(const QuantizedProduct& product) {
   const auto row_blocks = static_cast<int>(std::bit_ceil<uint64_t>(ceil_div(product.rows(), 8)));
   const Shape shape = {words, std::countr_zero<unsigned>(words_per_group / words), row_blocks};
   launch::Launcher& launcher = launch::launcher(product.out.device);
-  log_schedule("tensor cores quantized few rows");
+  log_schedule("ldmatrix quantized few rows");
   launcher.run("quantized_matmul", {ceil_div(product.columns(), int64_t{16} * kBlocks), kGroupSize},
                launch::with(kOnTensorCores, product, product.x.buffer(), launch::Constant{shape},
-                            tensor_cores_of(launcher.target())));
+                            MatrixUnit::of(launcher.target(), product.x.dtype)));
 }
 
 }  // namespace ocl::kernels

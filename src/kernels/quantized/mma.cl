@@ -10,7 +10,6 @@
 //   load_activations(row, step, lane, word)                     the 8 that go with that word
 //   widen_pair(bits), store_result(row, column, sum)
 
-#define EACH(i, count) UNROLLED for (int i = 0; i < (count); ++i)
 #define WARPS (GROUP_SIZE / 32)
 #define COLUMNS (16 * BLOCKS)
 #define ROWS (8 * ROW_BLOCKS)
@@ -61,7 +60,7 @@ typedef RunOfWeights __attribute__((may_alias)) Run;
 KERNEL {
   local Word memory[RING_WORDS > SHARE_WORDS ? RING_WORDS : SHARE_WORDS]
       __attribute__((aligned(16)));
-  begin_tensor_cores();
+  begin_matrix_kernel();
   begin_kernel();
 
   const int item = get_local_id(0) & (GROUP_SIZE - 1), lane = item % 32, warp = item / 32;
@@ -84,12 +83,12 @@ KERNEL {
 
     float products[BLOCKS][ROW_BLOCKS][4] = {{{0}}}, totals[ROW_BLOCKS][4] = {{0}};
     EACH(w, WORDS) EACH(h, 2) {
-      EACH(r, ROW_BLOCKS) multiply(totals[r], (uint4)ONES, b[r][w][h]);
+      EACH(r, ROW_BLOCKS) multiply_8_columns(totals[r], (uint4)ONES, b[r][w][h]);
       EACH(i, BLOCKS) {
         const uint near = ((Word*)&weights[2 * i])[w], far = ((Word*)&weights[2 * i + 1])[w];
         const uint4 a = (uint4)(LEVELS(near, 2 * h), LEVELS(far, 2 * h), LEVELS(near, 2 * h + 1),
                                 LEVELS(far, 2 * h + 1));
-        EACH(r, ROW_BLOCKS) multiply(products[i][r], a, b[r][w][h]);
+        EACH(r, ROW_BLOCKS) multiply_8_columns(products[i][r], a, b[r][w][h]);
       }
     }
     EACH(i, BLOCKS) EACH(r, ROW_BLOCKS) EACH(e, 4) {

@@ -6,6 +6,7 @@
 #include "kernels/loops/contiguity.h"
 #include "kernels/pointwise/elementwise.h"
 #include "kernels/quantized/few_rows.h"
+#include "kernels/tuning/tuning.h"
 
 namespace ocl::kernels {
 namespace {
@@ -45,8 +46,12 @@ bool multiply_few_rows(int bits, const View& out, const View& x, const View& wei
   } else {
     const Aligned aligned(x);
     const QuantizedProduct product = {bits, out, aligned.view(), weights, scales};
-    (suits_tensor_cores(product) ? multiply_few_rows_on_tensor_cores
-                                 : multiply_few_rows_on_gpu)(product);
+    if (suits_tensor_cores(product)) {
+      multiply_few_rows_on_tensor_cores(product);
+    } else {
+      const std::optional<MatvecTile> tuned = tuning_of(out.device).quantized_matvec;
+      multiply_few_rows_on_gpu(product, tuned.value_or(MatvecTile::default_for(out.target())));
+    }
   }
   return true;
 }

@@ -1,5 +1,7 @@
 #include "kernels/reduction/scan_blocks.h"
 
+#include "ir/subgroups.h"
+#include "kernels/hardware/self_tests.h"
 #include "kernels/loops/walk.h"
 #include "kernels/schedule_log.h"
 
@@ -21,8 +23,9 @@ constexpr size_t kTotalsOperand = 2;
 
 class Block {
  public:
-  Block(int group_size, const Reducer& reducer, DType dtype)
+  Block(int group_size, int subgroup_width, const Reducer& reducer, DType dtype)
       : group_size_(group_size),
+ subgroup_width_(std::min(subgroup_width, group_size)),
         reducer_(reducer),
         identity_(reducer.empty_state({{dtype}})[0]),
         elements_(allocate_local(dtype, int64_t{group_size} * kPerItem)),
@@ -51,6 +54,29 @@ class Block {
 
   // Of the work-items before this one.
   Value total_before(Value own) const {
+    return subgroup_width_ > 0 ? scan_by_shuffles(own) : scan_in_memory(own);
+  }
+
+ private:
+  // In each round, two neighbouring ranges of lanes exchange their totals.
+  Value scan_by_shuffles(Value total) const {
+    Value before = identity_;
+    for (int mask = 1; mask < subgroup_width_; mask *= 2) {
+      const Value theirs = shuffle_xor(total, mask);
+      const Value is_upper = ne(local_id() & mask, 0);
+      before = select(is_upper, combine(theirs, before), before);
+      total = combine(select(is_upper, theirs, total), select(is_upper, total, theirs));
+    }
+    const Value subgroup = local_id() / subgroup_width_;
+    when(eq(local_id() % subgroup_width_, 0), [&] { store(totals_, subgroup, total); });
+    barrier();
+    const Value earlier = loop({0, subgroup}, {identity_}, [&](Value i, const Values& so_far) {
+      return Values{combine(so_far[0], load(totals_, i))};
+    })[0];
+    return combine(earlier, before);
+  }
+
+  Value scan_in_memory(Value own) const {
     const auto slot = [](Value team, Term member) { return team * (kTeam + 1) + member; };
     const Value team = local_id() / kTeam;
     store(totals_, slot(team, local_id() % kTeam + 1), own);
@@ -69,8 +95,8 @@ class Block {
     return combine(teams, load(totals_, slot(team, local_id() % kTeam)));
   }
 
- private:
   int group_size_;
+  int subgroup_width_;
   const Reducer& reducer_;
   Value identity_;
   Value elements_;
@@ -80,8 +106,8 @@ class Block {
 constexpr auto kDefinition = [](Kernel& kernel, const StagedOperands& operands,
                                 const StagedAxis& lines, const Values& strides, Value length,
                                 const Divisor& blocks, const Reducer* reducer, DType as,
-                                bool only_totals) {
-  const Block block(kernel.group_size, *reducer, compute_type(as));
+                                bool only_totals, int subgroup_width) {
+  const Block block(kernel.group_size, subgroup_width, *reducer, compute_type(as));
   const QuotientRemainder place = divmod(group_id(), blocks);
   const Values starts = lines.advance(origin(operands), place.quotient);
   const auto offset = [&](size_t which, Value i) { return starts[which] + i * strides[which]; };
@@ -130,7 +156,7 @@ void run(const char* name, const Reducer& reducer, const View& out, const View& 
             in.count() * launch::kWorkPerElement},
            launch::with(kDefinition, operands, lines,
                         Dims{out.strides[dim], in.strides[dim], totals.strides[dim]}, in.sizes[dim],
-                        launch::Divisor{blocks}, launch::Constant{&reducer}, as, only_totals));
+                        launch::Divisor{blocks}, launch::Constant{&reducer}, as, only_totals, launch::Constant{tested_subgroup_width(in.device)}));
 }
 
 }  // namespace

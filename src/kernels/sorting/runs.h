@@ -72,6 +72,13 @@ void sort_runs(const Runs& runs, const Pairs& to, const View& keys);
 void merge_runs(const Runs& runs, const Pairs& to, const Pairs& from);
 }  // namespace by_items
 
+// A few lanes of a subgroup hold a short line in registers, and sort it in one launch.
+namespace by_subgroups {
+// 0 if the line is too long for that.
+int64_t run_width(const Runs& runs, const ir::Target& target);
+void sort_runs(const Runs& runs, const Pairs& to, const View& keys);
+}  // namespace by_subgroups
+
 // For a CPU that keeps few of many: one comparison turns most elements away from a heap.
 namespace by_heaps {
 // 0 if it does not suit.

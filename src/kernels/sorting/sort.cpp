@@ -1,6 +1,7 @@
 #include "kernels/sorting/sort.h"
 
 #include "ir/float_bits.h"
+#include "kernels/hardware/self_tests.h"
 #include "kernels/schedule_log.h"
 #include "kernels/sorting/runs.h"
 
@@ -39,6 +40,12 @@ const Pairs& sort_keys(Runs runs, const Pairs& first, const Pairs& spare) {
   const View& keys = spare.keys.view();
   const int64_t block = by_groups::block_length(keys.target(), keys.dtype);
   const bool fills_blocks = block > 0 && kEmptiestBlock * runs.length >= block;
+  runs.width = by_subgroups::run_width(runs, keys.target());
+  if (runs.width > 0 && tested_subgroup_width(runs.device) > 0) {
+    log_schedule("subgroup sort");
+    by_subgroups::sort_runs(runs, first, keys);
+    return first;
+  }
   runs.width = by_heaps::run_width(runs, keys.target());
   if (runs.width > 0) {
     log_schedule("cpu sort by heaps");

@@ -1,155 +1,129 @@
 #include "kernels/tuning/tuner.h"
 
-#include <chrono>
-#include <cmath>
-#include <limits>
-
-#include "kernels/contraction/matmul.h"
-#include "kernels/pointwise/elementwise.h"
-#include "kernels/random/random.h"
+#include "kernels/tuning/trials.h"
 
 namespace ocl::kernels {
 namespace {
 
-// Long enough to hide the launch, and far too short for a display's watchdog.
-constexpr double kShortestRun = 0.02;
-constexpr int64_t kLargestSide = 4096;
-constexpr int kTimedRuns = 5;
-constexpr int kMostGroupsToFill = 16;
-
-// Of small whole numbers, whose sums are exact in any order.
-class Product {
- public:
-  Product(int device, const Tile& tile, const Extents& size)
-      : size_(size),
-        factors_{tile.uses_tensor_cores() ? DType::F16 : DType::F32},
-        a_(device, factors_.dtype, {size.rows, size.depth}),
-        b_(device, factors_.dtype, {size.depth, size.columns}),
-        out_(device, DType::F32, {size.rows, size.columns}) {
-    const RatedTile only = {tile, 100};
-    tiling_ = choose_tiling(out_.view().target(), size, factors_, {&only, 1});
-    uint64_t stream = 0;
-    for (const View& factor : {a_.view(), b_.view()}) {
-      random_integers(factor.with_layout({factor.count()}, {1}), {0, stream++}, -3, 7);
-    }
-    fill(out_.view(), std::numeric_limits<double>::quiet_NaN());
-  }
-
-  bool is_right() const {
-    run();
-    const std::vector<float> a = download(a_.view());
-    const std::vector<float> b = download(b_.view());
-    std::vector<float> expected(size_.rows * size_.columns);
-    for (int64_t i = 0; i < size_.rows * size_.columns; ++i) {
-      for (int64_t k = 0; k < size_.depth; ++k) {
-        expected[i] +=
-            a[i / size_.columns * size_.depth + k] * b[k * size_.columns + i % size_.columns];
-      }
-    }
-    return download(out_.view()) == expected;
-  }
-
-  // The best of several runs: whatever else the machine does only adds to the time.
-  double seconds(int runs) const {
-    double best = std::numeric_limits<double>::infinity();
-    for (int i = 0; i < runs; ++i) {
-      launcher().synchronize();
-      const auto start = std::chrono::steady_clock::now();
-      run();
-      launcher().synchronize();
-      const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-      best = std::min(best, took.count());
-    }
-    return best;
-  }
-
-  double gigaflops() const {
-    const auto work = static_cast<double>(2 * size_.rows * size_.columns * size_.depth);
-    return work / seconds(kTimedRuns) / 1e9;
-  }
-
- private:
-  launch::Launcher& launcher() const { return launch::launcher(out_.view().device); }
-  void run() const { contract("tune", matmul(out_.view(), a_.view(), b_.view()), tiling_); }
-
-  std::vector<float> download(const View& view) const {
-    const Scratch wide(view.device, DType::F32, view.sizes);
-    copy(wide.view(), view);
-    std::vector<float> values(view.count());
-    launcher().download(values.data(), wide.view().address, values.size() * sizeof(float));
-    return values;
-  }
-
-  Extents size_;
-  Factors factors_;
-  Scratch a_;
-  Scratch b_;
-  Scratch out_;
-  Tiling tiling_;
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
 };
 
-double full_speed(int device, const Tile& tile) {
-  for (int64_t side = 256;; side *= 2) {
-    const Product product(device, tile, {1, side, side, side});
-    if (side == kLargestSide || product.seconds(2) >= kShortestRun) return product.gigaflops();
+// Candidates with the same answer compete.
+std::string contest_of(const Candidate& candidate) {
+  return std::visit(
+      Overloaded{[](const RatedTile& it) {
+                   return text("{} {} {}", it.tile.rows, it.tile.columns, it.tile.uses_matrix_unit());
+                 },
+                 [](const TunedAttention& it) {
+                   return text("attention {} {} {}", it.uses_matrix_unit, static_cast<int>(it.pass), it.width);
+                 },
+                 [](const FloatMatvec&) { return std::string("float"); },
+                 [](const MatvecTile&) { return std::string("int4"); }},
+      candidate);
+}
+
+void add_attention_candidates(std::vector<Candidate>& found, const ir::Target& target,
+                              bool uses_matrix_unit) {
+  for (const int width : kTunedHeadWidths) {
+    for (const Pass pass : {Pass::Output, Pass::QueryGradient, Pass::KeyGradient}) {
+      std::vector<TunedAttention> distinct;
+      std::vector<SweepTile> tiles;
+      for (const int registers : kAttentionRegisters) {
+        const TunedAttention candidate = {uses_matrix_unit, pass, width, registers};
+        const SweepTile tile = choose_schedule(target, timed_shape(candidate), registers).tile;
+        if (std::ranges::count(tiles, tile) > 0) continue;
+        tiles.push_back(tile);
+        distinct.push_back(candidate);
+      }
+      if (distinct.size() > 1) found.insert(found.end(), distinct.begin(), distinct.end());
+    }
   }
-}
-
-// The cost model takes the speed to grow with the fourth root of how full a compute unit is.
-int groups_to_fill(int device, const Tile& tile, double full_gigaflops) {
-  const ir::Target& target = launch::launcher(device).target();
-  if (target.is_cpu()) return 1;
-  const Extents one_group_each = {1, int64_t{tile.rows} * target.compute_units, tile.columns,
-                                  kLargestSide};
-  const double ratio = full_gigaflops / Product(device, tile, one_group_each).gigaflops();
-  return static_cast<int>(std::clamp<double>(std::round(std::pow(ratio, 4)), 1, kMostGroupsToFill));
-}
-
-bool is_outdone(const Trial& trial, const std::vector<Trial>& trials) {
-  const Tile& own = trial.rated.tile;
-  return std::ranges::any_of(trials, [&](const Trial& other) {
-    const Tile& tile = other.rated.tile;
-    return tile.rows == own.rows && tile.columns == own.columns &&
-           tile.uses_tensor_cores() == own.uses_tensor_cores() && other.gigaflops > trial.gigaflops;
-  });
 }
 
 }  // namespace
 
-std::vector<Tile> candidate_tiles(int device) {
+std::vector<Candidate> candidates_for(int device, Family family) {
   const ir::Target& target = launch::launcher(device).target();
-  std::vector<Tile> tiles = fitting_tiles(target, {DType::F32});
-  if (has_tensor_cores(target, {DType::F16})) {
-    std::ranges::copy(fitting_tiles(target, {DType::F16}), std::back_inserter(tiles));
-  }
-  return tiles;
-}
-
-Trial try_tile(int device, const Tile& tile) {
-  try {
-    if (!Product(device, tile, {1, tile.rows + 8, tile.columns + 24, 168}).is_right()) {
-      return {{tile}, 0, "its result is wrong"};
+  const bool has_matrix_unit = target.matrix_instruction(DType::F16) != nullptr;
+  std::vector<Candidate> found;
+  if (family == Family::Products) {
+    for (const DType dtype : {DType::F32, DType::F16}) {
+      if (dtype == DType::F16 && !has_matrix_unit) continue;
+      for (const Tile& tile : fitting_tiles(target, {dtype})) found.emplace_back(RatedTile{tile});
     }
-    const double gigaflops = full_speed(device, tile);
-    return {{tile, 0, groups_to_fill(device, tile, gigaflops)}, gigaflops};
-  } catch (const Error& error) {
-    return {{tile}, 0, error.what()};
+  } else if (target.is_cpu()) {
+    return found;  // it has one schedule for each of the others
+  } else if (family == Family::Attention) {
+    add_attention_candidates(found, target, false);
+    if (has_matrix_unit) add_attention_candidates(found, target, true);
+  } else {
+    for (const int elements : kMatvecElements) found.emplace_back(FloatMatvec{elements});
+    for (const MatvecTile& tile : kMatvecTiles) {
+      if (tile.group_size <= target.max_group_size) found.emplace_back(tile);
+    }
   }
+  return found;
 }
 
-Tuning choose_winners(const std::vector<Trial>& trials) {
+std::string describe(const Candidate& candidate) {
+  return std::visit(
+      Overloaded{[](const RatedTile& it) {
+                   const Tile& tile = it.tile;
+                   return text("{} product, {} x {} x {}, {} x {} a {}",
+                               kTileKindNames[static_cast<int>(tile.kind)], tile.rows, tile.columns,
+                               tile.depth, tile.item_rows, tile.item_columns,
+                               tile.uses_matrix_unit() ? "subgroup" : "work-item");
+                 },
+                 [](const TunedAttention& it) {
+                   return text("{} attention, {}, head {}, {} registers",
+                               kTileKindNames[it.uses_matrix_unit ? 1 : 0],
+                               kPassNames[static_cast<int>(it.pass)], it.width, it.registers);
+                 },
+                 [](const FloatMatvec& it) {
+                   return text("float16 matvec, {} elements a work-item", it.elements_per_item);
+                 },
+                 [](const MatvecTile& it) {
+                   return text("int4 matvec, {} columns for {} work-items", it.columns, it.group_size);
+                 }},
+      candidate);
+}
+
+Trial try_candidate(int device, const Candidate& candidate) try {
+  return std::visit([&](const auto& it) { return run_trial(device, it); }, candidate);
+} catch (const Error& error) {
+  return {candidate, 0, error.what()};
+}
+
+bool is_winner(const Trial& trial, const std::vector<Trial>& trials) {
+  const std::string contest = contest_of(trial.candidate);
+  return trial.failure.empty() && std::ranges::none_of(trials, [&](const Trial& other) {
+           return other.gigaflops > trial.gigaflops && contest_of(other.candidate) == contest;
+         });
+}
+
+Tuning with_winners(Tuning tuning, const std::vector<Trial>& trials) {
   double best_portable = 0;
   for (const Trial& trial : trials) {
-    if (trial.rated.tile.uses_tensor_cores()) continue;
-    best_portable = std::max(best_portable, trial.gigaflops);
+    if (std::holds_alternative<TunedAttention>(trial.candidate)) tuning.attention.clear();
+    if (const auto* rated = std::get_if<RatedTile>(&trial.candidate)) {
+      tuning.products.clear();
+      if (!rated->tile.uses_matrix_unit()) best_portable = std::max(best_portable, trial.gigaflops);
+    }
   }
-  require(best_portable > 0, "No portable schedule gave the right result on this device.");
-  Tuning tuning;
   for (const Trial& trial : trials) {
-    if (!trial.failure.empty() || is_outdone(trial, trials)) continue;
-    tuning.products.push_back(trial.rated);
-    tuning.products.back().speed =
-        std::max(static_cast<int>(100 * trial.gigaflops / best_portable), 1);
+    require(best_portable > 0 || !std::holds_alternative<RatedTile>(trial.candidate),
+            "No portable schedule gave the right result on this device.");
+    if (!is_winner(trial, trials)) continue;
+    std::visit(Overloaded{[&](RatedTile it) {
+                            it.speed = std::max(static_cast<int>(100 * trial.gigaflops / best_portable), 1);
+                            tuning.products.push_back(it);
+                          },
+                          [&](const TunedAttention& it) { tuning.attention.push_back(it); },
+                          [&](FloatMatvec it) { tuning.matvec_elements = it.elements_per_item; },
+                          [&](MatvecTile it) { tuning.quantized_matvec = it; }},
+               trial.candidate);
   }
   return tuning;
 }

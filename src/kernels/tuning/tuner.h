@@ -1,25 +1,37 @@
 #pragma once
 
 #include <string>
+#include <variant>
 
 #include "kernels/tuning/tuning.h"
 
 namespace ocl::kernels {
 
-// How a candidate did.
+enum class Family : uint8_t { Products, Attention, Matvec };
+
+struct FloatMatvec {
+  int elements_per_item;
+};
+
+using Candidate = std::variant<RatedTile, TunedAttention, FloatMatvec, MatvecTile>;
+
 struct Trial {
-  RatedTile rated;
+  Candidate candidate;
   double gigaflops = 0;
   std::string failure = {};  // empty if it was right
 };
 
-// The tiles that `device` can run for float32, and on tensor cores for float16.
-std::vector<Tile> candidate_tiles(int device);
+// The schedules that `device` can run: for float32, and with matrix instructions for float16.
+std::vector<Candidate> candidates_for(int device, Family family);
+std::string describe(const Candidate& candidate);
 
-// Checks the tile's result on ragged sizes, then times it. The speed is rated by `choose_winners`.
-Trial try_tile(int device, const Tile& tile);
+// Checks the result, then times it. A tile's speed is rated by `with_winners`.
+Trial try_candidate(int device, const Candidate& candidate);
 
-// The fastest right tile of each size, as small products need small tiles. Throws if there is none.
-Tuning choose_winners(const std::vector<Trial>& trials);
+// Whether it was right, and no rival was faster. Tiles of one size are rivals, as small products
+// need small tiles.
+bool is_winner(const Trial& trial, const std::vector<Trial>& trials);
+// The winners replace what `tuning` had for their families. Throws if no portable tile was right.
+Tuning with_winners(Tuning tuning, const std::vector<Trial>& trials);
 
 }  // namespace ocl::kernels

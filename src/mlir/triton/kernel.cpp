@@ -3,7 +3,8 @@
 #include <atomic>
 #include <bit>
 
-#include "kernels/tuned/tensor_cores.h"
+#include "kernels/hardware/matrix_source.h"
+#include "kernels/hardware/self_tests.h"
 #include "kernels/view.h"
 #include "mlir/triton/emit/emitter.h"
 #include "mlir/triton/import/forms.h"
@@ -87,9 +88,8 @@ void define(ir::Kernel& kernel, const Launch::Staged& staged) {
     bindings.inputs[Program::kGridSizes + i] = staged.sizes[i].value;
     rest = quotient;
   }
-  if (plan.tensor_core_type) {
-    kernels::use_tensor_cores(kernel, *plan.tensor_core_type,
-                              kernels::tensor_cores_of(plan.target));
+  if (plan.matrix_instruction != nullptr) {
+    kernels::use_matrix_unit(kernel, kernels::MatrixUnit::of(plan.target, plan.matrix_instruction->dtype));
   }
   Emitter(plan, bindings).emit_program();
 }
@@ -106,23 +106,19 @@ Kernel::Kernel(std::string source, std::string file)
     : source_(std::move(source)),
       module_(read_module(source_, std::move(file), triton_forms())),
       program_(import_program(module_)),
-      launch_name_(intern(program_->name)) {}
+      launch_name_(intern(program_->name)) {
+  walk(program_->body, [&](const Statement& it) { uses_subgroups_ |= it.action == Action::Reduce; });
+}
 
 Kernel::~Kernel() = default;
 
 // A parameter's hint is not trusted: a stored kernel may get any arguments.
 const Kernel::Variant& Kernel::variant(int device, std::span<const ir::Number> arguments,
                                        int warps) {
+  if (uses_subgroups_) kernels::tested_subgroup_width(device);
+  // A launcher's targets never change or move, so their addresses tell them apart.
   const ir::Target& target = launch::launcher(device).target();
-  const int64_t settings[] = {warps,
-                              target.is_cpu(),
-                              target.max_group_size,
-                              target.local_memory_bytes,
-                              target.vector_lanes,
-                              target.many_registers,
-                              target.inline_ptx,
-                              target.ptx_matrix,
-                              target.faults.fence_has_group_scope};
+  const int64_t settings[] = {warps, reinterpret_cast<int64_t>(&target)};
   SmallVector<char, 256> key(reinterpret_cast<const char*>(settings),
                              reinterpret_cast<const char*>(std::end(settings)));
   for (size_t i = 0; i < arguments.size(); ++i) {
@@ -163,7 +159,11 @@ void Kernel::launch(int device, Grid grid, std::span<const ir::Number> arguments
       "{}: a grid's sizes must be from 0 to {}", name(), kMostPrograms);
   const int64_t programs = grid[0] * grid[1] * grid[2];
   if (programs == 0) return;
-  const Variant& chosen = variant(device, arguments, warps);
+  const auto passes = [&](const ir::MatrixInstruction* it) {
+    return it == nullptr || kernels::passes_self_test(device, launch::Feature::Matrix, it->dtype);
+  };
+  const Variant& wanted = variant(device, arguments, warps);
+  const Variant& chosen = passes(wanted.plan->matrix_instruction) ? wanted : variant(device, arguments, warps);
   const Plan& plan = *chosen.plan;
   // A replay moves buffers, but not the addresses that are passed as numbers.
   if (chosen.uses_addresses && runtime::observer != nullptr)

@@ -46,6 +46,7 @@ class Kernel {
   Module module_;
   std::unique_ptr<Program> program_;
   const char* launch_name_;
+  bool uses_subgroups_ = false;
   std::mutex mutex_;
   std::map<std::string, std::unique_ptr<Variant>, std::less<>> variants_;
 };

@@ -38,10 +38,10 @@ void FusedCall::add(Number number) {
 }
 
 void FusedCall::run(int device) const {
-  const bool allows_tf32 = kernel_.convolves() ? convolution_allows_tf32() : matmul_allows_tf32();
+  const kernels::Precision precision = kernel_.convolves() ? kernels::Precision{convolution_allows_tf32()} : matmul_precision();
   const int chosen = device_.value_or(device);
   try {
-    kernel_.run(chosen, arguments_, allows_tf32);
+    kernel_.run(chosen, arguments_, precision);
   } catch (const Unsupported&) {
     run_unfused({kernel_.program(), chosen, arguments_}, tensors_);
   }

@@ -22,7 +22,7 @@ def multiply(folder):
 
 
 def test_results_are_stored_used_and_reset(tmp_path):
-    done = command(tmp_path, "-m", "torch_ocl", "tune")
+    done = command(tmp_path, "-m", "torch_ocl", "tune", "--only", "products")
     assert done.returncode == 0, done.stderr
     assert "[" + "#" * 30 + "]" in done.stderr
     assert "GFLOP/s" in done.stdout

@@ -25,6 +25,9 @@ def describe_setup(device: str) -> dict[str, str]:
         "Driver": f"{it.platform} {it.driver_version}, {it.opencl_version}",
         "Compute units": str(it.multi_processor_count),
         "Memory": f"{it.total_memory / 2**30:.1f} GiB, {it.max_allocation / 2**30:.1f} a buffer",
+        "Architecture": it.architecture,
+        "Subgroup width": str(it.subgroup_width or "none"),
+        "Matrix units": "yes" if it.has_tensor_cores else "no",
         "float64": "yes" if it.has_fp64 else "no",
         "Software": (
             f"torch-ocl {torch_ocl.__version__}, torch {torch.__version__}, "

@@ -63,7 +63,7 @@ Values Emitter::add_products(const Statement& dot, const Positions& tile, const 
 void Emitter::emit_dot(const Statement& dot) {
   const Node* output = dot.outputs[0];
   const Sweep& sweep = sweep_of(output);
-  if (sweep.uses_tensor_cores) return emit_tensor_core_dot(dot);
+  if (sweep.uses_matrix_unit) return emit_matrix_dot(dot);
   std::vector<int> outer = step_bits(sweep);
   std::vector<int> held;
   for (const int bit : outer) {

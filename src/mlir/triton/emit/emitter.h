@@ -140,9 +140,9 @@ class Emitter {
   Values add_products(const Statement& dot, const Positions& tile, const Values& initial);
   void emit_dot(const Statement& dot);
 
-  // tensor_cores.cpp
-  Value fragments(const Statement& dot, size_t which, const Position& corner, int round);
-  void emit_tensor_core_dot(const Statement& dot);
+  // matrix_dots.cpp
+  Value fragment(const Statement& dot, size_t which, const Position& corner, int round);
+  void emit_matrix_dot(const Statement& dot);
 
   const Plan& plan_;
   Bindings bindings_;

@@ -1,3 +1,4 @@
+#include "ir/subgroups.h"
 #include "kernels/loops/team.h"
 #include "mlir/triton/emit/emitter.h"
 
@@ -54,6 +55,15 @@ Values Emitter::merge_lanes(const Statement& it, const Values& values) {
 // All that share a result combine in one order, and so end with the same bits.
 void Emitter::merge_items(const Sweep& sweep, std::vector<Values>& partials) {
   std::vector<int> left = Axis(*sweep.statement, sweep.shape).items(sweep.layout);
+  for (const int item : left) {
+    if (item >= plan_.shuffle_bits()) continue;
+    for (Values& partial : partials) {
+      partial = combine_with_partner(partial, 1 << item, [&](const Values& a, const Values& b) {
+        return combine(*sweep.statement, a, b);
+      });
+    }
+  }
+  std::erase_if(left, [&](int item) { return item < plan_.shuffle_bits(); });
   const int lanes = partials[0][0].lanes();
   const auto place = [&](size_t output, size_t partial, Value item) {
     return in_storage(sweep.exchanges[output], (item + partial * plan_.group_size()) * lanes);

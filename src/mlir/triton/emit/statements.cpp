@@ -1,4 +1,4 @@
-#include "ir/collectives.h"
+#include "ir/barriers.h"
 #include "launch/messages.h"
 #include "mlir/triton/emit/emitter.h"
 

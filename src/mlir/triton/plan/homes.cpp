@@ -1,3 +1,4 @@
+#include "kernels/hardware/matrix_source.h"
 #include "mlir/triton/plan/planner.h"
 #include "support/numeric.h"
 
@@ -7,8 +8,6 @@ namespace {
 // Between a GPU's rows, to keep them out of each other's memory banks.
 constexpr int kPaddingBytes = 16;
 constexpr int kArrayAlignment = 128;
-// What emulated_ptx.cl takes for itself.
-constexpr int kEmulatorBytesAnItem = 48;
 
 // In steps of the program's text.
 struct Span {
@@ -44,13 +43,13 @@ struct Timeline {
   }
 };
 
-bool finds_in_registers(const Read& read, const Layout& home) {
+bool finds_in_registers(const Plan& plan, const Read& read, const Layout& home) {
   if (read.sources.empty()) return true;
   if (read.sweep == nullptr || read.sweep->is_rolled) return false;
   std::vector<int> items = read.sweep->layout.items;
   if (read.factor) {
-    if (read.factor != 0 || !read.sweep->uses_tensor_cores) return false;
-    items = first_factor_items(*read.sweep);
+    if (read.factor != 0 || !read.sweep->uses_matrix_unit) return false;
+    items = first_factor_items(plan, *read.sweep);
   }
   for (size_t bit = 0; bit < read.sources.size(); ++bit) {
     const int source = read.sources[bit];
@@ -65,8 +64,8 @@ class HomeChooser {
   HomeChooser(Plan& plan, Draft& draft) : plan_(plan), draft_(draft) {
     timeline_.add(plan.program.body);
     local_bytes_ = plan.target.local_memory_bytes;
-    if (plan.tensor_core_type && !plan.target.inline_ptx) {
-      local_bytes_ -= int64_t{kEmulatorBytesAnItem} * plan.group_size();
+    if (plan.matrix_instruction != nullptr && plan.target.emulates_matrix) {
+      local_bytes_ -= int64_t{kernels::kEmulatorBytes} * plan.group_size() / plan.matrix_instruction->subgroup_width;
     }
   }
 
@@ -92,7 +91,7 @@ class HomeChooser {
     }
     return (sweep.is_rolled && value->bits() > 0) ||
            std::ranges::any_of(
-               reads, [&](const Read* read) { return !finds_in_registers(*read, layout); });
+               reads, [&](const Read* read) { return !finds_in_registers(plan_, *read, layout); });
   }
 
   void settle(const Sweep& sweep, const Node* value, const std::vector<const Read*>& reads) {
@@ -128,8 +127,10 @@ class HomeChooser {
 
   void add_exchanges(Sweep& reduction) {
     const Layout results = layout_of_outputs(reduction);
-    const int shared_bits = bits_of(reduction.shape) - reduction.layout.own_bits();
-    if (shared_bits == static_cast<int>(results.items.size()) - results.own_bits()) return;
+    const auto past_subgroup = [&](const Layout& layout) {
+      return std::ranges::count_if(layout.items, [&](int item) { return item >= plan_.shuffle_bits(); });
+    };
+    if (past_subgroup(reduction.layout) == past_subgroup(results)) return;
     const int own_bits = reduction.is_rolled ? std::min(results.own_bits(), reduction.lane_bits)
                                              : results.own_bits();
     for (const Node* output : reduction.outputs) {

@@ -6,6 +6,12 @@ namespace ocl::mlir::triton {
 
 DType Plan::sum_type(const Statement& dot) { return compute_type(dot.outputs[0]->dtype); }
 
+int Plan::shuffle_bits() const {
+  int width = target.subgroup_width;
+  if (matrix_instruction != nullptr) width = std::min(width, matrix_instruction->subgroup_width);
+  return width == 0 ? 0 : std::countr_zero<unsigned>(width);
+}
+
 std::pair<const Node*, Position> Plan::source_of(const Node* factor, Position position) const {
   while (!sweeps.contains(factor) &&
          (factor->kind == Node::Kind::View || factor->algebra == Algebra::Copy)) {

@@ -9,7 +9,7 @@
 // How a program runs on a target. A program is a work-group, which on a CPU is one work-item.
 namespace ocl::mlir::triton {
 
-// Of the low bits of a work-item's number, those within a warp.
+// Triton counts a program's work-items in warps of 32, whatever the device's subgroups are.
 constexpr int kWarpBits = 5;
 
 // Who handles which elements of a block.
@@ -34,7 +34,7 @@ struct Sweep {
   int lane_bits = 0;
   // By a loop, not unrolled. Then it reads and writes no block in registers.
   bool is_rolled = false;
-  bool uses_tensor_cores = false;
+  bool uses_matrix_unit = false;
   std::vector<int> exchanges;  // a reduction's arrays, one for each output
 };
 
@@ -81,8 +81,10 @@ struct Plan {
   int64_t scratch_bytes = 0;  // of global memory for each program
   std::unordered_map<Moment, Barrier> barriers;
   std::unordered_map<const Statement*, std::vector<Prefetch>> prefetches;  // by their loop
-  std::optional<DType> tensor_core_type;
+  const ir::MatrixInstruction* matrix_instruction = nullptr;  // if a dot uses one
 
+  // Of the low bits of a work-item's number, those across which it can shuffle.
+  int shuffle_bits() const;
   int group_size() const { return 1 << item_bits; }
   // What dot products of these factors are summed in.
   static DType sum_type(const Statement& dot);

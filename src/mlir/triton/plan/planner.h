@@ -38,8 +38,8 @@ Layout layout_of_outputs(const Sweep& sweep);
 
 // dot_layouts.cpp
 void lay_out_dot(Plan& plan, Sweep& dot, bool is_chained);
-// Where the tensor cores want the first factor's elements.
-std::vector<int> first_factor_items(const Sweep& dot);
+// Where the matrix instruction wants the first factor's elements.
+std::vector<int> first_factor_items(const Plan& plan, const Sweep& dot);
 
 // accesses.cpp
 struct AccessRun {

@@ -13,7 +13,7 @@ using namespace at::meta;
 
 kernels::Contraction product_of(const View& out, const View& a, const View& b) {
   kernels::Contraction product = kernels::matmul(out, a, b);
-  product.allows_tf32 = matmul_allows_tf32();
+  product.precision = matmul_precision();
   return product;
 }
 

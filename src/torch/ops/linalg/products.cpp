@@ -61,7 +61,7 @@ Tensor add_batch_products(const Tensor& self, const Tensor& a, const Tensor& b, 
   check_addend("addbmm", self, out.sizes());
   kernels::Contraction product = kernels::matmul(view(out).unsqueeze(0), view(a), view(b));
   product.depth.set(0);
-  product.allows_tf32 = matmul_allows_tf32();
+  product.precision = matmul_precision();
   product.alpha = number(alpha);
   product.beta = number(beta);
   if (!product.beta.equals(0)) product.addend = read(view(self));

@@ -1,7 +1,7 @@
-// NVIDIA's instructions for tensor cores. emulated_ptx.cl spells out what each of them does.
+// NVIDIA's tensor cores. emulated.cl spells out what each instruction does.
 
 #define UNROLLED _Pragma("unroll")
-#define begin_tensor_cores()
+#define begin_matrix_kernel()
 
 INLINE uint address_of(local Bits* element) { return (uint)(size_t)element; }
 
@@ -21,9 +21,9 @@ INLINE void start_copy(local Bits* to, const global void* from, int count, bool 
 #define commit_copies() asm volatile("cp.async.commit_group;")
 #define wait_for_copies(pending) asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
 #define wait_for_all_copies() asm volatile("cp.async.wait_all;" ::: "memory")
-#define join_warp() asm volatile("bar.warp.sync 0xffffffff;" ::: "memory")
+#define subgroup_barrier() asm volatile("bar.warp.sync 0xffffffff;" ::: "memory")
 
-INLINE uint4 load_blocks(local Bits* line, bool transposed) {
+INLINE uint4 load_matrices(local Bits* line, bool transposed) {
   uint a, b, c, d;
   if (transposed) {
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
@@ -47,18 +47,15 @@ INLINE uint4 load_blocks(local Bits* line, bool transposed) {
 #define PACK "cvt.rn.f16x2.f32"
 #endif
 
-INLINE void multiply(float* sums, uint4 a, uint2 b) {
+INLINE void multiply_8_columns(float* sums, uint4 a, uint2 b) {
   asm(MMA " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
       : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
       : "r"(a.s0), "r"(a.s1), "r"(a.s2), "r"(a.s3), "r"(b.s0), "r"(b.s1));
 }
 
-INLINE float swap_lanes(float value, int difference) {
-  float theirs;
-  asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 0x1f, 0xffffffff;"
-               : "=f"(theirs)
-               : "f"(value), "r"(difference));
-  return theirs;
+INLINE void multiply(float* sums, FragmentA a, FragmentB b) {
+  multiply_8_columns(sums, a, b.lo);
+  multiply_8_columns(sums + 4, a, b.hi);
 }
 
 // The compiler would spend an instruction on each constant.

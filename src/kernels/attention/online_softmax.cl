@@ -1,35 +1,44 @@
-// A sweep of float16 or bfloat16 attention (see sweep.h) for each work-group, on NVIDIA's tensor
-// cores. gpu.cl is the portable twin. A warp has ITEM_OWN own rows, and takes ITEM_OTHER other rows
-// at a time. The weights never leave the registers: the sums of one product lie just as the first
-// factor of the next must. mma.cl or wgmma.cl comes first, and has the products.
+// A sweep of float16 or bfloat16 attention (see sweep.h) for each work-group, on any row of
+// ir/matrix_instruction.h. gpu.cl is the portable twin. A subgroup has ITEM_OWN own rows, and takes
+// ITEM_OTHER other rows at a time. Rows have DEPTH features, of which it sums WIDTH. The weights
+// never leave the registers: the sums of one product lie as the first factor of the next must.
+// mma.cl or wgmma.cl comes first, and has the products.
 //
-// The plugs are those of gpu.cl, on one own row and two columns, those of slabs.cl, and:
+// The plugs are those of gpu.cl, on one own row, with loads of OWN_RUN and stores of SUM_RUN
+// columns; those of block_loader.cl; and:
 //   weigh(logit, statistics)                    the weight's logarithm
 //   pull(weight, weight_gradient, statistics)   the logit's gradient
 //   dropout_factor(own, other, words)
 
-#define BLOCKS (ITEM_OWN / 16)
+#define FRAGMENTS (ITEM_OWN / FRAGMENT_ROWS)
 
-#define EACH(i, count) UNROLLED for (int i = 0; i < (count); ++i)
-// Of the 4 numbers that a lane has of a 16 x 8 block, e / 2 is the row and e % 2 the column.
-#define EACH_ROW EACH(i, BLOCKS) EACH(r, 2)
-#define EACH_WEIGHT EACH(i, BLOCKS) EACH(j, ITEM_OTHER / 8) EACH(e, 4)
-#define OWN_ROW(i, r) (first_own + 16 * (i) + 8 * (r))
-#define WEIGHT_OWN OWN_ROW(i, e / 2)
-#define WEIGHT_IN_SLAB (step + 8 * j + lane % 4 * 2 + e % 2)
-#define WEIGHT_OTHER (other + WEIGHT_IN_SLAB)
+// A lane has sums of LANE_ROWS rows of a fragment; its element e is of the row with this number.
+#define ROW_STEP (FRAGMENT_ROWS / LANE_ROWS)
+#define ROW_OF(e) (SUM_ROW(0, e) / ROW_STEP)
+#define EACH_ROW EACH(i, FRAGMENTS) EACH(r, LANE_ROWS)
+#define EACH_OF_ROW(j, columns) EACH(j, (columns) / 16) EACH(e, SUMS) if (ROW_OF(e) == r)
+#define EACH_WEIGHT EACH(i, FRAGMENTS) EACH(j, ITEM_OTHER / 16) EACH(e, SUMS)
+// The masks that lead to the other lanes with a part of the same rows.
+#define EACH_PARTNER(mask) \
+  UNROLLED for (int mask = 1; mask < SUBGROUP_WIDTH; mask *= 2) if (SUM_COLUMN(mask, 0) != 0)
+#define OWN_ROW(i, r) (first_own + FRAGMENT_ROWS * (i) + ROW_STEP * (r) + SUM_ROW(lane, 0))
+#define WEIGHT_OWN OWN_ROW(i, ROW_OF(e))
+#define WEIGHT_IN_BLOCK (step + 16 * j + SUM_COLUMN(lane, e))
+#define WEIGHT_OTHER (other + WEIGHT_IN_BLOCK)
 #define AT(plug, weight) plug(WEIGHT_OWN, WEIGHT_OTHER, weight)
-// A word of the first factor that blocks 2 * j and 2 * j + 1 make.
-#define PACKED(blocks, j, word)                           \
-  pack_pair(blocks[2 * (j) + (word) / 2][(word) % 2 * 2], \
-            blocks[2 * (j) + (word) / 2][(word) % 2 * 2 + 1])
+#define PACKED(sums, word) pack_pair((sums)[2 * (word)], (sums)[2 * (word) + 1])
 
-#define SCALE_ROW(sums, factor) EACH(c, WIDTH / 8) EACH(e, 2) sums[i][c][2 * r + e] *= factor
+#define SCALE_ROW(sums, factor) EACH_OF_ROW(c, WIDTH) sums[i][c][e] *= factor
+
+#if SUM_RUN == 2
+#define RUN_AT(s) (float2)((s)[0], (s)[1])
+#else
+#define RUN_AT(s) (float4)((s)[0], (s)[1], (s)[2], (s)[3])
+#endif
 
 #define STORE(pair)                                                                \
-  EACH_ROW EACH(c, WIDTH / 8) {                                                    \
-    const float* sums = sums_##pair[i][c] + 2 * r;                                 \
-    store_##pair(OWN_ROW(i, r), 8 * c + lane % 4 * 2, (float2)(sums[0], sums[1])); \
+  EACH_ROW EACH_OF_ROW(c, WIDTH) if (e % SUM_RUN == 0) {                                                    \
+    store_##pair(OWN_ROW(i, r), first_column() + 16 * c + SUM_COLUMN(lane, e), RUN_AT(sums_##pair[i][c] + e)); \
   }
 
 // Weights are taken relative to a logit that may lag this many powers of two behind the largest,
@@ -40,24 +49,24 @@ typedef float4 __attribute__((may_alias)) Statistics;
 typedef uint2 __attribute__((may_alias)) Words;
 
 KERNEL {
-  declare_slabs(slabs, ALL_SLABS);
-  begin_tensor_cores();
+  declare_blocks(blocks, ALL_BLOCKS);
+  begin_matrix_kernel();
   begin_kernel();
 
-  const int item = get_local_id(0) & (GROUP_SIZE - 1), lane = item % 32;
-  const Index first_own = own_begin() + item / 32 * ITEM_OWN + lane / 4;
+  const int item = get_local_id(0) & (GROUP_SIZE - 1), lane = item % SUBGROUP_WIDTH;
+  const Index first_own = own_begin() + item / SUBGROUP_WIDTH * ITEM_OWN;
   const Index first_other = other_begin(), last_other = other_end();
   COPY_OTHER(first_other, 0)
 
-  float sums_ov[BLOCKS][WIDTH / 8][4] = {{{0}}};
-  float weights[BLOCKS][ITEM_OTHER / 8][4];
+  float sums_ov[FRAGMENTS][WIDTH / 16][SUMS] = {{{0}}};
+  float weights[FRAGMENTS][ITEM_OTHER / 16][SUMS];
   LOAD_OWN(qk)
 #if IS_FORWARD
-  float largest[BLOCKS][2], total[BLOCKS][2];
+  float largest[FRAGMENTS][LANE_ROWS], total[FRAGMENTS][LANE_ROWS];
   EACH_ROW largest[i][r] = -INFINITY, total[i][r] = 0;
 #else
-  float sums_qk[BLOCKS][WIDTH / 8][4] = {{{0}}};
-  float gradients[BLOCKS][ITEM_OTHER / 8][4];
+  float sums_qk[FRAGMENTS][WIDTH / 16][SUMS] = {{{0}}};
+  float gradients[FRAGMENTS][ITEM_OTHER / 16][SUMS];
   LOAD_OWN(ov)
   FETCH_OF_OWN(statistics, Statistics)
 #endif
@@ -70,7 +79,7 @@ KERNEL {
   int stage = 0;
   for (Index other = first_other; other < last_other; other += OTHER, stage ^= 1) {
     wait_for_all_copies();
-    show_slabs_to_products();
+    show_blocks_to_products();
     barrier(CLK_LOCAL_MEM_FENCE);
 
 #pragma nounroll
@@ -89,9 +98,8 @@ KERNEL {
 #if IS_FORWARD
       EACH_ROW {
         float top = largest[i][r];
-        EACH(j, ITEM_OTHER / 8) EACH(e, 2) top = fmax(top, weights[i][j][2 * r + e]);
-        top = fmax(top, swap_lanes(top, 1));
-        top = fmax(top, swap_lanes(top, 2));
+        EACH_OF_ROW(j, ITEM_OTHER) top = fmax(top, weights[i][j][e]);
+        EACH_PARTNER(mask) top = fmax(top, swap_lanes(top, mask));
         if ((top - largest[i][r]) * to_base_2 > MOST_LAG) {
           const float kept = fast_exp2((largest[i][r] - top) * to_base_2);
           largest[i][r] = top;
@@ -99,8 +107,8 @@ KERNEL {
           SCALE_ROW(sums_ov, kept);
         }
         const float shift = shift_for(largest[i][r]);
-        EACH(j, ITEM_OTHER / 8) EACH(e, 2) {
-          float* weight = &weights[i][j][2 * r + e];
+        EACH_OF_ROW(j, ITEM_OTHER) {
+          float* weight = &weights[i][j][e];
           *weight = fast_exp2((*weight - shift) * to_base_2);
           total[i][r] += *weight;
         }
@@ -130,9 +138,8 @@ KERNEL {
 
 #if IS_FORWARD
   EACH_ROW {
-    total[i][r] += swap_lanes(total[i][r], 1);
-    total[i][r] += swap_lanes(total[i][r], 2);
-    if (lane % 4 == 0) store_statistics(OWN_ROW(i, r), largest[i][r] * late_scale, total[i][r]);
+    EACH_PARTNER(mask) total[i][r] += swap_lanes(total[i][r], mask);
+    if (SUM_COLUMN(lane, 0) == 0) store_statistics(OWN_ROW(i, r), largest[i][r] * late_scale, total[i][r]);
     SCALE_ROW(sums_ov, normalizer_for(total[i][r]));
   }
 #else

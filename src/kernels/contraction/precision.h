@@ -1,0 +1,11 @@
+#pragma once
+
+namespace ocl::kernels {
+
+// The ways in which the user lets a product trade precision for speed.
+struct Precision {
+  bool allows_tf32 = false;       // for float32 factors
+  bool allows_half_sums = false;  // for float16 factors
+};
+
+}  // namespace ocl::kernels

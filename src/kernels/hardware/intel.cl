@@ -1,0 +1,46 @@
+// Intel's dpas and block reads. emulated.cl spells out what they do. The hardware keeps a column of
+// sums in a lane where we keep a row, so the factors change places.
+
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+
+#define UNROLLED _Pragma("unroll")
+#define begin_matrix_kernel()
+#define subgroup_barrier() barrier(CLK_LOCAL_MEM_FENCE)
+
+#if IS_BFLOAT16
+#define PRODUCT intel_sub_group_bf16_bf16_matrix_mad_k16
+#else
+#define PRODUCT intel_sub_group_f16_f16_matrix_mad_k16
+#endif
+
+#if SUBGROUP_WIDTH == 8
+#define as_lines as_int8
+INLINE FragmentB read_block(local Bits* first) {
+  const local uint* words = (const local uint*)first;
+  return (uint16)(intel_sub_group_block_read8(words), intel_sub_group_block_read8(words + 64));
+}
+#else
+#define as_lines as_short8
+INLINE FragmentB read_block(local Bits* first) {
+  return (uint8)(as_uint4(intel_sub_group_block_read_us8(first)),
+                 as_uint4(intel_sub_group_block_read_us8(first + 128)));
+}
+#endif
+
+#define EIGHT(s) (float8)(s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7])
+
+INLINE void multiply(float* sums, FragmentA a, FragmentB b) {
+  const float16 all = (float16)(PRODUCT(as_lines(b.lo), as_int8(a), EIGHT(sums)),
+                                PRODUCT(as_lines(b.hi), as_int8(a), EIGHT((sums + 8))));
+  UNROLLED for (int e = 0; e < SUMS; ++e) sums[e] = all[e];
+}
+
+INLINE float fast_exp2(float x) { return native_exp2(x); }
+
+INLINE uint pack_pair(float low, float high) {
+#if IS_BFLOAT16
+  return as_uint(intel_convert_bfloat162_as_ushort2((float2)(low, high)));
+#else
+  return as_uint(convert_half2((float2)(low, high)));
+#endif
+}

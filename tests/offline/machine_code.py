@@ -1,0 +1,93 @@
+"""Prints what AMD's and Intel's compilers make of the hottest kernels, and fails where one spills,
+spends too little of its loop on multiply-adds, or lacks its GPU's matrix instruction."""
+
+import argparse
+import os
+import re
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from gpus import GPUS, ROOT, CompilerOnly, intel_dumps_to, unpack_drivers_for
+from listing import hot_loop, spilled
+
+DEFAULT_GPUS = ["mesa26.*", "intel.*", "rocm.*"]
+# The others move data around these.
+HOT_KERNELS = re.compile(r"matmul|addmm|convolution|winograd|attention(_\w+_gradient)?|quantized_matmul")
+LEAST_SHARES = {"matmul": 0.7, "strided convolution": 0.6}
+MATRIX_INSTRUCTIONS = {"intel.a770": "dpas", "intel.battlemage": "dpas", "rocm.gfx1100": "wmma"}
+MATRIX_INSTRUCTIONS |= {"rocm.gfx1201": "wmma", "rocm.gfx90a": "mfma"}
+MESA_DUMPS = {"AMD_DEBUG": "cs,asm,stats", "INTEL_DEBUG": "cs", "MESA_SHADER_CACHE_DISABLE": 1}
+
+
+def from_mesas_log(log):
+    """Mesa prints each variant that it compiles. On Intel's GPUs the last width that fits is used."""
+    variants = re.split(r"Shader main disassembly:|Native code for", log)[1:]
+    return variants[-1]
+
+
+def listings(gpu, cache, cases):
+    """Yields the case, the type, the kernel's name and its machine code."""
+    dumps = cache / "dumps"
+    settings = MESA_DUMPS | intel_dumps_to(dumps) | {"TORCH_OCL_LOG": "builds", "TORCH_OCL_PROBE": 0}
+    done = gpu.python(cache, Path(__file__).with_name("hot_kernels.py"), *cases, **settings)
+    if done.returncode != 0 or "warning: the driver" in done.stderr:
+        sys.exit(done.stderr[-3000:])
+    sources = iter(gpu.sources(cache) if isinstance(gpu, CompilerOnly) else ())
+    of_intel = sorted(dumps.glob("*.asm"), key=lambda path: path.stat().st_mtime_ns)
+    programs = iter({path.name.split("_simd")[0]: path for path in of_intel}.values())
+    start = 0
+    for event in re.finditer(r"(?m)^case: (.*): (.*)|\] built (\w+) in", done.stderr):
+        log, start = done.stderr[start : event.start()], event.end()
+        if event[1]:
+            case, dtype = event[1], event[2]
+            continue
+        source, program = next(sources, None), next(programs, None)
+        if not HOT_KERNELS.fullmatch(event[3]):
+            continue
+        if source:
+            text = gpu.assembly(source)
+        else:
+            text = program.read_text() if program else from_mesas_log(log)
+        (cache / f"{case} {dtype} {event[3]}.asm").write_text(text)
+        yield case, dtype, event[3], text
+
+
+def report(name, cases):
+    cache = ROOT / "build/machine-code" / name
+    shutil.rmtree(cache, ignore_errors=True)
+    lines, faults = [name], []
+    for case, dtype, kernel, text in listings(GPUS[name], cache, cases):
+        label = " ".join([case, *re.findall(r"_(\w+)_gradient", kernel)])
+        spills, loop = spilled(text), hot_loop(text)
+        wanted = MATRIX_INSTRUCTIONS.get(name, "") if dtype == "float16" else ""
+        problems = ["spills"] * (spills > 0) + ["has no hot loop"] * (loop.work == 0)
+        if loop.matrix_name != wanted and case != "int4 matvec":
+            problems.append(f"has no {wanted}")
+        if not loop.matrix_name and loop.share < LEAST_SHARES.get(case, 0):
+            problems.append(f"is below {LEAST_SHARES[case]:.0%}")
+        useful = loop.matrix_instructions or loop.multiply_adds
+        lines.append(
+            f"  {label:24} {dtype:8} {spills or 'none':>7} {useful:6} of {loop.instructions:<5}"
+            f" {loop.share:4.0%}  {loop.matrix_name:5} {', '.join(problems)}".rstrip()
+        )
+        faults += problems
+    print("\n".join(lines), flush=True)
+    return len(lines) > 1 and not faults
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("targets", nargs="*", default=DEFAULT_GPUS, help=f"of: {' '.join(GPUS)}")
+    parser.add_argument("--case", action="append", default=[], help="such as matmul; default: all")
+    options = parser.parse_args()
+    names = unpack_drivers_for(options.targets, parser)
+    print(f"  {'kernel':24} {'type':8} {'spills':>7}  multiply-adds in the hot loop, and their share")
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        passed = list(pool.map(lambda name: report(name, options.case), names))
+    sys.exit(not all(passed))
+
+
+if __name__ == "__main__":
+    main()
