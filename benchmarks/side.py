@@ -15,7 +15,7 @@ from model_cases import model_cases
 from plain import Plain
 from roofline import probes
 from triton_cases import triton_cases
-from workload import TF32, Case, Workload
+from workload import HALF_SUMS, TF32, Case, Workload
 
 SAMPLES_FOR_CHECK = 10_007
 
@@ -88,6 +88,7 @@ class TorchSide(Side):
 
     def build(self, case: Case) -> Workload:
         torch.backends.cuda.matmul.allow_tf32 = case.precision == TF32
+        torch.backends.cuda.matmul.allow_fp16_accumulation = case.precision == HALF_SUMS
         if self.compiles and case.compiled:
             torch.compiler.reset()
             return case.compiled(self.device)

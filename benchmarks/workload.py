@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import torch
 
 TF32 = "TF32"
+HALF_SUMS = "float16 sums"
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ class Case:
     tolerance: float
     flops: int = 0
     bytes: int = 0
-    # What the flops are done in: the name of a type, or TF32, which both sides are then allowed.
+    # What the flops are done in: the name of a type, or TF32 or HALF_SUMS, which both sides are
+    # then allowed.
     precision: str = "float32"
     # If it is no more than this, a BLAS library can run it too.
     product: Product | None = None
@@ -76,12 +78,14 @@ class Case:
 
 
 def dtype_of(precision: str) -> torch.dtype:
-    dtype: torch.dtype = torch.float32 if precision == TF32 else getattr(torch, precision)
+    name = {TF32: "float32", HALF_SUMS: "float16"}.get(precision, precision)
+    dtype: torch.dtype = getattr(torch, name)
     return dtype
 
 
 def tolerance_for(precision: str) -> float:
-    return 1e-4 if precision == "float32" else 1e-2
+    # Each of 2,048 additions rounds to 11 bits.
+    return {"float32": 1e-4, HALF_SUMS: 2048**0.5 * 2**-10}.get(precision, 1e-2)
 
 
 def random_tensor(shape: tuple[int, ...], device: str, dtype: torch.dtype) -> torch.Tensor:

@@ -50,7 +50,7 @@ class GpuSchedules : public testing::Test {
     if (const char* width = std::getenv("TEST_SUBGROUP_WIDTH")) {
       target.dialect = ir::Dialect::Intel;
       target.subgroup_width = std::stoi(width);
-      target.packed_fp16 = true;
+      target.asks_for_subgroup_width = target.packed_fp16 = true;
     }
     return target;
   }
@@ -82,11 +82,12 @@ class SchedulesForRegisters : public GpuSchedules {
   ir::Target target() const override {
     ir::Target target = GpuSchedules::target();
     if (target.faults.loop_limit == 0) target.registers = kRegisters;
+    target.faults.duplicates_loop_state = kRegisters < 128;
     return target;
   }
 };
 using ManyRegisterSchedules = SchedulesForRegisters<255>;
-using FewRegisterSchedules = SchedulesForRegisters<64>;
+using FewRegisterSchedules = SchedulesForRegisters<120>;
 
 // The same with one kind of matrix instructions: the device's own, or else an imitation.
 class MatrixSchedules : public GpuSchedules {

@@ -55,12 +55,12 @@ const char* dot_of_bytes(Dialect dialect) {
 
 const char* dot_of_halves(const ir::Target& target) {
   if (target.dot2_fp16) {
-    return R"(typedef _Float16 Pair __attribute__((ext_vector_type(2)));
-  return __builtin_amdgcn_fdot2(__builtin_astype(a, Pair), __builtin_astype(b, Pair), sum, false);)";
+    return "return __builtin_amdgcn_fdot2(as_half2(a), as_half2(b), sum, false);";
   }
-  return R"(const float2 x = vload_half2(0, (const private half*)&a);
-  const float2 y = vload_half2(0, (const private half*)&b);
-  return x.s1 * y.s1 + (x.s0 * y.s0 + sum);)";
+  // Mesa keeps a word in memory if it is read as two halves.
+  return R"(const ushort a0 = a, a1 = a >> 16, b0 = b, b1 = b >> 16;
+  sum += vload_half(0, (const private half*)&a0) * vload_half(0, (const private half*)&b0);
+  return vload_half(0, (const private half*)&a1) * vload_half(0, (const private half*)&b1) + sum;)";
 }
 
 }  // namespace
@@ -73,7 +73,7 @@ std::string dot_function(const ir::Target& target, ir::DType factors) {
   if (factors == ir::DType::I8) {
     return inline_function("int dot_i8(uint a, uint b, int sum)", dot_of_bytes(target.dialect));
   }
-  return inline_function("float dot_f16(uint a, uint b, float sum)", dot_of_halves(target));
+  return (target.dot2_fp16 ? "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" : "") + inline_function("float dot_f16(uint a, uint b, float sum)", dot_of_halves(target));
 }
 
 }  // namespace ocl::codegen

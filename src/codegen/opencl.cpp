@@ -147,7 +147,7 @@ int64_t most_groups(const Kernel& kernel, const Target& target) {
 // Only Intel's compiler chooses among widths, and lets a kernel say which.
 std::string subgroup_attribute(const Kernel& kernel, const Target& target) {
   int width = kernel.subgroup_width;
-  if (width == 0 && kernel.uses(Op::ShuffleXor)) width = target.subgroup_width;
+  if (width == 0 && target.asks_for_subgroup_width && kernel.uses(Op::ShuffleXor)) width = target.subgroup_width;
   if (width == 0 || target.dialect != Dialect::Intel) return "";
   return text("__attribute__((intel_reqd_sub_group_size({}))) ", width);
 }

@@ -33,6 +33,7 @@ struct Target {
   bool has_large_register_mode = false;
   // This many neighbouring work-items can shuffle values. 0: none.
   int subgroup_width = 0;
+  bool asks_for_subgroup_width = false;  // or else Intel's compiler might choose a narrower one
 
   bool fp64 = false;
   bool int64_atomics = false;

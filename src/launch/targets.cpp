@@ -13,6 +13,9 @@ constexpr int64_t kHopperLocalMemory = 227 << 10;
 // The oldest driver that is known to take deferred_ptx.h's binaries.
 constexpr int kWgmmaDriver = 580;
 
+// There are 256, but the compiler may then take subgroups of twice the width.
+constexpr int kRegistersInLargeMode = 128;
+
 // The smallest in which a matrix product has a tile for every type.
 constexpr int kPlainGroupSize = 128;
 
@@ -47,9 +50,10 @@ void add_architecture(ir::Target& target, const runtime::DeviceInfo& device) {
   const Architecture& has = architecture_of(device);
   const Dialect dialect = target.dialect = dialect_of(device);
   target.architecture = has.name;
-  target.registers = target.faults.spills_large_tiles ? has.registers / 2 : has.registers;
   target.has_large_register_mode = has.has_large_register_mode && dialect == Dialect::Intel;
+  target.registers = target.has_large_register_mode ? kRegistersInLargeMode : has.registers;
   if (!target.faults.aborts_on_shuffles) target.subgroup_width = subgroup_width_of(device, has, dialect);
+  target.asks_for_subgroup_width = target.subgroup_width > device.narrowest_subgroup;
   target.float_atomics = dialect == Dialect::Ptx;
   target.packed_fp16 = has.packed_fp16 && device.has_extension("cl_khr_fp16");
   target.mixed_fma = has.mixed_fma;

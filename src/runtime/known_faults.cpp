@@ -31,8 +31,8 @@ constexpr KnownFault kKnownFaults[] = {
     // These two were seen in Mesa 26.1 on NVIDIA's Vulkan driver. Vulkan allows both.
     {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.needs_positive_remainders = true; }},
     {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.drops_half_rounding = true; }},
-    // Seen in the machine code of Mesa 26.2 for an A770.
-    {"rusticl", "Mesa Intel", kNotYet, [](DriverFaults& it) { it.spills_large_tiles = true; }},
+    // Seen in the machine code of Mesa 26.2 for an A770 and Iris Xe.
+    {"rusticl", "Mesa Intel", kNotYet, [](DriverFaults& it) { it.duplicates_loop_state = true; }},
     {"rusticl", "", kNotYet, [](DriverFaults& it) { it.reorders_arithmetic = true; }},
     // Seen in Mesa 22; later releases have not been tried.
     {"rusticl", "", kNotYet, [](DriverFaults& it) { it.misorders_widened_integers = true; }},

@@ -30,8 +30,8 @@ struct DriverFaults {
   bool misorders_widened_integers = false;
   // Its compiler may abort on an operation across a subgroup.
   bool aborts_on_shuffles = false;
-  // Its compiler spills a work-item that takes more than half of the registers.
-  bool spills_large_tiles = false;
+  // Its compiler gives two registers to a value that a loop changes more than once in a round.
+  bool duplicates_loop_state = false;
   // mem_fence orders accesses only as the work-item's own group sees them.
   bool fence_has_group_scope = false;
   // -cl-opt-disable changes nothing.

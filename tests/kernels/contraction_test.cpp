@@ -77,6 +77,11 @@ TEST_F(ManyRegisterSchedules, AProductThatReadsAheadIsRightOnRaggedSizes) {
   check_product({2, 132, 140, 44}, true, {tile, 7});
 }
 
+TEST_F(FewRegisterSchedules, TheLargestGroupIsRightOnRaggedSizes) {
+  const Factors gathered = {.dtype = DType::F32, .has_long_runs = false};
+  check_product({2, 131, 139, 43}, false, {fitting_tiles(launch::launcher(0).target(), gathered).front()});
+}
+
 // Without an instruction for them, products of words are spelled out in plain OpenCL C.
 class PackedSchedules : public GpuSchedules {
  protected:

@@ -1,6 +1,7 @@
 """The GPUs that the project can compile for without having them."""
 
 import fnmatch
+import re
 import subprocess
 import sys
 from dataclasses import dataclass, field
@@ -58,7 +59,7 @@ class CompilerOnly(FakeGpu):
         return sorted((cache / "sources").glob("*.cl"), key=lambda path: int(path.stem))
 
     def assembly(self, source):
-        """Raises CalledProcessError if the source does not build."""
+        """Raises RuntimeError if the source does not build."""
         options = source.with_suffix(".options").read_text()
         chip, out = self.settings["LAYER_DISGUISE"], source.with_suffix("")
         out.mkdir(exist_ok=True)
@@ -71,8 +72,18 @@ class CompilerOnly(FakeGpu):
             ocloc = max((ROOT / "build/drivers" / self.folder / "usr/bin").glob("ocloc*")).name
             command = [ocloc, "-q", "-device", "bmg", "-options", options, "-out_dir", out]
             done = self.run(*command, "-file", source, **intel_dumps_to(out))
-        done.check_returncode()
-        return max(out.glob("*.asm"), key=lambda path: path.stat().st_mtime_ns).read_text()
+        if done.returncode != 0:
+            raise RuntimeError(f"{source} does not build: {done.stdout}{done.stderr}"[:1000])
+        text = listings_in(out)[-1].read_text()
+        # Clang also keeps a copy of the kernel, and of each function that it has inlined.
+        kernel = re.search(r"(?ms)^(?!__clang)\w+_kernel: +; @.*?; ScratchSize: \d+", text)
+        return f"; {chip}\n{kernel[0]}" if kernel else text
+
+
+def listings_in(folder):
+    """In the order of their making, without the empty program that Intel's compiler may add."""
+    paths = sorted(folder.glob("*.asm"), key=lambda path: path.stat().st_mtime_ns)
+    return [path for path in paths if "Symbol_Table" not in path.read_text()[:80]]
 
 
 def intel_dumps_to(folder):

@@ -50,6 +50,9 @@ def count(instructions, is_rdna4):
     for operation, operands in instructions:
         is_intels = operation == "mad" and re.search(r":h?f\b", operands)
         loop.multiply_adds += bool(is_intels or MULTIPLY_ADD.fullmatch(operation))
+        # For an erratum of Alchemist, a chain of dpas starts with one that multiplies its own result.
+        if re.search(r"(r\d+):f +null:f +\1:", operands):
+            continue
         for pattern, cycles in MATRIX_CYCLES.items():
             if re.fullmatch(pattern, operation):
                 loop.matrix_instructions += 1
@@ -64,7 +67,11 @@ def hot_loop(text):
     for line in text.splitlines():
         if label := LABEL.match(line):
             labels[label[1]] = len(instructions)
-        elif found := INSTRUCTION.match(re.split(r"//| ; ", line)[0]):
+            continue
+        # RDNA 3 and 4 can issue two instructions as one.
+        for part in re.split(r"//| ; ", line)[0].split("::"):
+            if not (found := INSTRUCTION.match(part)):
+                continue
             instructions.append(found.groups())
             if BRANCH.fullmatch(found[1]):
                 for target in set(re.findall(r"[\w.]+", found[2])) & labels.keys():

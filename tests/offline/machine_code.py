@@ -6,10 +6,11 @@ import os
 import re
 import shutil
 import sys
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from gpus import GPUS, ROOT, CompilerOnly, intel_dumps_to, unpack_drivers_for
+from gpus import GPUS, ROOT, CompilerOnly, intel_dumps_to, listings_in, unpack_drivers_for
 from listing import hot_loop, spilled
 
 DEFAULT_GPUS = ["mesa26.*", "intel.*", "rocm.*"]
@@ -27,6 +28,15 @@ def from_mesas_log(log):
     return variants[-1]
 
 
+def from_intels_dumps(folder):
+    """By kernel name, in order. The compiler may try a program again, and then keeps the last."""
+    programs = defaultdict(list)
+    for path in {path.name.split("_")[1]: path for path in listings_in(folder)}.values():
+        text = path.read_text()
+        programs[text.split()[1].removesuffix("_kernel")].append(text)
+    return programs
+
+
 def listings(gpu, cache, cases):
     """Yields the case, the type, the kernel's name and its machine code."""
     dumps = cache / "dumps"
@@ -35,21 +45,20 @@ def listings(gpu, cache, cases):
     if done.returncode != 0 or "warning: the driver" in done.stderr:
         sys.exit(done.stderr[-3000:])
     sources = iter(gpu.sources(cache) if isinstance(gpu, CompilerOnly) else ())
-    of_intel = sorted(dumps.glob("*.asm"), key=lambda path: path.stat().st_mtime_ns)
-    programs = iter({path.name.split("_simd")[0]: path for path in of_intel}.values())
+    programs = from_intels_dumps(dumps)
     start = 0
     for event in re.finditer(r"(?m)^case: (.*): (.*)|\] built (\w+) in", done.stderr):
         log, start = done.stderr[start : event.start()], event.end()
         if event[1]:
             case, dtype = event[1], event[2]
             continue
-        source, program = next(sources, None), next(programs, None)
+        source = next(sources, None)
         if not HOT_KERNELS.fullmatch(event[3]):
             continue
         if source:
             text = gpu.assembly(source)
         else:
-            text = program.read_text() if program else from_mesas_log(log)
+            text = programs[event[3]].pop(0) if programs else from_mesas_log(log)
         (cache / f"{case} {dtype} {event[3]}.asm").write_text(text)
         yield case, dtype, event[3], text
 

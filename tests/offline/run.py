@@ -4,7 +4,6 @@ import argparse
 import os
 import re
 import shutil
-import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +18,7 @@ def refused_sources(gpu, cache):
     for source in gpu.sources(cache) if isinstance(gpu, CompilerOnly) else ():
         try:
             gpu.assembly(source)
-        except subprocess.CalledProcessError:
+        except RuntimeError:
             yield source
 
 

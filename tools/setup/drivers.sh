@@ -8,7 +8,7 @@ for name in "$@"; do
   case $name in
     mesa25) suite=trixie packages=(mesa-opencl-icd mesa-drm-shim) ;;
     mesa26) suite=sid packages=(mesa-opencl-icd mesa-drm-shim intel-opencl-icd) ;;
-    compilers) suite=sid packages=(clang '?name(^rocm-device-libs-[0-9]+$)' intel-ocloc) ;;
+    compilers) suite=sid packages=(clang '?name(^rocm-device-libs-[0-9]+$)' intel-ocloc intel-opencl-icd) ;;
     *) echo "usage: $0 mesa25|mesa26|compilers..." >&2 && exit 2 ;;
   esac
   folder=$PWD/build/drivers/$name

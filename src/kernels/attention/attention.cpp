@@ -211,22 +211,30 @@ void attend_backward(const Attention& attention, const View& out, const View& st
                           {out.sizes[0], out.sizes[1], out.sizes[2], 4});
   summarize(summaries.view(), statistics, out, grad_out);
 
-  const auto run = [&](const char* name, Pass pass, const View& qk, const std::optional<View>& ov) {
-    Sweep sweep = sweeper.plan(pass);
+  using Result = std::optional<View>;
+  const auto run = [&](const char* name, Sweep sweep, const Result& qk, const Result& ov) {
     sweep.statistics = {summaries.view()};
     sweep.grad_out = {aligned_grad_out.view()};
-    const Sums qk_sums(qk, sweep.schedule.splits);
+    std::optional<Sums> qk_sums;
     std::optional<Sums> ov_sums;
-    sweep.qk_sums = qk_sums.lines();
+    if (qk) sweep.qk_sums = qk_sums.emplace(*qk, sweep.schedule.splits).lines();
     if (ov) sweep.ov_sums = ov_sums.emplace(*ov, sweep.schedule.splits).lines();
     run_tiled_sweep(name, sweep);
-    qk_sums.add_parts();
+    if (qk_sums) qk_sums->add_parts();
     if (ov_sums) ov_sums->add_parts();
   };
-  if (gradients.query) run("attention_query_gradient", Pass::QueryGradient, *gradients.query, {});
-  if (const auto& both = gradients.key_and_value) {
-    run("attention_key_gradient", Pass::KeyGradient, both->first, both->second);
+  if (gradients.query) {
+    run("attention_query_gradient", sweeper.plan(Pass::QueryGradient), gradients.query, {});
   }
+  if (!gradients.key_and_value) return;
+  const auto& [of_key, of_value] = *gradients.key_and_value;
+  const Sweep sweep = sweeper.plan(Pass::KeyGradient);
+  // Both sums would spill there. Apart, the logits are computed once more.
+  if (sweep.schedule.tile.kind == SweepTile::Kind::Gpu && out.target().faults.duplicates_loop_state) {
+    run("attention_key_gradient", sweep, of_key, {});
+    return run("attention_value_gradient", sweep, {}, of_value);
+  }
+  run("attention_key_gradient", sweep, of_key, of_value);
 }
 
 }  // namespace ocl::kernels

@@ -4,7 +4,8 @@
 //
 // tiled.cpp supplies the sizes, the types and these plugs, with `qk` and `ov` for PAIR:
 //   own_begin(), own_end(), other_begin(), other_end(), first_column(), width_PAIR()
-//   load_own_PAIR(row, column), load_other_PAIR(row, column)   a Run; zeros past the edge
+//   load_own_PAIR(row, column), load_other_PAIR(row, column)   a Run as memory has it; zeros past the edge
+//   widen_run(run)
 //   store_PAIR(row, column, run), store_statistics(row, largest, total)
 // and the rest of Sweep::Staged's functions, on a Vector of own rows from `own` on.
 
@@ -18,7 +19,14 @@
 #define PITCH (OWN + 4)
 
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
-#define EACH_WEIGHT EACH(j, 4) EACH(v, VECTORS)
+// Written out: Mesa unrolls no loop with a long body, and would keep the weights in memory.
+#define FOR_ROW(number, statement) \
+  { \
+    const int j = number; \
+    EACH(v, VECTORS) statement; \
+  }
+#define EACH_WEIGHT(statement) \
+  FOR_ROW(0, statement) FOR_ROW(1, statement) FOR_ROW(2, statement) FOR_ROW(3, statement)
 #define OWN_PLACE(v) (4 * (down + (v) * ITEMS_OWN))
 #define OWN_ROW(v) (first_own + OWN_PLACE(v))
 #define OTHER_ROW(j) (other + 4 * across + (j))
@@ -59,25 +67,26 @@ __attribute__((always_inline)) Element lane(Vector vector, int i) {
 // products[other][own]: the rows' scalar products.
 #define MULTIPLY_ROWS(pair, products)                                                            \
   {                                                                                              \
-    Run own_runs[ROW_LOADS], other_runs[ROW_LOADS];                                              \
-    FETCH_ROWS(pair, 0)                                                                          \
-    EACH_WEIGHT products[j][v] = 0;                                                              \
-    for (int d = 0; d < width_##pair(); d += DEPTH) {                                            \
+    Fetched own_runs[ROW_LOADS], other_runs[ROW_LOADS];                                              \
+    if (PREFETCHES) FETCH_ROWS(pair, 0)                                                                          \
+    EACH_WEIGHT(products[j][v] = 0)                                                              \
+    for (int d = 0; d < width_##pair(); d += DEPTH) { \
+ if (!PREFETCHES) FETCH_ROWS(pair, d)                                            \
       barrier(CLK_LOCAL_MEM_FENCE);                                                              \
       EACH(n, ROW_LOADS) {                                                                       \
-        put_down(slabs + LOADED_DEPTH * PITCH + LOADED_ROW(n), own_runs[n]);                     \
-        put_down(slabs + (DEPTH + LOADED_DEPTH) * PITCH + LOADED_ROW(n), other_runs[n]);         \
+        put_down(blocks + LOADED_DEPTH * PITCH + LOADED_ROW(n), widen_run(own_runs[n]));                     \
+        put_down(blocks + (DEPTH + LOADED_DEPTH) * PITCH + LOADED_ROW(n), widen_run(other_runs[n]));         \
       }                                                                                          \
       barrier(CLK_LOCAL_MEM_FENCE);                                                              \
-      FETCH_ROWS(pair, d + DEPTH)                                                                \
-      multiply(products, 4, slabs + 4 * down, PITCH, slabs + DEPTH * PITCH + 4 * across, PITCH); \
+      if (PREFETCHES) FETCH_ROWS(pair, d + DEPTH)                                                                \
+      multiply(products, 4, blocks + 4 * down, PITCH, blocks + DEPTH * PITCH + 4 * across, PITCH); \
     }                                                                                            \
   }
 
-#define SLAB_LOADS (WIDTH * DEPTH / 4 / GROUP_SIZE)
+#define BLOCK_LOADS (WIDTH * DEPTH / 4 / GROUP_SIZE)
 #define LOADED_PLACE(n) (4 * (item + (n) * GROUP_SIZE))
-#define FETCH_SLAB(pair, d)                                                \
-  EACH(n, SLAB_LOADS) {                                                    \
+#define FETCH_BLOCK(pair, d)                                                \
+  EACH(n, BLOCK_LOADS) {                                                    \
     runs[n] = load_other_##pair(other + (d) + LOADED_PLACE(n) / WIDTH,     \
                                 first_column() + LOADED_PLACE(n) % WIDTH); \
   }
@@ -85,16 +94,17 @@ __attribute__((always_inline)) Element lane(Vector vector, int i) {
 // sums[column][own] += the other rows, each times its factors[other][own].
 #define ADD_ROWS(pair, sums, factors)                                                       \
   {                                                                                         \
-    Run runs[SLAB_LOADS];                                                                   \
-    FETCH_SLAB(pair, 0)                                                                     \
+    Fetched runs[BLOCK_LOADS];                                                                   \
+    if (PREFETCHES) FETCH_BLOCK(pair, 0)                                                                     \
     barrier(CLK_LOCAL_MEM_FENCE);                                                           \
-    EACH_WEIGHT AT(shared_factors + (4 * across + j) * OWN + OWN_PLACE(v)) = factors[j][v]; \
-    for (int d = 0; d < min((Index)OTHER, last_other - other); d += DEPTH) {                \
+    EACH_WEIGHT(AT(shared_factors + (4 * across + j) * OWN + OWN_PLACE(v)) = factors[j][v]) \
+    for (int d = 0; d < min((Index)OTHER, last_other - other); d += DEPTH) { \
+ if (!PREFETCHES) FETCH_BLOCK(pair, d)                \
       barrier(CLK_LOCAL_MEM_FENCE);                                                         \
-      EACH(n, SLAB_LOADS) AT(slabs + LOADED_PLACE(n)) = runs[n];                            \
+      EACH(n, BLOCK_LOADS) AT(blocks + LOADED_PLACE(n)) = widen_run(runs[n]);                            \
       barrier(CLK_LOCAL_MEM_FENCE);                                                         \
-      FETCH_SLAB(pair, d + DEPTH)                                                           \
-      multiply(sums, COLUMNS, shared_factors + d * OWN + 4 * down, OWN, slabs + 4 * across, \
+      if (PREFETCHES) FETCH_BLOCK(pair, d + DEPTH)                                                           \
+      multiply(sums, COLUMNS, shared_factors + d * OWN + 4 * down, OWN, blocks + 4 * across, \
                WIDTH);                                                                      \
     }                                                                                       \
   }
@@ -118,18 +128,21 @@ __attribute__((always_inline)) Element lane(Vector vector, int i) {
                        lane(sums[4 * c + 2][v], i), lane(sums[4 * c + 3][v], i))); \
   }
 
+// Four neighbouring work-items form a square: NVIDIA's GPUs read a Vector once for such a pair.
+#define FIND_PLACE(zero) \
+  const int item = get_local_id(0) + (zero); \
+  const int down = item / 2 % ITEMS_OWN, across = item / (2 * ITEMS_OWN) * 2 + item % 2; \
+  const Index first_own = own_begin();
+
 KERNEL {
-  local Element slabs[2 * DEPTH * PITCH] __attribute__((aligned(32)));
+  local Element blocks[2 * DEPTH * PITCH] __attribute__((aligned(32)));
   local Element shared_factors[OTHER * OWN] __attribute__((aligned(32)));
 #if IS_FORWARD
   local Element shares[ITEMS_OTHER * OWN] __attribute__((aligned(32)));
 #endif
   begin_kernel();
 
-  // Four neighbouring work-items form a square: NVIDIA's GPUs read a Vector once for such a pair.
-  const int item = get_local_id(0);
-  const int down = item / 2 % ITEMS_OWN, across = item / (2 * ITEMS_OWN) * 2 + item % 2;
-  const Index first_own = own_begin(), last_other = other_end();
+  const Index last_other = other_end();
 
   Vector sums_qk[COLUMNS][VECTORS], sums_ov[COLUMNS][VECTORS];
   Vector largest[VECTORS], total[VECTORS];
@@ -139,38 +152,44 @@ KERNEL {
   }
 
   for (Index other = other_begin(); other < last_other; other += OTHER) {
+    // Seems to change in each round, so that no address is kept in a register for all of them.
+    FIND_PLACE(HAS_FEW_REGISTERS && other < 0)
     Vector weights[4][VECTORS];
     MULTIPLY_ROWS(qk, weights)
-    EACH_WEIGHT weights[j][v] = logit(OWN_ROW(v), OTHER_ROW(j), weights[j][v]);
+    EACH_WEIGHT(weights[j][v] = logit(OWN_ROW(v), OTHER_ROW(j), weights[j][v]))
     if (may_hide(OTHER_ROW(0))) {
-      EACH_WEIGHT weights[j][v] = hide(OWN_ROW(v), OTHER_ROW(j), weights[j][v]);
+      EACH_WEIGHT(weights[j][v] = hide(OWN_ROW(v), OTHER_ROW(j), weights[j][v]))
     }
 #if IS_FORWARD
     Vector before[VECTORS];
     EACH(v, VECTORS) before[v] = largest[v];
-    EACH_WEIGHT largest[v] = fmax(largest[v], weights[j][v]);
+    EACH_WEIGHT(largest[v] = fmax(largest[v], weights[j][v]))
     MERGE(largest, fmax)
     EACH(v, VECTORS) {
-      const Vector shift = shift_for(largest[v]), kept = exp(before[v] - shift);
+      const Vector kept = exp(before[v] - shift_for(largest[v]));
       total[v] *= kept;
       EACH(c, COLUMNS) sums_ov[c][v] *= kept;
-      EACH(j, 4) total[v] += weights[j][v] = exp(weights[j][v] - shift);
     }
+    EACH_WEIGHT(total[v] += weights[j][v] = exp(weights[j][v] - shift_for(largest[v])))
 #else
-    Vector gradients[4][VECTORS];
-    MULTIPLY_ROWS(ov, gradients)
-    EACH_WEIGHT {
-      weights[j][v] = exp(log_weight(OWN_ROW(v), OTHER_ROW(j), weights[j][v]));
-      gradients[j][v] = logit_gradient(OWN_ROW(v), OTHER_ROW(j), weights[j][v], gradients[j][v]);
+    EACH_WEIGHT(weights[j][v] = exp(log_weight(OWN_ROW(v), OTHER_ROW(j), weights[j][v])))
+#endif
+#if SUMS_QK
+    {
+      FIND_PLACE(HAS_FEW_REGISTERS && other < -1)
+      Vector gradients[4][VECTORS];
+      MULTIPLY_ROWS(ov, gradients)
+      EACH_WEIGHT(gradients[j][v] = logit_gradient(OWN_ROW(v), OTHER_ROW(j), weights[j][v], gradients[j][v]))
+      ADD_ROWS(qk, sums_qk, gradients)
     }
-    ADD_ROWS(qk, sums_qk, gradients)
 #endif
 #if SUMS_OV
-    EACH_WEIGHT weights[j][v] = drop(OWN_ROW(v), OTHER_ROW(j), weights[j][v]);
+    EACH_WEIGHT(weights[j][v] = drop(OWN_ROW(v), OTHER_ROW(j), weights[j][v]))
     ADD_ROWS(ov, sums_ov, weights)
 #endif
   }
 
+  FIND_PLACE(HAS_FEW_REGISTERS && last_other < 0)
 #if IS_FORWARD
   MERGE(total, ADDED)
   EACH(v, VECTORS) {
@@ -178,7 +197,7 @@ KERNEL {
       store_statistics(OWN_ROW(v) + across, lane(largest[v], across), lane(total[v], across));
     EACH(c, COLUMNS) sums_ov[c][v] *= normalizer_for(total[v]);
   }
-#else
+#elif SUMS_QK
   STORE(qk, sums_qk)
 #endif
 #if SUMS_OV

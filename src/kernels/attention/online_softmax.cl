@@ -81,6 +81,10 @@ KERNEL {
     wait_for_all_copies();
     show_blocks_to_products();
     barrier(CLK_LOCAL_MEM_FENCE);
+    // A copy through registers goes where no weights are in them.
+    if (!HAS_LDMATRIX && other + OTHER < last_other) {
+      COPY_OTHER(other + OTHER, stage ^ 1)
+    }
 
 #pragma nounroll
     for (int step = 0; step < OTHER; step += ITEM_OTHER) {
@@ -89,7 +93,7 @@ KERNEL {
 #if !IS_FORWARD
       MULTIPLY_ROWS(ov, gradients)
 #endif
-      if (step == 0 && other + OTHER < last_other) {
+      if (HAS_LDMATRIX && step == 0 && other + OTHER < last_other) {
         COPY_OTHER(other + OTHER, stage ^ 1)
       }
       FINISH_PRODUCTS(weights, 0)

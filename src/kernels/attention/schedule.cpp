@@ -65,7 +65,8 @@ SweepTile gpu_tile(const Target& target, const SweepShape& shape, int registers)
     return {Kind::Gpu, 32, 32, 32, 64, 4, 4, 4};
   const int pairs = shape.pass == Pass::KeyGradient ? 2 : 1;
   // A work-item of 4 rows has a quarter of each summed pair's width, and half its registers for it.
-  const int width = widest(shape) > 64 && pairs * 128 / 4 <= registers / 2 ? 128 : 64;
+  const int copies = target.faults.duplicates_loop_state ? 2 : 1;
+  const int width = widest(shape) > 64 && copies * pairs * 128 / 4 <= registers / 2 ? 128 : 64;
   const int item_own = registers > 128 && pairs * width <= 128 ? 8 : 4;
   return {Kind::Gpu, 64, 64, width, 64 / item_own * 16, item_own, 4, 4};
 }
@@ -96,7 +97,7 @@ SweepTile matrix_tile(const ir::MatrixInstruction& instruction, const SweepShape
   constexpr int kBesideCopies = 48;  // where they pass through registers
   constexpr int64_t kMostBlockBytes = 32 << 10;
   const bool has_ldmatrix = instruction.loads == ir::FragmentLoads::Ldmatrix;
-  const int budget = registers - kBesideFragments - (has_ldmatrix ? 0 : kBesideCopies);
+  const int budget = registers - kBesideFragments - (has_ldmatrix ? 0 : kBesideCopies + instruction.words(instruction.b));
   const int subgroups = std::max(128 / instruction.subgroup_width, 4);
   const auto depth = static_cast<int>(round_up(widest(shape), 16));
   SweepTile tile = {Kind::Matrix, 0, depth > 64 ? 32 : 64, depth,

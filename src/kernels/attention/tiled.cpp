@@ -6,6 +6,7 @@
 #include "kernels/attention/block_loader.cl.h"
 #include "kernels/attention/online_softmax.cl.h"
 #include "kernels/attention/wgmma.cl.h"
+#include "kernels/loops/lanes.h"
 #include "kernels/schedule_log.h"
 #include "kernels/hardware/matrix_source.h"
 
@@ -55,6 +56,17 @@ class Plugs {
     }
     add_rows("other_" + name, Side::Other, pair, on_matrix_unit_ && unit_.has_ldmatrix());
     if (sweep_.sums(pair).is_present) add_store("store_" + name, pair);
+  }
+
+  // A conversion would wait for its load, which has a whole step to arrive.
+  bool widens_late() const { return sweep_.tile.kind == Kind::Gpu && is_narrow_float(sweep_.key.buffer.dtype()); }
+
+  void add_widening() {
+    const Type fetched = widens_late() ? Type{DType::U32, 2} : Type{vector_.dtype, 4};
+    kernel_.type_names.emplace_back("Fetched", fetched);
+    add("widen_run", {fetched}, [&](const Values& of) {
+      return widens_late() ? widen_pairs(of[0], sweep_.key.buffer.dtype(), 4) : of[0];
+    });
   }
 
   void add_softmax() {
@@ -135,11 +147,13 @@ class Plugs {
                  [&](const Values& at) { return sweep_.locate(side, pair, at[0], at[1]); });
     }
     add("load_" + name, {index_, index_}, [&](const Values& at) {
-      if (!on_matrix_unit_) return widen(sweep_.load(side, pair, at[0], at[1], 4));
+      if (!on_matrix_unit_ && !widens_late()) return widen(sweep_.load(side, pair, at[0], at[1], 4));
       const Value offset = sweep_.locate(side, pair, at[0], at[1]);
       const Value words = bitcast(sweep_.input(side, pair).buffer, DType::U32);
-      const int count = (side == Side::Own ? own_run() : sweep_.tile.run) / 2;
-      return select(offset >= 0, load_run(words, max(offset, 0) >> 1, count, true), 0);
+      const int count = (side == Side::Own && on_matrix_unit_ ? own_run() : sweep_.tile.run) / 2;
+      if (on_matrix_unit_) return select(offset >= 0, load_run(words, max(offset, 0) >> 1, count, true), 0);
+      return branch(offset >= 0, [&] { return Values{load_run(words, offset >> 1, count, true)}; },
+                    [&] { return Values{splat(constant(DType::U32, 0), count)}; })[0];
     });
   }
 
@@ -159,7 +173,7 @@ class Plugs {
 };
 
 constexpr auto kDefinition = [](Kernel& kernel, const Sweep::Staged& sweep,
-                                const MatrixUnit& unit, bool scales_late) {
+                                const MatrixUnit& unit, bool scales_late, bool has_few_registers, bool duplicates_loop_state) {
   Plugs plugs(kernel, sweep, unit);
   plugs.add_ranges();
   plugs.add_memory(Pair::Qk, "qk");
@@ -175,6 +189,7 @@ constexpr auto kDefinition = [](Kernel& kernel, const Sweep::Staged& sweep,
                     {"ITEM_OTHER", tile.item_other},
                     {"LANES", plugs.vector().lanes},
                     {"IS_FORWARD", sweep.pass == Pass::Output},
+                    {"SUMS_QK", sweep.qk_sums.is_present},
                     {"SUMS_OV", sweep.ov_sums.is_present}};
   kernel.type_names = {
       {"Index", plugs.index()}, {"Element", {sum}}, {"Vector", plugs.vector()}, {"Run", {sum, 4}}};
@@ -198,6 +213,9 @@ constexpr auto kDefinition = [](Kernel& kernel, const Sweep::Staged& sweep,
   } else {
     kernel.tuned_source = tile.kind == Kind::Cpu ? kAttentionCpuSource : kAttentionGpuSource;
     kernel.needs_many_registers = true;
+    plugs.add_widening();
+    kernel.defines.emplace_back("HAS_FEW_REGISTERS", has_few_registers);
+    kernel.defines.emplace_back("PREFETCHES", !duplicates_loop_state);
   }
 };
 
@@ -210,7 +228,7 @@ void run_tiled_sweep(const char* name, const Sweep& sweep) {
   log_schedule(sweep.schedule.tile.uses_matrix_unit() ? "matrix unit attention"
                                                        : "attention in tiles");
   const MatrixUnit unit = sweep.schedule.tile.uses_matrix_unit() ? MatrixUnit::of(launcher.target(), sweep.attention.key.dtype) : MatrixUnit();
-  launcher.run(name, sweep.grid(), launch::with(kDefinition, sweep, unit, scales_late));
+  launcher.run(name, sweep.grid(), launch::with(kDefinition, sweep, unit, scales_late, launcher.target().registers < 128, launcher.target().faults.duplicates_loop_state));
 }
 
 }  // namespace ocl::kernels

@@ -2,8 +2,8 @@
 // and how a subgroup's sums get out. A subgroup has ITEM_ROWS x ITEM_COLUMNS of the tile. The kernel
 // defines SLOT(along_depth, place, depth, places).
 //
-// The plugs are those of gpu.cl, but load_a(row, k) and load_b(column, k) give bits. A factor that
-// IS_COPIED bypasses the registers, with these:
+// The plugs are those of gpu.cl, but with load_a(row, k) and load_b(column, k) for a run's bits. A
+// factor that IS_COPIED bypasses the registers, with these:
 //   memory_a(), memory_b()                   its buffer
 //   locate_a(row, k), locate_b(column, k)    a run's offset, or a negative number for padding
 
@@ -48,8 +48,11 @@
     if (depth < last_k) next_##f[n] = load_##f(LOADED_PLACE(F, width, n, begin, end), depth); \
   }
 
+typedef RunOfA __attribute__((may_alias)) StoredRunOfA;
+typedef RunOfB __attribute__((may_alias)) StoredRunOfB;
+
 #define PUBLISH_RUNS(F, f, width, block) \
-  EACH(n, LOADS(F, width))*(local RunOf##F*)(block + OWN_SLOT(F, width, n)) = next_##f[n];
+  EACH(n, LOADS(F, width))*(local StoredRunOf##F*)(block + OWN_SLOT(F, width, n)) = next_##f[n];
 #define SCATTER_RUNS(F, f, width, block)                             \
   EACH(n, LOADS(F, width)) {              \
     scatter_run(block, OWN_PLACE(F, width, n), OWN_DEPTH(F, width, n), width, next_##f[n], F##_LANES) \

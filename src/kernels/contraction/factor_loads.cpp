@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "kernels/loops/lanes.h"
 #include "kernels/tuned/plugs.h"
 
 namespace ocl::kernels {
@@ -16,20 +17,25 @@ Type index_type() { return {Builder::active().index_type()}; }
 
 std::string in_capitals(const std::string& name) { return name == "a" ? "A" : "B"; }
 
-// Whole words where memory has them: drivers do not merge loads of narrow elements.
-Values run_as_words(const Matrix::Staged::Place& place, DType stored) {
+Value zero_words(int count) { return splat(constant(DType::U32, 0), count); }
+
+// A run's bits, in words. A stored one is not touched, so nothing waits for it to arrive.
+Value run_as_words(const Matrix::Staged::Place& place, DType stored) {
   const Matrix::Staged& matrix = place.matrix;
   const int bits = 8 * byte_size(stored);
   const int per_word = 32 / bits;
-  Values words;
-  if (matrix.is_plain() && matrix.lanes >= per_word) {
-    const Value run = load_run(bitcast(matrix.operands[0].value, DType::U32),
-                               place.firsts[0] >> std::countr_zero<unsigned>(per_word),
-                               matrix.lanes / per_word, true);
-    for (int i = 0; i < run.lanes(); ++i) words.push_back(lane(run, i));
-    return words;
+  if (matrix.is_stored_as(stored)) {
+    const int count = std::max(matrix.lanes / per_word, 1);
+    const int per_load = std::min(matrix.lanes, per_word);
+    const Value memory = bitcast(matrix.operands[0].value, unsigned_of_size(per_load * bits / 8));
+    const auto load_words = [&] {
+      const Value first = place.firsts[0] >> std::countr_zero<unsigned>(per_load);
+      return Values{cast(load_run(memory, first, count, true), DType::U32)};
+    };
+    return branch(place.is_data(), load_words, [&] { return Values{zero_words(count)}; })[0];
   }
   const Value run = bitcast(cast(place.read_padded(), stored), unsigned_of_size(bits / 8));
+  Values words;
   for (int i = 0; i < matrix.lanes; ++i) {
     const Value element = cast(lane(run, i), DType::U32);
     if (i % per_word == 0) {
@@ -38,18 +44,17 @@ Values run_as_words(const Matrix::Staged::Place& place, DType stored) {
       words.back() = words.back() | (element << (i % per_word * bits));
     }
   }
-  return words;
+  return pack(words);
 }
 
-// One word for each lane of runs that were loaded one by one, at neighbouring depths.
-Value interleave(const std::function<Values(int step)>& words_at, int per_word, int lanes) {
+// `runs` has a run for each of `per_word` neighbouring depths. Gives a word for each of their lanes.
+Value interleave(Value runs, int per_word, int lanes) {
   const int bits = 32 / per_word;
   Values packed(lanes, constant(DType::U32, 0));
   for (int step = 0; step < per_word; ++step) {
-    const Values words = words_at(step);
     for (int i = 0; i < lanes; ++i) {
       const int left = (step - i % per_word) * bits;
-      const Value word = words[i / per_word];
+      const Value word = lane(runs, step * runs.lanes() / per_word + i / per_word);
       packed[i] = packed[i] | ((left >= 0 ? word << left : word >> -left) &
                                (((1U << bits) - 1) << (step * bits)));
     }
@@ -63,10 +68,10 @@ void FactorLoads::define(const char* suffix, int value) const {
   kernel.defines.emplace_back(in_capitals(name) + suffix, value);
 }
 
-void FactorLoads::describe_runs(DType dtype, int lanes) const {
+void FactorLoads::describe_runs(Type type, int lanes) const {
   define("_LANES", lanes);
   define("_ALONG_DEPTH", factor.runs_along_inner ? 1 : 0);
-  kernel.type_names.emplace_back("RunOf" + in_capitals(name), Type{dtype, lanes});
+  kernel.type_names.emplace_back("RunOf" + in_capitals(name), type);
 }
 
 void FactorLoads::add_addresses() const {
@@ -78,7 +83,7 @@ void FactorLoads::add_addresses() const {
 }
 
 void FactorLoads::add_vectors(DType sum) const {
-  describe_runs(sum, factor.lanes);
+  describe_runs({sum, factor.lanes}, factor.lanes);
   add_plug(kernel, "load_" + name, {index_type(), index_type()}, [&](const Values& at) {
     return Values{cast(factor.at(batch(), at[0], at[1]).read_padded(), sum)};
   });
@@ -86,9 +91,12 @@ void FactorLoads::add_vectors(DType sum) const {
 
 void FactorLoads::add_bits(DType stored, bool has_asynchronous_copies) const {
   const DType bits = unsigned_of_size(byte_size(stored));
-  describe_runs(bits, factor.lanes);
+  // Intel's compiler would give each narrow element a register of its own.
+  const int words = factor.lanes * byte_size(stored) / 4;
+  describe_runs(words > 0 ? Type{DType::U32, words} : Type{bits}, factor.lanes);
   add_plug(kernel, "load_" + name, {index_type(), index_type()}, [&](const Values& at) {
-    return Values{bitcast(cast(factor.at(batch(), at[0], at[1]).read_padded(), stored), bits)};
+    const Value run = run_as_words(factor.at(batch(), at[0], at[1]), stored);
+    return Values{words > 0 ? run : cast(run, bits)};
   });
   define("_IS_COPIED", has_asynchronous_copies && factor.is_copied() ? 1 : 0);
   define("_IS_PADDED", factor.extents.empty() ? 0 : 1);
@@ -116,19 +124,29 @@ void FactorLoads::add_words(DType sum, WordFormat format, Value depth) const {
 
   const int per_word = elements_per_word(format);
   const bool has_whole_words = factor.runs_along_inner && factor.lanes >= per_word;
-  describe_runs(format == WordFormat::Widened ? sum : DType::U32,
-                has_whole_words ? factor.lanes / per_word : factor.lanes);
+  const int words = has_whole_words ? factor.lanes / per_word : factor.lanes;
+  const bool is_widened = format == WordFormat::Widened;
+  DType stored = format == WordFormat::Bytes ? DType::I8 : DType::F16;
+  if (is_widened) stored = factor.operands[0].dtype;
+  const bool widens_late = is_widened && is_narrow_float(stored) && factor.is_stored_as(stored);
+  describe_runs({is_widened ? sum : DType::U32, words}, words);
+
+  Type fetched;
   add_plug(kernel, "load_" + name, {origin, index_type()}, [&](const Values& at) {
-    if (format == WordFormat::Widened) return Values{cast(place_at(at[0], at[1]).read_padded(), sum)};
-    const DType stored = format == WordFormat::Bytes ? DType::I8 : DType::F16;
-    if (has_whole_words) return Values{pack(run_as_words(place_at(at[0], at[1]), stored))};
-    const auto words_at = [&](int step) {
-      if (step == 0) return run_as_words(place_at(at[0], at[1]), stored);
-      Values words = run_as_words(place_at(at[0], min(at[1] + step, depth - 1)), stored);
-      for (Value& word : words) word = select(at[1] + step < depth, word, 0);
-      return words;
-    };
-    return Values{interleave(words_at, per_word, factor.lanes)};
+    const auto words_at = [&](int step) { return run_as_words(place_at(at[0], at[1] + step), stored); };
+    const Value first = is_widened && !widens_late ? cast(place_at(at[0], at[1]).read_padded(), sum) : words_at(0);
+    Values all;
+    for (int step = 0; step < (has_whole_words ? 1 : per_word); ++step) {
+      const Value run = step == 0 ? first : branch(at[1] + step < depth, [&] { return Values{words_at(step)}; }, [&] { return Values{zero_words(first.lanes())}; })[0];
+      for (int i = 0; i < run.lanes(); ++i) all.push_back(lane(run, i));
+    }
+    fetched = {first.dtype(), static_cast<int>(all.size())};
+    return Values{pack(all)};
+  });
+  kernel.type_names.emplace_back("Fetched" + in_capitals(name), fetched);
+  add_plug(kernel, "unpack_" + name, {fetched}, [&](const Values& of) {
+    if (widens_late) return Values{widen_pairs(of[0], stored, factor.lanes)};
+    return is_widened || has_whole_words ? of : Values{interleave(of[0], per_word, factor.lanes)};
   });
 }
 

@@ -23,7 +23,7 @@ struct FactorLoads {
 
  private:
   void define(const char* suffix, int value) const;
-  void describe_runs(DType dtype, int lanes) const;
+  void describe_runs(ir::Type type, int lanes) const;
 };
 
 }  // namespace ocl::kernels

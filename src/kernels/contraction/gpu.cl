@@ -5,7 +5,8 @@
 // tiled.cpp supplies the sizes, the types and these plugs:
 //   row_begin(), row_end(), column_begin(), column_end(), depth_begin(), depth_end()
 //   origin_a(row), origin_b(column)     what its loads share at all depths
-//   load_a(origin, k), load_b(origin, k)   LANES words, along the depth if ALONG_DEPTH
+//   load_a(origin, k), load_b(origin, k)   a run as memory has it, so that nothing waits for it
+//   unpack_a(run), unpack_b(run)        its LANES words, along the depth if ALONG_DEPTH
 //   add_dot(sum, word, word)            if PACK is above 1, and the sums are not HALF_SUMS
 //   store_result(row, column, sums)     RESULT_LANES elements along the columns
 
@@ -34,7 +35,8 @@ typedef Vector Sums;
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
 
 // Keeps stores along the depth out of each other's memory banks, and rows aligned for Words.
-#define PADDING 4
+#define PITCH(width) ((width) + 4)
+#define STAGE (WORDS_DEEP * (PITCH(TILE_ROWS) + PITCH(TILE_COLUMNS)))
 
 // How the group shares the loading of factor F, whose block is `width` wide. A work-item stays at
 // one depth, so that a convolution works out one filter tap for all its loads.
@@ -53,9 +55,10 @@ typedef Vector Sums;
     EACH(i, LOADS(F, width)) next_##f[i] = load_##f(origins_##f[i], (k) + PACK * OWN_DEPTH(F)); \
   }
 
-#define PUBLISH(F, runs, width, block)                                          \
-  EACH(i, LOADS(F, width)) {                                                   \
-    PUT_##F(&block[OWN_DEPTH(F)][OWN_PLACE(F, i)], (width) + PADDING, runs[i]); \
+#define PUBLISH(F, f, width) \
+  EACH(i, LOADS(F, width)) { \
+    const RunOf##F run = unpack_##f(next_##f[i]); \
+    PUT_##F(to_##f + i * ITEMS_WIDE(F) * RUN_WIDTH(F), PITCH(width), run); \
   }
 
 #define PUT_ELEMENT(to, pitch, run) *(to) = run
@@ -83,19 +86,21 @@ typedef Vector Sums;
   FETCH(A, a, TILE_ROWS, k) \
   FETCH(B, b, TILE_COLUMNS, k)
 
-// With two blocks in turn, one barrier a step is enough.
+// With two stages in turn, one barrier a step is enough. Each address is a pointer that moves plus a
+// constant: Mesa would compute any other before the loop, and keep it in a register.
 #define PUBLISH_BOTH()                           \
-  turn ^= 1;                                     \
-  PUBLISH(A, next_a, TILE_ROWS, block_a[turn])    \
-  PUBLISH(B, next_b, TILE_COLUMNS, block_b[turn]) \
+  turn = -turn; \
+  to_a += turn, to_b += turn, own_a += turn, own_b += turn; \
+  PUBLISH(A, a, TILE_ROWS)    \
+  PUBLISH(B, b, TILE_COLUMNS) \
   barrier(CLK_LOCAL_MEM_FENCE)
 
 #define READ_FACTORS(d)                                                                  \
   EACH(i, ITEM_ROWS / 4) {                                                               \
-    a[(d) % 2][i] = *(local Words*)&block_a[turn][d][own_row + i * 4 * ITEMS_DOWN];      \
+    a[(d) % 2][i] = *(local Words*)(own_a + (d) * PITCH(TILE_ROWS) + i * 4 * ITEMS_DOWN);      \
   }                                                                                      \
   EACH(j, VECTORS) {                                                                     \
-    b[(d) % 2][j] = *(local Words*)&block_b[turn][d][own_column + j * 4 * ITEMS_ACROSS]; \
+    b[(d) % 2][j] = *(local Words*)(own_b + (d) * PITCH(TILE_COLUMNS) + j * 4 * ITEMS_ACROSS); \
   }
 
 // The second row runs backwards, so that each product shares a register with the one before.
@@ -121,6 +126,15 @@ typedef Vector Sums;
     ADD_TWO_ROWS(4 * i + 2, four.s2, four.s3, b[(d) % 2]) \
   }
 
+// Written out, because Mesa drops the pragma, and unrolls no loop with a long body.
+#define STEP(d) \
+  if ((d) + READS_AHEAD < WORDS_DEEP) { \
+    READ_FACTORS((d) + READS_AHEAD) \
+    MULTIPLY(d) \
+  }
+#define FOUR_STEPS(d) STEP(d) STEP(d + 1) STEP(d + 2) STEP(d + 3)
+#define EIGHT_STEPS(d) FOUR_STEPS(d) FOUR_STEPS(d + 4)
+
 #if RESULT_LANES == 4
 #define STORE_VECTOR(row, column, four) store_result(row, column, four)
 #else
@@ -131,8 +145,8 @@ typedef Vector Sums;
   if (column + 3 < last_column) store_result(row, column + 3, four.s3)
 #endif
 
-// Mesa drops the pragma, and unrolls no loop with a long body. If such a loop indexed the sums,
-// they would live in memory all along. So this one stores the first, and moves the others up.
+// If a loop that stays one indexed the sums, they would live in memory all along. So this one stores
+// the first, and moves the others up.
 #define STORE_COLUMNS(j)                                                    \
   EACH(i, ITEM_ROWS) {                                                      \
     const Index column = first_column + own_column + j * 4 * ITEMS_ACROSS;  \
@@ -145,8 +159,7 @@ typedef Vector Sums;
   }
 
 KERNEL {
-  local Word block_a[2][WORDS_DEEP][TILE_ROWS + PADDING] __attribute__((aligned(32)));
-  local Word block_b[2][WORDS_DEEP][TILE_COLUMNS + PADDING] __attribute__((aligned(32)));
+  local Word blocks[2 * STAGE] __attribute__((aligned(32)));
   begin_kernel();
 
   const int item = get_local_id(0);
@@ -170,10 +183,15 @@ KERNEL {
   EACH(i, LOADS(B, TILE_COLUMNS)) origins_b[i] = origin_b(min(first_column + OWN_PLACE(B, i), last_column - RUN_WIDTH(B)));
 
   // Runs are fetched a step early, and if READS_AHEAD is 1, factors are read a depth early.
-  RunOfA next_a[LOADS(A, TILE_ROWS)];
-  RunOfB next_b[LOADS(B, TILE_COLUMNS)];
+  FetchedA next_a[LOADS(A, TILE_ROWS)];
+  FetchedB next_b[LOADS(B, TILE_COLUMNS)];
   Words a[2][ITEM_ROWS / 4], b[2][VECTORS];
-  int turn = 1;
+  local Word* const block_a = blocks + STAGE;
+  local Word* const block_b = block_a + WORDS_DEEP * PITCH(TILE_ROWS);
+  local Word* to_a = block_a + OWN_DEPTH(A) * PITCH(TILE_ROWS) + OWN_PLACE(A, 0);
+  local Word* to_b = block_b + OWN_DEPTH(B) * PITCH(TILE_COLUMNS) + OWN_PLACE(B, 0);
+  local Word *own_a = block_a + own_row, *own_b = block_b + own_column;
+  int turn = STAGE;
   FETCH_BOTH(first_k);
   PUBLISH_BOTH();
 #if READS_AHEAD
@@ -182,10 +200,10 @@ KERNEL {
 
   for (Index k = first_k; k < last_k; k += TILE_DEPTH) {
     FETCH_BOTH(k + TILE_DEPTH);
-    EACH(d, WORDS_DEEP - READS_AHEAD) {
-      READ_FACTORS(d + READS_AHEAD);
-      MULTIPLY(d);
-    }
+    EIGHT_STEPS(0)
+#if WORDS_DEEP > 8
+    EIGHT_STEPS(8)
+#endif
     PUBLISH_BOTH();
 #if READS_AHEAD
     READ_FACTORS(0);

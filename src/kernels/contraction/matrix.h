@@ -41,6 +41,7 @@ class Matrix {
     bool is_copied() const {
       return decode == nullptr && !formula && lanes * byte_size(operands[0].dtype) >= 4;
     }
+    bool is_stored_as(DType dtype) const { return decode == nullptr && !formula && operands[0].dtype == dtype; }
     // Whether its elements are just what memory has.
     bool is_plain() const { return decode == nullptr && !formula && extents.empty(); }
 
@@ -94,6 +95,7 @@ struct Matrix::Staged::Place {
   Values steps;    // the part of `offsets` that the run's own axis gives
   Value is_whole;
 
+  Value is_data() const;  // and not padding
   // Of the data, decoded, or with zeros where it is padded.
   Value read_padded() const;
   // Where the data's run starts, or -1 if it is padding.
@@ -104,7 +106,6 @@ struct Matrix::Staged::Place {
   Value evaluate(const Formula::Traced& formula, size_t first, Value shared = {}) const;
 
  private:
-  Value is_data() const;
   Value is_consecutive(size_t operand) const;
   Value read_run(size_t operand) const;
   Value read_offsets(size_t operand) const;

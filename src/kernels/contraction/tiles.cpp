@@ -28,9 +28,10 @@ constexpr RatedTile kGpuTiles[] = {
     {{32, 64, 16, 4, 4}},
 };
 
-// Where 64 sums would spill. The first one's speed is an estimate.
+// Where 64 sums may spill. The speeds of those with 32 are estimates, from their instructions.
 constexpr RatedTile kTilesForFewRegisters[] = {
-    {{128, 64, 16, 8, 4}, 80, 2}, {{64, 64, 16, 4, 4}, 65, 2}, {{32, 32, 16, 4, 4}, 40, 8},
+    {{128, 128, 8, 8, 8}, 100, 2}, {{128, 64, 16, 8, 4}, 82, 2}, {{128, 128, 16, 4, 8}, 80, 1},
+    {{64, 64, 16, 4, 4}, 65, 2}, {{32, 32, 16, 4, 4}, 40, 8},
     {{64, 64, 8, 8, 4}},          {{32, 64, 16, 4, 4}},
 };
 
@@ -55,6 +56,7 @@ constexpr RatedTile kMatrixTiles[] = {
     {{128, 128, 32, 64, 64, kMatrixTile, 2}, 300, 2},
     {{128, 128, 32, 32, 64, kMatrixTile, 2}, 270, 2},
     {{128, 128, 32, 32, 32, kMatrixTile, 2}, 240, 2},
+    {{128, 128, 32, 16, 32, kMatrixTile, 2}, 200, 2},
     {{64, 128, 32, 32, 64, kMatrixTile, 2}, 230, 3},
     {{64, 128, 32, 32, 32, kMatrixTile, 2}, 210, 3},
     {{64, 128, 32, 16, 32, kMatrixTile, 2}, 190, 3},
@@ -77,6 +79,20 @@ constexpr RatedTile kWideCpuTiles[] = {
 
 int sum_bytes(Factors factors) { return std::max(byte_size(factors.dtype), 4); }
 
+// Fitted to the spills in the machine code of AMD's and Intel's compilers.
+bool has_registers_for(const Tile& tile, int words, const Target& target, Factors factors) {
+  constexpr int kFewestSums = 16;
+  constexpr int kBesideSums = 40;
+  const int sums = tile.item_rows * tile.item_columns;
+  if (sums <= kFewestSums) return true;
+  if (sum_bytes(factors) > 4 || target.faults.loop_limit > 0) return false;
+  const int duplicates = target.faults.duplicates_loop_state ? sums * 7 / 8 : 0;
+  const int prefetched = words * (tile.rows + tile.columns) / tile.items();
+  // A convolution keeps an offset and two coordinates for each element that it gathers.
+  const int origins = factors.has_long_runs ? 0 : 3 * words * tile.columns / tile.items();
+  return sums + duplicates + prefetched + origins + kBesideSums <= target.registers;
+}
+
 bool matrix_tile_fits(const Tile& tile, const Target& target, Factors factors) {
   const ir::MatrixInstruction& instruction = *matrix_instruction_for(target, factors);
   const bool is_wgmma = tile.kind == kWgmmaTile;
@@ -87,6 +103,9 @@ bool matrix_tile_fits(const Tile& tile, const Target& target, Factors factors) {
   const int64_t elements = int64_t{tile.depth} * (tile.rows + tile.columns);
   const int64_t memory = is_wgmma ? target.wgmma_local_memory_bytes : target.local_memory_bytes;
   const int sums = tile.item_rows * tile.item_columns / instruction.subgroup_width;
+  // Intel's compiler needs registers for each element of a run that is scattered.
+  const bool scatters_widely = instruction.loads == ir::FragmentLoads::BlockReads && !factors.runs_along_depth;
+  if (scatters_widely && sums > 64) return false;
   // Elements that are loaded one by one wait in registers, beside the sums.
   const bool has_registers = factors.has_long_runs
                                  ? sums <= 128 && (is_pipelined || elements / items <= 64)
@@ -135,7 +154,7 @@ bool is_known(const Tile& tile, const Target& target) {
     return std::ranges::find(list, tile, &RatedTile::tile) != list.end();
   };
   if (target.is_cpu()) return lists(default_tiles(target, {DType::F32}));
-  return lists(kGpuTiles) || lists(kPipelinedMatrixTiles) || lists(kMatrixTiles);
+  return lists(kGpuTiles) || lists(kTilesForFewRegisters) || lists(kPipelinedMatrixTiles) || lists(kMatrixTiles);
 }
 
 RatedTile adapt(RatedTile rated, const Target& target, Factors factors) {
@@ -166,10 +185,7 @@ bool fits(const Tile& tile, const Target& target, Factors factors) {
 
   constexpr int64_t kPadding = 8;
   const int words = tile.depth / elements_per_word(word_format_for(target, factors));
-  // Even 64 sums are too many if they have 8 bytes each, or where the driver limits loops.
-  int most_sums = (target.registers + 1) / 2;
-  if (sum_bytes(factors) > 4 || target.faults.loop_limit > 0) most_sums = 16;
-  return tile.item_rows * tile.item_columns <= most_sums &&
+  return has_registers_for(tile, words, target, factors) &&
          2 * words * (tile.rows + tile.columns + kPadding) * sum_bytes(factors) <=
              target.local_memory_bytes;
 }

@@ -44,6 +44,7 @@ struct Factors {
   Precision precision = {};
   bool has_long_runs = true;  // both can be copied kShortestLongRunBytes at a time
   bool has_one_type = true;
+  bool runs_along_depth = true;  // of both
 };
 
 constexpr int kMatrixRunBytes = 16;

@@ -1,6 +1,8 @@
 // AMD's WMMA and MFMA, as Clang's built-ins. emulated.cl spells out what they do. The hardware keeps
 // a column of sums in a lane where we keep a row, so the factors change places.
 
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+
 #define UNROLLED _Pragma("unroll")
 #define begin_matrix_kernel()
 #define subgroup_barrier() barrier(CLK_LOCAL_MEM_FENCE)
@@ -8,7 +10,7 @@
 #if IS_BFLOAT16
 typedef short Factors __attribute__((ext_vector_type(A_ELEMENTS)));
 #else
-typedef _Float16 Factors __attribute__((ext_vector_type(A_ELEMENTS)));
+typedef half Factors __attribute__((ext_vector_type(A_ELEMENTS)));
 #endif
 typedef float Sums __attribute__((ext_vector_type(SUMS)));
 
@@ -44,7 +46,6 @@ INLINE uint pack_pair(float low, float high) {
 }
 #else
 INLINE uint pack_pair(float low, float high) {
-  typedef _Float16 Pair __attribute__((ext_vector_type(2)));
-  return __builtin_astype(((Pair){low, high}), uint);
+  return as_uint((half2)((half)low, (half)high));
 }
 #endif

@@ -68,7 +68,7 @@ INLINE int slot_of(bool along_depth, int place, int depth, int places, int depth
 }
 
 #define PIECE (A_ELEMENTS < RUN ? A_ELEMENTS : RUN)
-typedef ushort Piece __attribute__((ext_vector_type(PIECE), may_alias));
+typedef uint Piece __attribute__((ext_vector_type(PIECE / 2), may_alias));
 typedef union {
   FragmentA whole;
   Piece pieces[A_ELEMENTS / PIECE];
@@ -93,10 +93,16 @@ INLINE FragmentA load_pieces(local Bits* block, int place, int depth, int places
   load_pieces(block, (place) + B_COLUMN(lane, 0), (depth) + B_DEPTH(lane, 0), places)
 #endif
 
+INLINE __attribute__((overloadable)) uint4 as_four_words(uint run) { return run; }
+INLINE __attribute__((overloadable)) uint4 as_four_words(uint2 run) { return run.xyxy; }
+INLINE __attribute__((overloadable)) uint4 as_four_words(uint4 run) { return run; }
+
 // Stores `count` neighbouring places of one depth, from a multiple of `count` on.
-typedef Bits __attribute__((may_alias)) ElementBits;
 #define scatter_run(block, place, depth, places, run, count) \
-  EACH(i_, count) (block)[slot_of(false, (place) + i_, depth, places, 0)] = ((ElementBits*)&(run))[i_];
+  EACH(i_, count) { \
+    const uint4 words = as_four_words(run); \
+    (block)[slot_of(false, (place) + i_, depth, places, 0)] = words[i_ / 2] >> i_ % 2 * 16; \
+  }
 
 // Copies are not asynchronous.
 #define commit_copies()

@@ -27,12 +27,13 @@ INLINE FragmentB read_block(local Bits* first) {
 }
 #endif
 
-#define EIGHT(s) (float8)(s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7])
+// Read as single numbers, sums would be scattered over the registers and copied for each product.
+typedef float8 __attribute__((aligned(4), may_alias)) EightSums;
 
 INLINE void multiply(float* sums, FragmentA a, FragmentB b) {
-  const float16 all = (float16)(PRODUCT(as_lines(b.lo), as_int8(a), EIGHT(sums)),
-                                PRODUCT(as_lines(b.hi), as_int8(a), EIGHT((sums + 8))));
-  UNROLLED for (int e = 0; e < SUMS; ++e) sums[e] = all[e];
+  EightSums* halves = (EightSums*)sums;
+  halves[0] = PRODUCT(as_lines(b.lo), as_int8(a), halves[0]);
+  halves[1] = PRODUCT(as_lines(b.hi), as_int8(a), halves[1]);
 }
 
 INLINE float fast_exp2(float x) { return native_exp2(x); }

@@ -61,7 +61,7 @@ std::string shape_definitions(const MatrixInstruction& it) {
       {"HAS_BLOCK_READS", it.loads == FragmentLoads::BlockReads}};
   std::string out = text("#define MATRIX_{} 1\n", it.name);
   for (const auto& [name, number] : numbers) out += text("#define {} {}\n", name, number);
-  out += "#define INLINE __attribute__((always_inline))\n";
+  out += "#define INLINE static __attribute__((always_inline))\n";
   out += text("#define RUN {}\n", 16 / byte_size(it.dtype));
   return out + text("typedef {} Bits;\ntypedef uint{} FragmentA;\ntypedef uint{} FragmentB;\n",
                     it.dtype == DType::F32 ? "uint" : "ushort", it.words(it.a), it.words(it.b));
