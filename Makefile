@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV := .venv/bin
 
-.PHONY: demo test conformance sweep libraries mlir oclgrind offline sanitize fuzz soak lint format bench setup
+.PHONY: demo test conformance sweep libraries mlir oclgrind offline machine-code subgroups sanitize fuzz soak lint format bench setup
 
 demo: setup
 	$(VENV)/python examples/demo.py $(ARGS)
@@ -34,6 +34,13 @@ oclgrind: setup
 offline: setup
 	tools/setup/system.sh offline
 	$(VENV)/python tests/offline/run.py $(ARGS)
+
+machine-code: setup
+	tools/setup/system.sh offline
+	$(VENV)/python tests/offline/machine_code.py $(ARGS)
+
+subgroups: setup
+	tools/subgroups.sh $(ARGS)
 
 sanitize:
 	tools/setup/system.sh build

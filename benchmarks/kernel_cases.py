@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from attention_cases import attention_cases
 from convolution_cases import convolution_cases
 from quantized_cases import quantized_cases
-from workload import HALF_SUMS, TF32, Case, Product, Workload, kernel, random_tensor
+from workload import HALF_SUMS, TF32, Case, Product, Workload, dtype_of, kernel, random_tensor
 
 MODEL_PRODUCTS = {
     "BERT-base projection": Product(1, 4096, 768, 768, "b"),
@@ -60,10 +60,12 @@ def memory_bound(rows: int, width: int) -> Iterator[Case]:
     yield Case("memory-bound", "fused AdamW", adamw(rows, width), 1e-4, bytes=28 * rows * width)
 
 
-def matrix_vector_products(columns: int, depth: int) -> Iterator[Case]:
+def matrix_vector_products(size: int, depth: int) -> Iterator[Case]:
     for precision in ("float32", "float16"):
         for name, transposed in (("a linear layer", "b"), ("its transpose", "")):
-            product = Product(1, 1, depth, columns, transposed)
+            product = Product(
+                1, 1, depth, size // depth // dtype_of(precision).itemsize, transposed
+            )
             yield product.case(f"{precision} matrix-vector", name, precision)
 
 
@@ -97,12 +99,14 @@ def kernel_cases(on_gpu: bool) -> Iterator[Case]:
     side = 4096 if on_gpu else 1024
     yield Product(1, side, side, side).case("float32 square matmul", f"{side}^3", "float32")
     for precision in ("float16", HALF_SUMS) if on_gpu else ():
-        yield Product(1, side, side, side).case(f"{precision} square matmul", f"{side}^3", precision)
+        yield Product(1, side, side, side).case(
+            f"{precision} square matmul", f"{side}^3", precision
+        )
     for precision in ("float32", TF32, "float16", "bfloat16") if on_gpu else ("float32",):
         for name, product in (MODEL_PRODUCTS if on_gpu else SMALL_PRODUCTS).items():
             yield product.case(f"{precision} matmul", name, precision)
     yield from quantized_cases(on_gpu)
-    yield from matrix_vector_products(32768 if on_gpu else 2048, 4096)
+    yield from matrix_vector_products(1 << (30 if on_gpu else 26), 4096)
     yield from memory_bound(65536 if on_gpu else 4096, 1536)
     yield from convolution_cases(on_gpu)
     yield from attention_cases(on_gpu)

@@ -85,7 +85,7 @@ def dtype_of(precision: str) -> torch.dtype:
 
 def tolerance_for(precision: str) -> float:
     # Each of 2,048 additions rounds to 11 bits.
-    return {"float32": 1e-4, HALF_SUMS: 2048**0.5 * 2**-10}.get(precision, 1e-2)
+    return {"float32": 1e-4, HALF_SUMS: math.sqrt(2048) * 2**-10}.get(precision, 1e-2)
 
 
 def random_tensor(shape: tuple[int, ...], device: str, dtype: torch.dtype) -> torch.Tensor:

@@ -114,7 +114,9 @@ class MatrixSchedules : public GpuSchedules {
 // Once for each vendor's.
 class EachMatrixUnit : public MatrixSchedules, public testing::WithParamInterface<size_t> {
  protected:
-  ir::MatrixInstructions instructions() const override { return ir::kAllMatrixInstructions[GetParam()]; }
+  ir::MatrixInstructions instructions() const override {
+    return ir::kAllMatrixInstructions[GetParam()];
+  }
 };
 
 // NVIDIA's, with wgmma as well.

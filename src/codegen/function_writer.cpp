@@ -1,5 +1,7 @@
 #include "codegen/function_writer.h"
 
+#include <optional>
+
 #include "codegen/syntax.h"
 #include "ir/barriers.h"
 #include "support/text.h"
@@ -74,6 +76,13 @@ class FunctionWriter {
     return text("*({} {}*)({})", space, type_name(data), address(it));
   }
 
+  // Some drivers would access narrow lanes one by one. Scalar words would break C's aliasing rules.
+  std::optional<Type> as_words(const Instruction& it, Type data) const {
+    const int bytes = data.lanes * byte_size(data.dtype);
+    if (it.attribute != kAligned || byte_size(data.dtype) >= 4 || bytes < 8) return std::nullopt;
+    return Type{DType::U32, bytes / 4};
+  }
+
   std::string atomic(const Instruction& it, const char* operation) const {
     const DType dtype = type(it.operands[0]).dtype;
     if (is_float(dtype)) return text("atomic_{}_float", operation);
@@ -104,12 +113,18 @@ class FunctionWriter {
           return define(it.results[0], volatile_load(it));
         }
         const Type data = type(it.results[0]);
+        if (const auto words = as_words(it, data)) {
+          return define(it.results[0], text("as_{}({})", type_name(data), lvalue(it, *words)));
+        }
         const std::string place = lvalue(it, data);
         return define(it.results[0],
                       place.empty() ? text("vload{}(0, {})", data.lanes, address(it)) : place);
       }
       case Op::Store: {
         const Type data = type(it.operands[2]);
+        if (const auto words = as_words(it, data)) {
+          return line("{} = as_{}({});", lvalue(it, *words), type_name(*words), operand(2));
+        }
         const std::string place = lvalue(it, data);
         if (!place.empty()) return line("{} = {};", place, operand(2));
         return line("vstore{}({}, 0, {});", data.lanes, operand(2), address(it));

@@ -73,7 +73,8 @@ std::string dot_function(const ir::Target& target, ir::DType factors) {
   if (factors == ir::DType::I8) {
     return inline_function("int dot_i8(uint a, uint b, int sum)", dot_of_bytes(target.dialect));
   }
-  return (target.dot2_fp16 ? "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" : "") + inline_function("float dot_f16(uint a, uint b, float sum)", dot_of_halves(target));
+  return (target.dot2_fp16 ? "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" : "") +
+         inline_function("float dot_f16(uint a, uint b, float sum)", dot_of_halves(target));
 }
 
 }  // namespace ocl::codegen

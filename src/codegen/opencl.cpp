@@ -147,7 +147,8 @@ int64_t most_groups(const Kernel& kernel, const Target& target) {
 // Only Intel's compiler chooses among widths, and lets a kernel say which.
 std::string subgroup_attribute(const Kernel& kernel, const Target& target) {
   int width = kernel.subgroup_width;
-  if (width == 0 && target.asks_for_subgroup_width && kernel.uses(Op::ShuffleXor)) width = target.subgroup_width;
+  if (width == 0 && target.asks_for_subgroup_width && kernel.uses(Op::ShuffleXor))
+    width = target.subgroup_width;
   if (width == 0 || target.dialect != Dialect::Intel) return "";
   return text("__attribute__((intel_reqd_sub_group_size({}))) ", width);
 }
@@ -170,8 +171,9 @@ Program generate(const Kernel& kernel, const Target& target) {
 
   Parameters parameters(kernel, uses);
   const std::string signature =
-      text("kernel {}__attribute__((reqd_work_group_size({}, 1, 1))) void {}({})", subgroup_attribute(kernel, target), kernel.group_size,
-           program.entry, join(parameters.entry()));
+      text("kernel {}__attribute__((reqd_work_group_size({}, 1, 1))) void {}({})",
+           subgroup_attribute(kernel, target), kernel.group_size, program.entry,
+           join(parameters.entry()));
 
   program.group_size = kernel.group_size;
   program.memories = static_cast<int>(parameters.memories.size());

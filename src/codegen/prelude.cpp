@@ -57,7 +57,8 @@ std::string extension(const char* name) {
   return text("#pragma OPENCL EXTENSION {} : enable\n", name);
 }
 
-std::string helper_for(const Function& function, const Instruction& instruction, const Target& target) {
+std::string helper_for(const Function& function, const Instruction& instruction,
+                       const Target& target) {
   if (instruction.operands.empty()) return "";
   const Type first = function.type_of(instruction.operands[0]);
   const std::string lanes = first.lanes == 1 ? "" : std::to_string(first.lanes);
@@ -67,7 +68,9 @@ std::string helper_for(const Function& function, const Instruction& instruction,
     case Op::Report: return kReport;
     case Op::ShuffleXor: return shuffle_function(target);
     case Op::Dot:
-      return dot_function(target, is_float(function.type_of(instruction.results[0]).dtype) ? DType::F16 : DType::I8);
+      return dot_function(target, is_float(function.type_of(instruction.results[0]).dtype)
+                                      ? DType::F16
+                                      : DType::I8);
     case Op::AtomicAdd:
     case Op::AtomicSwapIf:
       if (is_float(first.dtype)) return kAtomicAddFloat;

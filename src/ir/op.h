@@ -36,7 +36,7 @@ enum class Domain : uint8_t { Any, Numbers, Floats, Integers, Bits };
   X(Rsqrt, rsqrt) X(Exp, exp) X(Exp2, exp2) X(Expm1, expm1) X(Log, log) X(Log2, log2) \
   X(Log10, log10) X(Log1p, log1p) X(Sin, sin) X(Cos, cos) X(Tan, tan) X(Asin, asin) \
   X(Acos, acos) X(Atan, atan) X(Sinh, sinh) X(Cosh, cosh) X(Tanh, tanh) X(Asinh, asinh) \
-  X(Acosh, acosh) X(Atanh, atanh) X(Erf, erf) X(Erfc, erfc)
+  X(Acosh, acosh) X(Atanh, atanh) X(Erf, erf) X(Erfc, erfc) X(NativeExp2, native_exp2)
 #define OCL_IR_BINARY_FUNCTIONS(X) X(Pow, pow) X(Atan2, atan2) X(Hypot, hypot) X(Copysign, copysign)
 
 // Everything else. verifier.cpp has the rules of each.

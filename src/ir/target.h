@@ -15,6 +15,8 @@ enum class Style : uint8_t { Gpu, Cpu };
 // Clang for AMD's GPUs, or Intel's extensions.
 enum class Dialect : uint8_t { Standard, Ptx, Amdgcn, Intel };
 
+constexpr int kUsualRegisters = 128;
+
 // All that passes and schedules may know of a device. It is plain data, so that code for any device
 // can be generated without it. The defaults describe a GPU with bare OpenCL C 1.2.
 struct Target {
@@ -28,7 +30,7 @@ struct Target {
 
   // The 32-bit registers that a work-item can take, without spills and with enough others running
   // beside it. Kernels with matrix instructions may take 255.
-  int registers = 128;
+  int registers = kUsualRegisters;
   // Intel's Arc gives a kernel that asks for it twice the registers, and half the threads.
   bool has_large_register_mode = false;
   // This many neighbouring work-items can shuffle values. 0: none.
@@ -55,6 +57,8 @@ struct Target {
   DriverFaults faults;
 
   bool is_cpu() const { return style == Style::Cpu; }
+  bool has_few_registers() const { return registers < kUsualRegisters; }
+  bool has_many_registers() const { return registers > kUsualRegisters; }
   // Null if there is none for factors of this type.
   const MatrixInstruction* matrix_instruction(DType dtype) const {
     for (const MatrixInstruction& instruction : matrix_instructions) {

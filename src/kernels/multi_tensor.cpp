@@ -97,9 +97,11 @@ Kind kind_of(const Part& part) {
 // The piece of a call that one group takes.
 class Chunk final : public Row {
  public:
-  Chunk(int group_size, int subgroup_width, const StagedOperands& shared, const Batch::Staged& batch)
+  Chunk(int group_size, int subgroup_width, const StagedOperands& shared,
+        const Batch::Staged& batch)
       : batch_(batch),
-        team_{group_size, index_constant(group_size), local_id(), index_constant(1), subgroup_width},
+        team_{group_size, index_constant(group_size), local_id(), index_constant(1),
+              subgroup_width},
         operands_(shared),
         position_{&operands_, origin(shared)} {
     const Values slot = own_slot(batch.slots);
@@ -274,7 +276,8 @@ void run_multi_tensor(const char* name, const DenseCalls& calls, const Operands&
     if (batch.groups() == 0) continue;
     const int64_t work = batch.groups() * batch.chunk_length * launch::kWorkPerElement;
     launcher.run(name, {batch.groups(), group_size_for(target), work},
-                 launch::with(kDefinition, shared, batch, launch::Constant{tested_subgroup_width(calls.device)}, program));
+                 launch::with(kDefinition, shared, batch,
+                              launch::Constant{tested_subgroup_width(calls.device)}, program));
   }
 }
 

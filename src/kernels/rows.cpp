@@ -85,8 +85,7 @@ void share_on_gpu(RowPlan& plan, const Target& target, int64_t elements_per_item
     }
     plan.members = std::min(to_fill_device, group_size / side_by_side);
   } else {
-    const int64_t to_keep_busy =
-        power_of_two_above(plan.elements.axis.count()) / elements_per_item;
+    const int64_t to_keep_busy = power_of_two_above(plan.elements.axis.count()) / elements_per_item;
     const int64_t to_coalesce = kGpuCoalescedItems / plan.elements.shape.lanes;
     plan.members = std::max({to_fill_device, to_coalesce, to_keep_busy});
   }
@@ -146,9 +145,12 @@ void run_rows(const char* name, Passes passes, DimSet reduced, const Operands& o
       across ? walk_across(target, operands, rows, elements) : Walk::exact(rows, 1, false),
       walk_elements(), across, state_values};
   if (passes == Passes::Several && !across) {
-    if (const auto held = HeldRows::choose(target, operands, plan.rows, plan.elements)) {
+    // A held row has many loads in flight even without vectors.
+    const bool is_split_up = target.faults.splits_vector_accesses && plan.elements.shape.lanes == 4;
+    const Walk units = is_split_up ? Walk::elementwise(target, elements) : plan.elements;
+    if (const auto held = HeldRows::choose(target, operands, plan.rows, units)) {
       log_schedule("gpu rows held");
-      return held->run(name, operands, plan.rows, plan.elements, program);
+      return held->run(name, operands, plan.rows, units, program);
     }
   }
   if (in_order) {

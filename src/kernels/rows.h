@@ -37,7 +37,8 @@ enum class Passes : uint8_t {
 // `state_values` bounds the values of all the program's reductions together. On a full GPU, a
 // work-item takes about `elements_per_item` of a long row; 0 is the usual number.
 void run_rows(const char* name, Passes passes, DimSet reduced, const Operands& operands,
-              const launch::Closure<Row&>& program, int state_values = 4, int elements_per_item = 0);
+              const launch::Closure<Row&>& program, int state_values = 4,
+              int elements_per_item = 0);
 
 // Runs `program` for every row. This one family is sums, arg-maxima, softmax, norms, losses and
 // matrix-vector products. The program takes the Row, then its values as map's body does.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/matrix_instruction.h"
+#include "ir/target.h"
 #include "runtime/device_info.h"
 
 namespace ocl::launch {
@@ -11,7 +11,7 @@ struct Architecture {
   const char* name;
   // Words, any of which is part of the name that some driver gives such a device, or of its chip's.
   const char* chips;
-  int registers = 128;
+  int registers = ir::kUsualRegisters;
   bool has_large_register_mode = false;
   int subgroup_width = 0;  // under the vendor's own driver
   bool packed_fp16 = false;

@@ -56,7 +56,9 @@ class Launcher {
   ~Launcher();
 
   runtime::Device& device() const { return runtime::device(index_); }
-  const ir::Target& target() const { return PlainSchedules::are_chosen() ? target_.plain() : target_.usual(); }
+  const ir::Target& target() const {
+    return PlainSchedules::are_chosen() ? target_.plain() : target_.usual();
+  }
   // Call it before a feature's first use. After a false, `target` no longer has the feature.
   bool passes(const SelfTest& test) { return target_.passes(test); }
   // Generates code for another target from now on, such as GPU schedules on a CPU. No other thread

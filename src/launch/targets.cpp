@@ -52,7 +52,11 @@ void add_architecture(ir::Target& target, const runtime::DeviceInfo& device) {
   target.architecture = has.name;
   target.has_large_register_mode = has.has_large_register_mode && dialect == Dialect::Intel;
   target.registers = target.has_large_register_mode ? kRegistersInLargeMode : has.registers;
-  if (!target.faults.aborts_on_shuffles) target.subgroup_width = subgroup_width_of(device, has, dialect);
+  // Without its own code, NVIDIA's GPU gets the kernels that others get.
+  if (dialect == Dialect::Standard)
+    target.registers = std::min(target.registers, ir::kUsualRegisters);
+  if (!target.faults.aborts_on_shuffles)
+    target.subgroup_width = subgroup_width_of(device, has, dialect);
   target.asks_for_subgroup_width = target.subgroup_width > device.narrowest_subgroup;
   target.float_atomics = dialect == Dialect::Ptx;
   target.packed_fp16 = has.packed_fp16 && device.has_extension("cl_khr_fp16");
@@ -115,7 +119,7 @@ ir::Target plainest(ir::Target target) {
   target.vector_lanes = target.is_cpu() ? 4 : 1;
   target.max_group_size = std::min(target.max_group_size, kPlainGroupSize);
   target.dialect = Dialect::Standard;
-  target.registers = std::min(target.registers, ir::Target().registers);
+  target.registers = std::min(target.registers, ir::kUsualRegisters);
   target.has_large_register_mode = target.float_atomics = false;
   for (const Feature feature : {Feature::Subgroups, Feature::HalfSums, Feature::DotProducts}) {
     target = without(feature, target);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <deque>
 #include <mutex>
@@ -45,7 +46,11 @@ class TestedTarget {
     ir::Target plain;
   };
 
-  static uint64_t bit_of(const SelfTest& test);
+  static uint64_t bit_of(const SelfTest& test) {
+    constexpr ir::DType kTypes[] = {ir::DType::F32, ir::DType::F16, ir::DType::BF16, ir::DType::I8};
+    const auto type = std::ranges::find(kTypes, test.dtype) - kTypes;
+    return uint64_t{1} << (static_cast<size_t>(test.feature) * std::size(kTypes) + type);
+  }
   bool decide(const SelfTest& test);
   // Empty if it passes.
   std::string failure_of(const SelfTest& test) const;
@@ -58,14 +63,5 @@ class TestedTarget {
   std::atomic<uint64_t> passed_ = 0;
   std::vector<Feature> failed_;
 };
-
-inline uint64_t TestedTarget::bit_of(const SelfTest& test) {
-  constexpr int kTypes = 4;
-  const int type = test.dtype == ir::DType::F16    ? 0
-                   : test.dtype == ir::DType::BF16 ? 1
-                   : test.dtype == ir::DType::F32  ? 2
-                                                   : 3;
-  return uint64_t{1} << (static_cast<int>(test.feature) * kTypes + type);
-}
 
 }  // namespace ocl::launch

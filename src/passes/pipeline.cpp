@@ -17,6 +17,7 @@
 #include "passes/round_quotients.h"
 #include "passes/scalarize.h"
 #include "passes/simplify.h"
+#include "passes/use_native_exp.h"
 #include "passes/widen_unsigned.h"
 #include "support/log.h"
 #include "support/options.h"
@@ -47,6 +48,8 @@ void lower(ir::Kernel& kernel, const ir::Target& target) {
   run("avoid_byte_selects", avoid_byte_selects, target);
   run("expand_small_angles", expand_small_angles, target);
   run("expand_exponentials", expand_exponentials, target);
+  use_native_exp(kernel, target);
+  check("use_native_exp");
   run("expand_remainders", expand_remainders, target);
   run("round_quotients", round_quotients, target);
   run("scalarize", scalarize, target);

@@ -36,7 +36,9 @@ py::dict device_properties(int index) {
       "driver_version"_a = info.driver_version, "kind"_a = kKinds[static_cast<int>(info.kind)],
       "total_memory"_a = info.memory_bytes, "max_allocation"_a = info.max_allocation_bytes,
       "multi_processor_count"_a = info.compute_units, "has_fp64"_a = target.fp64,
-      "has_tensor_cores"_a = !target.matrix_instructions.empty(), "architecture"_a = target.architecture, "subgroup_width"_a = target.subgroup_width, "opencl_version"_a = info.version);
+      "has_tensor_cores"_a = !target.matrix_instructions.empty(),
+      "architecture"_a = target.architecture, "subgroup_width"_a = target.subgroup_width,
+      "opencl_version"_a = info.version);
 }
 
 py::object default_generator(c10::DeviceIndex index) {

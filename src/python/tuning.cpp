@@ -15,7 +15,8 @@ using kernels::Trial;
 // Each is a Trial that has not been run.
 std::vector<Trial> untried(int device, Family family) {
   std::vector<Trial> trials;
-  for (const auto& candidate : kernels::candidates_for(device, family)) trials.push_back({candidate});
+  for (const auto& candidate : kernels::candidates_for(device, family))
+    trials.push_back({candidate});
   return trials;
 }
 
@@ -38,7 +39,9 @@ void bind_tuning(py::module_& module) {
   module.def("untried", untried);
   module.def(
       "run_trial",
-      [](int device, const Trial& trial) { return kernels::try_candidate(device, trial.candidate); },
+      [](int device, const Trial& trial) {
+        return kernels::try_candidate(device, trial.candidate);
+      },
       py::call_guard<py::gil_scoped_release>());
   module.def("is_winner", kernels::is_winner);
   module.def("store_winners", store_winners);

@@ -28,6 +28,8 @@ constexpr KnownFault kKnownFaults[] = {
     {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.mistypes_atomics = true; }},
     // Measured in Mesa 26.1: a large matrix product takes 1.4 times as long.
     {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.splits_multiply_add = true; }},
+    // nir_lower_io_to_scalar in zink_compiler.c.
+    {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.splits_vector_accesses = true; }},
     // These two were seen in Mesa 26.1 on NVIDIA's Vulkan driver. Vulkan allows both.
     {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.needs_positive_remainders = true; }},
     {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.drops_half_rounding = true; }},
@@ -38,6 +40,10 @@ constexpr KnownFault kKnownFaults[] = {
     {"rusticl", "", kNotYet, [](DriverFaults& it) { it.misorders_widened_integers = true; }},
     // A user's trace of an abort on a Radeon has a reduction across lanes.
     {"rusticl", "LLVM", 26, [](DriverFaults& it) { it.aborts_on_shuffles = true; }},
+    // libclc's. Other GPUs' exp2 may be less exact.
+    {"rusticl", "radeonsi", kNotYet, [](DriverFaults& it) { it.has_slow_exp = true; }},
+    {"rusticl", "Intel", kNotYet, [](DriverFaults& it) { it.has_slow_exp = true; }},
+    {"rusticl", "NVIDIA", kNotYet, [](DriverFaults& it) { it.has_slow_exp = true; }},
     // Seen with libclc 22. The driver does not tell which release of libclc it has.
     {"rusticl", "", kNotYet, [](DriverFaults& it) { it.lacks_denormal_flush = true; }},
     // Mesa's clc_helpers.cpp always runs Clang at -O0, and optimizes afterwards.

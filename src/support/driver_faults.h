@@ -20,6 +20,10 @@ struct DriverFaults {
   bool lacks_denormal_flush = false;
   // a * b + c takes two instructions, unless Clang is told to contract whatever it can.
   bool splits_multiply_add = false;
+  // It loads and stores a vector word by word, so a store fills a quarter of each memory sector.
+  bool splits_vector_accesses = false;
+  // Its exp is software, though the GPU has an exp2 that is good to 2 ulp.
+  bool has_slow_exp = false;
   // % is undefined if an operand is negative.
   bool needs_positive_remainders = false;
   // Its compiler takes a conversion to float16 and back for no change.

@@ -99,7 +99,8 @@ std::optional<std::vector<int>> visible_devices() {
 
 bool is_disabled(std::string_view capability) {
   return lists("TORCH_OCL_DISABLE",
-               {"fp64", "fp16", "denormals", "subgroups", "dot", "matrix", "wgmma", "vendor"}, capability);
+               {"fp64", "fp16", "denormals", "subgroups", "dot", "matrix", "wgmma", "vendor"},
+               capability);
 }
 
 bool runs_self_tests() { return forced("TORCH_OCL_SELF_TESTS").value_or(true); }

@@ -179,7 +179,11 @@ TEST_F(WgmmaSchedules, AttentionIsRightOnRaggedSizes) {
 TEST_F(ManyRegisterSchedules, PortableAttentionIsRightOnRaggedSizes) {
   check_attention({75, 141, 56, true}, DType::F32, SweepTile::Kind::Gpu);
   check_attention({9, 1100, 56}, DType::F32, SweepTile::Kind::Gpu);
+}
+
+TEST_F(GpuSchedules, SingleQueriesAttendRight) {
   check_attention({2, 1100, 56, false, true}, DType::F32, SweepTile::Kind::Decoding);
+  check_attention({1, 75, 128}, DType::F16, SweepTile::Kind::Decoding);
 }
 
 class SmallGroupSchedules : public GpuSchedules {

@@ -79,7 +79,8 @@ TEST_F(ManyRegisterSchedules, AProductThatReadsAheadIsRightOnRaggedSizes) {
 
 TEST_F(FewRegisterSchedules, TheLargestGroupIsRightOnRaggedSizes) {
   const Factors gathered = {.dtype = DType::F32, .has_long_runs = false};
-  check_product({2, 131, 139, 43}, false, {fitting_tiles(launch::launcher(0).target(), gathered).front()});
+  check_product({2, 131, 139, 43}, false,
+                {fitting_tiles(launch::launcher(0).target(), gathered).front()});
 }
 
 // Without an instruction for them, products of words are spelled out in plain OpenCL C.
@@ -101,7 +102,9 @@ class PackedSchedules : public GpuSchedules {
   }
 };
 
-TEST_F(PackedSchedules, PairsOfHalvesAreRight) { check_layouts({DType::F16}, WordFormat::HalfPairs); }
+TEST_F(PackedSchedules, PairsOfHalvesAreRight) {
+  check_layouts({DType::F16}, WordFormat::HalfPairs);
+}
 TEST_F(PackedSchedules, FourBytesAreRight) { check_layouts({DType::I8}, WordFormat::Bytes); }
 
 TEST_F(PackedSchedules, SumsInFloat16AreRight) {
@@ -134,7 +137,8 @@ void check_on_matrix_unit(const std::vector<Tile>& tiles, DType dtype, bool is_e
 TEST_P(EachMatrixUnit, EveryTileIsRightOnRaggedSizes) {
   for (const DType dtype : {DType::F16, DType::F32}) {
     if (target().matrix_instruction(dtype) == nullptr) continue;
-    check_on_matrix_unit(fitting_tiles(target(), {dtype, {.allows_tf32 = true}}), dtype, is_emulated());
+    check_on_matrix_unit(fitting_tiles(target(), {dtype, {.allows_tf32 = true}}), dtype,
+                         is_emulated());
   }
 }
 

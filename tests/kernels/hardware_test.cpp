@@ -16,8 +16,11 @@ namespace {
 using namespace kernels;
 using ir::FragmentBit;
 
-INSTANTIATE_TEST_SUITE_P(, EachMatrixUnit, testing::Range(size_t{0}, ir::kAllMatrixInstructions.size()),
-                         [](const auto& it) { return ir::kAllMatrixInstructions[it.param][0].name; });
+INSTANTIATE_TEST_SUITE_P(, EachMatrixUnit,
+                         testing::Range(size_t{0}, ir::kAllMatrixInstructions.size()),
+                         [](const auto& it) {
+                           return ir::kAllMatrixInstructions[it.param][0].name;
+                         });
 
 // What the kernels take for granted.
 TEST(MatrixInstructions, HaveLayoutsThatTheKernelsCanUse) {
@@ -59,7 +62,8 @@ TEST_P(EachMatrixUnit, ALayoutPlantedWrongFailsItsSelfTest) {
   const Array a({24, 40});
   const Array b({40, 32});
   std::vector<float> expected(size_t{24} * 32);
-  for (int i = 0; i < 24 * 32 * 40; ++i) expected[i / 40] += a[i / (32 * 40) * 40 + i % 40] * b[i % 40 * 32 + i / 40 % 32];
+  for (int i = 0; i < 24 * 32 * 40; ++i)
+    expected[i / 40] += a[i / (32 * 40) * 40 + i % 40] * b[i % 40 * 32 + i / 40 % 32];
   for (const bool is_known : {false, true}) {
     launch::launcher(0).retarget(mistaken);
     const int64_t compiles = launch::counters.compiles;
@@ -67,7 +71,9 @@ TEST_P(EachMatrixUnit, ALayoutPlantedWrongFailsItsSelfTest) {
     EXPECT_EQ(product_in_float16(a, b), expected);
     EXPECT_EQ(product_in_float16(a, b), expected);
     const std::vector<std::string> lines = split(testing::internal::GetCapturedStderr(), '\n');
-    EXPECT_THAT(lines, testing::Contains(testing::HasSubstr("failed a self-test (a wrong result)")).Times(1));
+    EXPECT_THAT(
+        lines,
+        testing::Contains(testing::HasSubstr("failed a self-test (a wrong result)")).Times(1));
     EXPECT_TRUE(launch::launcher(0).target().matrix_instructions.empty());
     if (is_known) {
       EXPECT_EQ(launch::counters.compiles, compiles);
@@ -109,12 +115,14 @@ TEST_F(GpuSchedules, EveryTypeCanBeShuffled) {
     const Scratch in(0, dtype, {kItems});
     const Scratch out(0, dtype, {kItems});
     copy(in.view(), numbers.view());
-    launch::launcher(0).run("test", {1, kItems}, launch::with(kSwap, out.view().buffer(), in.view().buffer()));
+    launch::launcher(0).run("test", {1, kItems},
+                            launch::with(kSwap, out.view().buffer(), in.view().buffer()));
     copy(numbers.view(), out.view());
     const std::vector<float> found = numbers.download();
     for (int i = 0; i < kItems; ++i) {
       const float given = numbers[i ^ 4];
-      ASSERT_EQ(found[i], dtype == DType::Bool ? static_cast<float>(given != 0) : given) << name_of(dtype);
+      ASSERT_EQ(found[i], dtype == DType::Bool ? static_cast<float>(given != 0) : given)
+          << name_of(dtype);
     }
   }
 }

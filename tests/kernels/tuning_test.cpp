@@ -54,7 +54,8 @@ product 128 192 64 2 48 5 1300 1
 product 128 128 64 2 32 3 1250 2
 product 128 64 64 2 16 3 900 3
 product 64 128 64 2 32 3 1050 3
-end)", {});
+end)",
+                                     {});
   const ir::Target nvidia = {.matrix_instructions = ir::kNvidiaMma};
   EXPECT_THAT(tuning.products, testing::IsSubsetOf(default_tiles(nvidia, {DType::F16})));
   EXPECT_EQ(tuning.products.size(), 11);
@@ -68,8 +69,9 @@ TEST(TuningFile, Version2ReadsAndWrites) {
   EXPECT_EQ(format_tuning(
                 tuning, {.name = "Some GPU", .platform = "Some platform", .driver_version = "1.2"}),
             kVersion2);
-  for (const char* line : {"matvec 0", "quantized_matvec 3 256", "attention wgmma output 64 192",
-                           "attention matrix output 64 1", "product matrix 64 64 8 8 4 0 100 3", "matvec 64 1"}) {
+  for (const char* line :
+       {"matvec 0", "quantized_matvec 3 256", "attention wgmma output 64 192",
+        "attention matrix output 64 1", "product matrix 64 64 8 8 4 0 100 3", "matvec 64 1"}) {
     EXPECT_THROW(parse_tuning(text("torch-ocl tuning 2\n{}\nend", line), {}), Error) << line;
   }
 }
@@ -118,7 +120,8 @@ TEST(Tuning, KeepsTheFastestRightTileOfEachSize) {
 
 TEST(Tuning, OfOneFamilyKeepsTheOthers) {
   const TunedAttention fast = {false, Pass::Output, 128, 255};
-  const Tuning tuning = with_winners(parse_tuning(kVersion2, {}), {{fast, 9}, {TunedAttention{false, Pass::Output, 128, 64}, 8}});
+  const Tuning tuning = with_winners(
+      parse_tuning(kVersion2, {}), {{fast, 9}, {TunedAttention{false, Pass::Output, 128, 64}, 8}});
   EXPECT_THAT(tuning.attention, ElementsAre(fast));
   EXPECT_EQ(tuning.products.size(), 3);
   EXPECT_EQ(tuning.matvec_elements, 64);
@@ -134,7 +137,8 @@ class OneComputeUnit : public GpuSchedules {
 
 TEST_F(OneComputeUnit, TheTunerRatesAttentionAndMatrixVectorProducts) {
   const std::vector<Candidate> matvec = candidates_for(0, Family::Matvec);
-  for (const Candidate& candidate : {candidates_for(0, Family::Attention).at(0), matvec.at(0), matvec.back()}) {
+  for (const Candidate& candidate :
+       {candidates_for(0, Family::Attention).at(0), matvec.at(0), matvec.back()}) {
     const Trial trial = try_candidate(0, candidate);
     EXPECT_EQ(trial.failure, "") << describe(candidate);
     EXPECT_GT(trial.gigaflops, 0);

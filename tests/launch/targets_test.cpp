@@ -94,7 +94,8 @@ TEST(Targets, HaveMatrixInstructionsOnlyWhereTheDriverCanSpellThem) {
   constexpr const char* kRocm = "AMD Accelerated Parallel Processing";
   constexpr const char* kIntel = "Intel(R) OpenCL Graphics";
   const std::string subgroups = "cl_intel_subgroups cl_intel_required_subgroup_size";
-  const std::string dpas = subgroups + " cl_intel_subgroup_matrix_multiply_accumulate cl_intel_subgroup_local_block_io";
+  const std::string dpas =
+      subgroups + " cl_intel_subgroup_matrix_multiply_accumulate cl_intel_subgroup_local_block_io";
   const auto name = [](const ir::Target& it, ir::DType dtype = ir::DType::F16) -> std::string {
     return it.matrix_instruction(dtype) == nullptr ? "" : it.matrix_instruction(dtype)->name;
   };

@@ -31,7 +31,8 @@ cl_program dump_source(cl_context context, cl_uint /*count*/, const char** parts
   ++sources_written;
   std::ofstream(path_of_last(".cl")) << source;
   const std::string idle = first_match(source, "typedef struct { ", R"(.*Scalars;)") + "kernel " +
-                           first_match(source, "reqd_work_group_size", R"(void \w+\([^)]*\))") + "{}";
+                           first_match(source, "reqd_work_group_size", R"(void \w+\([^)]*\))") +
+                           "{}";
   const char* text = idle.c_str();
   return beneath.clCreateProgramWithSource(context, 1, &text, nullptr, error);
 }

@@ -111,8 +111,11 @@ TEST(MlirFuzzing, DamagedTextIsReadOrRefused) {
     decode_constants(module);
     const auto program = triton::import_program(
         module, round % 3 == 0 ? triton::Bounds::Checked : triton::Bounds::Trusted);
-    const ir::Target target = {.style = round % 2 == 0 ? ir::Style::Gpu : ir::Style::Cpu,
-                               .subgroup_width = round % 4 * 8 & 16, .matrix_instructions = ir::kAllMatrixInstructions[round / 2 % ir::kAllMatrixInstructions.size()]};
+    const ir::Target target = {
+        .style = round % 2 == 0 ? ir::Style::Gpu : ir::Style::Cpu,
+        .subgroup_width = round % 4 * 8 & 16,
+        .matrix_instructions =
+            ir::kAllMatrixInstructions[round / 2 % ir::kAllMatrixInstructions.size()]};
     const auto plan = make_plan(*program, target, 4, std::vector(program->parameters.size(), 4));
     describe_accesses(*plan, module);
   });

@@ -1,4 +1,4 @@
-"""Launches the kernels that machine_code.py looks at. It says on standard error when each begins."""
+"""Launches the kernels that machine_code.py looks at, and names each case in the log."""
 
 import functools
 import sys

@@ -50,7 +50,7 @@ def count(instructions, is_rdna4):
     for operation, operands in instructions:
         is_intels = operation == "mad" and re.search(r":h?f\b", operands)
         loop.multiply_adds += bool(is_intels or MULTIPLY_ADD.fullmatch(operation))
-        # For an erratum of Alchemist, a chain of dpas starts with one that multiplies its own result.
+        # On Alchemist, a chain of dpas may start with a dummy, whose factors are its own result.
         if re.search(r"(r\d+):f +null:f +\1:", operands):
             continue
         for pattern, cycles in MATRIX_CYCLES.items():
@@ -81,7 +81,10 @@ def hot_loop(text):
 
     def has_much_inside(span):
         return any(
-            other != span and span[0] <= other[0] and other[1] <= span[1] and 4 * it.work > loops[span].work
+            other != span
+            and span[0] <= other[0]
+            and other[1] <= span[1]
+            and 4 * it.work > loops[span].work
             for other, it in loops.items()
         )
 

@@ -15,15 +15,20 @@ from listing import hot_loop, spilled
 
 DEFAULT_GPUS = ["mesa26.*", "intel.*", "rocm.*"]
 # The others move data around these.
-HOT_KERNELS = re.compile(r"matmul|addmm|convolution|winograd|attention(_\w+_gradient)?|quantized_matmul")
+HOT_KERNELS = re.compile(
+    r"matmul|addmm|convolution|winograd|attention(_\w+_gradient)?|quantized_matmul"
+)
 LEAST_SHARES = {"matmul": 0.7, "strided convolution": 0.6}
+# Mesa's compiler for Intel misses those; docs/hardware.md says why. It must not get worse.
+IRIS_SHARES = {"matmul": 0.58, "strided convolution": 0.52}
+KNOWN_MISSES = {"mesa26.a770": IRIS_SHARES, "mesa26.iris_xe": IRIS_SHARES}
 MATRIX_INSTRUCTIONS = {"intel.a770": "dpas", "intel.battlemage": "dpas", "rocm.gfx1100": "wmma"}
 MATRIX_INSTRUCTIONS |= {"rocm.gfx1201": "wmma", "rocm.gfx90a": "mfma"}
 MESA_DUMPS = {"AMD_DEBUG": "cs,asm,stats", "INTEL_DEBUG": "cs", "MESA_SHADER_CACHE_DISABLE": 1}
 
 
 def from_mesas_log(log):
-    """Mesa prints each variant that it compiles. On Intel's GPUs the last width that fits is used."""
+    """Mesa prints each variant that it compiles, and uses the last."""
     variants = re.split(r"Shader main disassembly:|Native code for", log)[1:]
     return variants[-1]
 
@@ -40,7 +45,9 @@ def from_intels_dumps(folder):
 def listings(gpu, cache, cases):
     """Yields the case, the type, the kernel's name and its machine code."""
     dumps = cache / "dumps"
-    settings = MESA_DUMPS | intel_dumps_to(dumps) | {"TORCH_OCL_LOG": "builds", "TORCH_OCL_PROBE": 0}
+    settings = (
+        MESA_DUMPS | intel_dumps_to(dumps) | {"TORCH_OCL_LOG": "builds", "TORCH_OCL_PROBE": 0}
+    )
     done = gpu.python(cache, Path(__file__).with_name("hot_kernels.py"), *cases, **settings)
     if done.returncode != 0 or "warning: the driver" in done.stderr:
         sys.exit(done.stderr[-3000:])
@@ -74,14 +81,17 @@ def report(name, cases):
         problems = ["spills"] * (spills > 0) + ["has no hot loop"] * (loop.work == 0)
         if loop.matrix_name != wanted and case != "int4 matvec":
             problems.append(f"has no {wanted}")
-        if not loop.matrix_name and loop.share < LEAST_SHARES.get(case, 0):
-            problems.append(f"is below {LEAST_SHARES[case]:.0%}")
+        misses = not loop.matrix_name and loop.share < LEAST_SHARES.get(case, 0)
+        is_known = name in KNOWN_MISSES and loop.share >= KNOWN_MISSES[name].get(case, 0)
+        remarks = (
+            [f"is below {LEAST_SHARES[case]:.0%}" + ", as is known" * is_known] if misses else []
+        )
         useful = loop.matrix_instructions or loop.multiply_adds
         lines.append(
             f"  {label:24} {dtype:8} {spills or 'none':>7} {useful:6} of {loop.instructions:<5}"
-            f" {loop.share:4.0%}  {loop.matrix_name:5} {', '.join(problems)}".rstrip()
+            f" {loop.share:4.0%}  {loop.matrix_name:5} {', '.join(problems + remarks)}".rstrip()
         )
-        faults += problems
+        faults += problems + remarks * (not is_known)
     print("\n".join(lines), flush=True)
     return len(lines) > 1 and not faults
 
@@ -92,7 +102,9 @@ def main():
     parser.add_argument("--case", action="append", default=[], help="such as matmul; default: all")
     options = parser.parse_args()
     names = unpack_drivers_for(options.targets, parser)
-    print(f"  {'kernel':24} {'type':8} {'spills':>7}  multiply-adds in the hot loop, and their share")
+    print(
+        f"  {'kernel':24} {'type':8} {'spills':>7}  multiply-adds in the hot loop, and their share"
+    )
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = list(pool.map(lambda name: report(name, options.case), names))
     sys.exit(not all(passed))

@@ -27,7 +27,9 @@ def builds_everything(name, groups):
     shutil.rmtree(cache, ignore_errors=True)
     started = time.monotonic()
     # With the probe, a crash or a hang is one failed build.
-    done = target.python(cache, Path(__file__).with_name("workloads.py"), *groups, TORCH_OCL_PROBE=1)
+    done = target.python(
+        cache, Path(__file__).with_name("workloads.py"), *groups, TORCH_OCL_PROBE=1
+    )
     found = dict(re.findall(r"(?m)^(device|built): (.*)", done.stdout))
     faults = re.findall(r"(?m)^error: .*", done.stdout)
     refused = [*sorted(cache.glob("failed-*.cl")), *refused_sources(target, cache)]
@@ -47,16 +49,16 @@ def lists_a_radeon_once():
     code = "import torch, torch_ocl; torch.ones(9, device='ocl').sin()"
     code += "; print(torch.ocl.device_count())"
     settings = {"TORCH_OCL_LOG": "devices", "TORCH_OCL_FALLBACK": "error"}
-    done = target.python(ROOT / "build/offline/clover", "-c", code, OCL_ICD_VENDORS=vendors, **settings)
+    done = target.python(
+        ROOT / "build/offline/clover", "-c", code, OCL_ICD_VENDORS=vendors, **settings
+    )
     print(done.stderr, end="")
     return done.stdout == "1\n" and "(Clover)" in done.stderr
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "targets", nargs="*", default=["*"], help=f"patterns of: {' '.join(GPUS)}"
-    )
+    parser.add_argument("targets", nargs="*", default=["*"], help=f"patterns of: {' '.join(GPUS)}")
     parser.add_argument("--group", action="append", choices=GROUPS, help="default: all")
     options = parser.parse_args()
     names = unpack_drivers_for(options.targets, parser)

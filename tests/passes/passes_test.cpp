@@ -66,7 +66,8 @@ TEST(LowerStorageTypes, RoundsAfterEveryNarrowOperation) {
 
 TEST(LowerAtomics, UsesWhatTheTargetHas) {
   EXPECT_EQ(count(lowered(add_atomically(DType::F32)), Op::AtomicSwapIf), 1);
-  EXPECT_EQ(count(lowered(add_atomically(DType::F32), {.float_atomics = true}), Op::AtomicSwapIf), 0);
+  EXPECT_EQ(count(lowered(add_atomically(DType::F32), {.float_atomics = true}), Op::AtomicSwapIf),
+            0);
   EXPECT_EQ(count(lowered(add_atomically(DType::I64)), Op::AtomicSwapIf), 1);
   EXPECT_EQ(count(lowered(add_atomically(DType::I64), {.int64_atomics = true}), Op::AtomicSwapIf),
             0);

@@ -1,4 +1,4 @@
-"""Find the fastest schedules of products, convolutions and attention on a device, and store them."""
+"""Find the fastest schedules of products, convolutions and attention, and store them."""
 
 import argparse
 from pathlib import Path

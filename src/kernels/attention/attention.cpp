@@ -103,7 +103,9 @@ class Sweeper {
     const View& key = attention_.key;
     const SweepShape shape = shape_of(pass, attention_);
     while (true) {
-      const int registers = attention_.registers > 0 ? attention_.registers : tuning_of(key.device).attention_registers(key.target(), shape);
+      const int registers = attention_.registers > 0
+                                ? attention_.registers
+                                : tuning_of(key.device).attention_registers(key.target(), shape);
       const SweepSchedule schedule = choose_schedule(key.target(), shape, registers);
       if (!schedule.tile.uses_matrix_unit()) return schedule;
       using launch::Feature;
@@ -230,7 +232,8 @@ void attend_backward(const Attention& attention, const View& out, const View& st
   const auto& [of_key, of_value] = *gradients.key_and_value;
   const Sweep sweep = sweeper.plan(Pass::KeyGradient);
   // Both sums would spill there. Apart, the logits are computed once more.
-  if (sweep.schedule.tile.kind == SweepTile::Kind::Gpu && out.target().faults.duplicates_loop_state) {
+  if (sweep.schedule.tile.kind == SweepTile::Kind::Gpu &&
+      out.target().faults.duplicates_loop_state) {
     run("attention_key_gradient", sweep, of_key, {});
     return run("attention_value_gradient", sweep, {}, of_value);
   }

@@ -18,7 +18,7 @@ struct Attention {
   bool is_causal = false;  // query i sees keys 0 to i
   AttentionDropout dropout = {};
   bool has_backward = false;  // whether its statistics will be used
-  int registers = 0;  // that its tiles are sized for, in place of the tuned number
+  int registers = 0;          // that its tiles are sized for, in place of the tuned number
 };
 
 constexpr int64_t kWidestHead = 512;

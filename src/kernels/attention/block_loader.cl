@@ -27,34 +27,35 @@
 #define COPIED_SLOT(n, rows) \
   (slot(COPIED_ROW(0), COPIED_COLUMN, rows) + slot((n) * ROWS_A_TURN, 0, rows))
 
-#define COPY_ROWS(side, pair, first, rows, block)                                                   \
-  _Pragma("nounroll") for (int n = 0; n < (rows) / ROWS_A_TURN; ++n) {                             \
-    const Index offset = locate_##side##_##pair((first) + COPIED_ROW(n), COPIED_COLUMN);           \
-    start_copy(block + COPIED_SLOT(n, rows), memory_##side##_##pair() + max(offset, (Index)0), RUN, \
-               offset >= 0);                                                                       \
+#define COPY_ROWS(side, pair, first, rows, block)                                              \
+  _Pragma("nounroll") for (int n = 0; n < (rows) / ROWS_A_TURN; ++n) {                         \
+    const Index offset = locate_##side##_##pair((first) + COPIED_ROW(n), COPIED_COLUMN);       \
+    start_copy(block + COPIED_SLOT(n, rows), memory_##side##_##pair() + max(offset, (Index)0), \
+               RUN, offset >= 0);                                                              \
   }
 
 // Locating each run would take as many instructions as the softmax does.
-#define COPY_WHOLE_ROWS(pair, first, stage)                                                \
-  {                                                                                        \
-    const Index offset = locate_other_##pair((first) + COPIED_ROW(0), COPIED_COLUMN);      \
-    const global Bits* from = memory_other_##pair() + max(offset, (Index)0);               \
-    EACH(n, OTHER / ROWS_A_TURN) {                                                         \
+#define COPY_WHOLE_ROWS(pair, first, stage)                                                 \
+  {                                                                                         \
+    const Index offset = locate_other_##pair((first) + COPIED_ROW(0), COPIED_COLUMN);       \
+    const global Bits* from = memory_other_##pair() + max(offset, (Index)0);                \
+    EACH(n, OTHER / ROWS_A_TURN) {                                                          \
       start_copy(OTHER_BLOCK(pair, stage) + COPIED_SLOT(n, OTHER), from, RUN, offset >= 0); \
-      from += ROWS_A_TURN * row_stride_##pair();                                           \
-    }                                                                                      \
+      from += ROWS_A_TURN * row_stride_##pair();                                            \
+    }                                                                                       \
   }
 
-#define COPY_OTHER_ROWS(first, stage)                              \
-  if (HAVE_ONE_STRIDE && (first) + OTHER <= last_other) {     \
-    COPY_WHOLE_ROWS(qk, first, stage)                         \
-    COPY_WHOLE_ROWS(ov, first, stage)                         \
-  } else {                                                    \
+#define COPY_OTHER_ROWS(first, stage)                          \
+  if (HAVE_ONE_STRIDE && (first) + OTHER <= last_other) {      \
+    COPY_WHOLE_ROWS(qk, first, stage)                          \
+    COPY_WHOLE_ROWS(ov, first, stage)                          \
+  } else {                                                     \
     COPY_ROWS(other, qk, first, OTHER, OTHER_BLOCK(qk, stage)) \
     COPY_ROWS(other, ov, first, OTHER, OTHER_BLOCK(ov, stage)) \
   }
 
-#define COPY_ENTRY(type, to, from) start_copy((local Bits*)(to), from, sizeof(type) / sizeof(Bits), true)
+#define COPY_ENTRY(type, to, from) \
+  start_copy((local Bits*)(to), from, sizeof(type) / sizeof(Bits), true)
 
 #else
 
@@ -70,33 +71,38 @@
 // Work-items take runs in the order in which a block has them.
 #define COPIES(features) ((OTHER * (features) / RUN + GROUP_SIZE - 1) / GROUP_SIZE)
 #define COPIED_ROW (item / 2 % OTHER)
-#define COPIED_COLUMN(n) ((item / (2 * OTHER) + (n) * (GROUP_SIZE / (2 * OTHER))) * 16 + item % 2 * RUN)
-#define IS_COPIED(n, features) (OTHER * (features) / RUN % GROUP_SIZE == 0 || COPIED_COLUMN(n) < (features))
+#define COPIED_COLUMN(n) \
+  ((item / (2 * OTHER) + (n) * (GROUP_SIZE / (2 * OTHER))) * 16 + item % 2 * RUN)
+#define IS_COPIED(n, features) \
+  (OTHER * (features) / RUN % GROUP_SIZE == 0 || COPIED_COLUMN(n) < (features))
 
 #define FETCH_RUNS(pair, first, from, features) \
-  uint4 runs[COPIES(features)]; \
-  EACH(n, COPIES(features)) runs[n] = load_other_##pair((first) + COPIED_ROW, (from) + COPIED_COLUMN(n));
+  uint4 runs[COPIES(features)];                 \
+  EACH(n, COPIES(features))                     \
+  runs[n] = load_other_##pair((first) + COPIED_ROW, (from) + COPIED_COLUMN(n));
 
-#define COPY_BLOCK(pair, first, stage) \
-  { \
-    FETCH_RUNS(pair, first, 0, DEPTH) \
-    EACH(n, COPIES(DEPTH)) if (IS_COPIED(n, DEPTH)) { \
-      *(local uint4*)(OTHER_BLOCK(pair, stage) + slot_of(true, COPIED_ROW, COPIED_COLUMN(n), OTHER, DEPTH)) = runs[n]; \
-    } \
+#define COPY_BLOCK(pair, first, stage)                                                      \
+  {                                                                                         \
+    FETCH_RUNS(pair, first, 0, DEPTH)                                                       \
+    EACH(n, COPIES(DEPTH)) if (IS_COPIED(n, DEPTH)) {                                       \
+      *(local uint4*)(OTHER_BLOCK(pair, stage) +                                            \
+                      slot_of(true, COPIED_ROW, COPIED_COLUMN(n), OTHER, DEPTH)) = runs[n]; \
+    }                                                                                       \
   }
 
-#define COPY_TRANSPOSED(pair, first, stage) \
-  { \
-    FETCH_RUNS(pair, first, first_column(), WIDTH) \
-    EACH(n, COPIES(WIDTH)) if (IS_COPIED(n, WIDTH)) { \
-      scatter_run(TRANSPOSED_BLOCK(pair, stage), COPIED_COLUMN(n), COPIED_ROW, WIDTH, runs[n], RUN) \
-    } \
+#define COPY_TRANSPOSED(pair, first, stage)                                                    \
+  {                                                                                            \
+    FETCH_RUNS(pair, first, first_column(), WIDTH)                                             \
+    EACH(n, COPIES(WIDTH)) if (IS_COPIED(n, WIDTH)) {                                          \
+      scatter_run(TRANSPOSED_BLOCK(pair, stage), COPIED_COLUMN(n), COPIED_ROW, WIDTH, runs[n], \
+                  RUN)                                                                         \
+    }                                                                                          \
   }
 
-#define COPY_OTHER_ROWS(first, stage) \
-  COPY_BLOCK(qk, first, stage) \
+#define COPY_OTHER_ROWS(first, stage)                \
+  COPY_BLOCK(qk, first, stage)                       \
   if (!IS_FORWARD) COPY_TRANSPOSED(qk, first, stage) \
-  if (!IS_FORWARD) COPY_BLOCK(ov, first, stage) \
+  if (!IS_FORWARD) COPY_BLOCK(ov, first, stage)      \
   if (SUMS_OV) COPY_TRANSPOSED(ov, first, stage)
 
 #define COPY_ENTRY(type, to, from) *(to) = *(global type*)(from)
@@ -104,17 +110,17 @@
 #endif
 
 #if SWEEPS_QUERIES
-#define COPY_OF_QUERIES(name, type, first, stage)                                            \
-  if (item < OTHER) {                                                                        \
-    COPY_ENTRY(type, (local type*)QUERY_BLOCK(name, stage) + item,                   \
-               memory_##name() + locate_##name((first) + item));                                                                        \
+#define COPY_OF_QUERIES(name, type, first, stage)                  \
+  if (item < OTHER) {                                              \
+    COPY_ENTRY(type, (local type*)QUERY_BLOCK(name, stage) + item, \
+               memory_##name() + locate_##name((first) + item));   \
   }
 #define FETCH_OF_OWN(name, type)
 #define OF_QUERY(name, type) (((local type*)QUERY_BLOCK(name, stage))[WEIGHT_IN_BLOCK])
 #else
 #define COPY_OF_QUERIES(name, type, first, stage)
-#define FETCH_OF_OWN(name, type) \
-  type own_##name[FRAGMENTS][LANE_ROWS];    \
+#define FETCH_OF_OWN(name, type)         \
+  type own_##name[FRAGMENTS][LANE_ROWS]; \
   EACH_ROW own_##name[i][r] = *(global type*)(memory_##name() + locate_##name(OWN_ROW(i, r)));
 #define OF_QUERY(name, type) own_##name[i][ROW_OF(e)]
 #endif
@@ -127,7 +133,7 @@
 #define DROPOUT_FACTOR 1
 #endif
 
-#define COPY_OTHER(first, stage)                              \
-  COPY_OTHER_ROWS(first, stage) \
-  COPY_OF_QUERIES(statistics, Statistics, first, stage)       \
+#define COPY_OTHER(first, stage)                        \
+  COPY_OTHER_ROWS(first, stage)                         \
+  COPY_OF_QUERIES(statistics, Statistics, first, stage) \
   COPY_WORDS(first, stage)

@@ -173,10 +173,11 @@ class Decoder {
 void run_decoding_sweep(const char* name, const Sweep& sweep) {
   log_schedule("attention for decoding");
   launch::launcher(sweep.attention.key.device)
-      .run(name, sweep.grid(),
-           launch::with(
-               [](Kernel& /*kernel*/, const Sweep::Staged& staged, int subgroup_width) { Decoder(staged, subgroup_width).run(); },
-               sweep, launch::Constant{tested_subgroup_width(sweep.attention.key.device)}));
+      .run(
+          name, sweep.grid(),
+          launch::with([](Kernel& /*kernel*/, const Sweep::Staged& staged,
+                          int subgroup_width) { Decoder(staged, subgroup_width).run(); },
+                       sweep, launch::Constant{tested_subgroup_width(sweep.attention.key.device)}));
 }
 
 }  // namespace ocl::kernels

@@ -4,10 +4,16 @@
 //
 // tiled.cpp supplies the sizes, the types and these plugs, with `qk` and `ov` for PAIR:
 //   own_begin(), own_end(), other_begin(), other_end(), first_column(), width_PAIR()
-//   load_own_PAIR(row, column), load_other_PAIR(row, column)   a Run as memory has it; zeros past the edge
-//   widen_run(run)
-//   store_PAIR(row, column, run), store_statistics(row, largest, total)
+//   load_own_PAIR(row, column), load_other_PAIR(row, column)   a Run as memory has it; zeros past
+//   the edge widen_run(run) store_PAIR(row, column, run), store_statistics(row, largest, total)
 // and the rest of Sweep::Staged's functions, on a Vector of own rows from `own` on.
+
+// The error of this grows with the exponent's size, and so only where a weight is negligible.
+#if HAS_SLOW_EXP
+#define EXP(x) native_exp2((x) * M_LOG2E_F)
+#else
+#define EXP exp
+#endif
 
 #define DEPTH 16
 #define VECTORS (ITEM_OWN / 4)
@@ -21,9 +27,9 @@
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
 // Written out: Mesa unrolls no loop with a long body, and would keep the weights in memory.
 #define FOR_ROW(number, statement) \
-  { \
-    const int j = number; \
-    EACH(v, VECTORS) statement; \
+  {                                \
+    const int j = number;          \
+    EACH(v, VECTORS) statement;    \
   }
 #define EACH_WEIGHT(statement) \
   FOR_ROW(0, statement) FOR_ROW(1, statement) FOR_ROW(2, statement) FOR_ROW(3, statement)
@@ -65,48 +71,49 @@ __attribute__((always_inline)) Element lane(Vector vector, int i) {
   }
 
 // products[other][own]: the rows' scalar products.
-#define MULTIPLY_ROWS(pair, products)                                                            \
-  {                                                                                              \
-    Fetched own_runs[ROW_LOADS], other_runs[ROW_LOADS];                                              \
-    if (PREFETCHES) FETCH_ROWS(pair, 0)                                                                          \
-    EACH_WEIGHT(products[j][v] = 0)                                                              \
-    for (int d = 0; d < width_##pair(); d += DEPTH) { \
- if (!PREFETCHES) FETCH_ROWS(pair, d)                                            \
-      barrier(CLK_LOCAL_MEM_FENCE);                                                              \
-      EACH(n, ROW_LOADS) {                                                                       \
-        put_down(blocks + LOADED_DEPTH * PITCH + LOADED_ROW(n), widen_run(own_runs[n]));                     \
-        put_down(blocks + (DEPTH + LOADED_DEPTH) * PITCH + LOADED_ROW(n), widen_run(other_runs[n]));         \
-      }                                                                                          \
-      barrier(CLK_LOCAL_MEM_FENCE);                                                              \
-      if (PREFETCHES) FETCH_ROWS(pair, d + DEPTH)                                                                \
+#define MULTIPLY_ROWS(pair, products)                                                              \
+  {                                                                                                \
+    Fetched own_runs[ROW_LOADS], other_runs[ROW_LOADS];                                            \
+    if (PREFETCHES) FETCH_ROWS(pair, 0)                                                            \
+    EACH_WEIGHT(products[j][v] = 0)                                                                \
+    for (int d = 0; d < width_##pair(); d += DEPTH) {                                              \
+      if (!PREFETCHES) FETCH_ROWS(pair, d)                                                         \
+      barrier(CLK_LOCAL_MEM_FENCE);                                                                \
+      EACH(n, ROW_LOADS) {                                                                         \
+        put_down(blocks + LOADED_DEPTH * PITCH + LOADED_ROW(n), widen_run(own_runs[n]));           \
+        put_down(blocks + (DEPTH + LOADED_DEPTH) * PITCH + LOADED_ROW(n),                          \
+                 widen_run(other_runs[n]));                                                        \
+      }                                                                                            \
+      barrier(CLK_LOCAL_MEM_FENCE);                                                                \
+      if (PREFETCHES) FETCH_ROWS(pair, d + DEPTH)                                                  \
       multiply(products, 4, blocks + 4 * down, PITCH, blocks + DEPTH * PITCH + 4 * across, PITCH); \
-    }                                                                                            \
+    }                                                                                              \
   }
 
 #define BLOCK_LOADS (WIDTH * DEPTH / 4 / GROUP_SIZE)
 #define LOADED_PLACE(n) (4 * (item + (n) * GROUP_SIZE))
-#define FETCH_BLOCK(pair, d)                                                \
-  EACH(n, BLOCK_LOADS) {                                                    \
+#define FETCH_BLOCK(pair, d)                                               \
+  EACH(n, BLOCK_LOADS) {                                                   \
     runs[n] = load_other_##pair(other + (d) + LOADED_PLACE(n) / WIDTH,     \
                                 first_column() + LOADED_PLACE(n) % WIDTH); \
   }
 
 // sums[column][own] += the other rows, each times its factors[other][own].
-#define ADD_ROWS(pair, sums, factors)                                                       \
-  {                                                                                         \
-    Fetched runs[BLOCK_LOADS];                                                                   \
-    if (PREFETCHES) FETCH_BLOCK(pair, 0)                                                                     \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                           \
-    EACH_WEIGHT(AT(shared_factors + (4 * across + j) * OWN + OWN_PLACE(v)) = factors[j][v]) \
-    for (int d = 0; d < min((Index)OTHER, last_other - other); d += DEPTH) { \
- if (!PREFETCHES) FETCH_BLOCK(pair, d)                \
-      barrier(CLK_LOCAL_MEM_FENCE);                                                         \
-      EACH(n, BLOCK_LOADS) AT(blocks + LOADED_PLACE(n)) = widen_run(runs[n]);                            \
-      barrier(CLK_LOCAL_MEM_FENCE);                                                         \
-      if (PREFETCHES) FETCH_BLOCK(pair, d + DEPTH)                                                           \
+#define ADD_ROWS(pair, sums, factors)                                                        \
+  {                                                                                          \
+    Fetched runs[BLOCK_LOADS];                                                               \
+    if (PREFETCHES) FETCH_BLOCK(pair, 0)                                                     \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                            \
+    EACH_WEIGHT(AT(shared_factors + (4 * across + j) * OWN + OWN_PLACE(v)) = factors[j][v])  \
+    for (int d = 0; d < min((Index)OTHER, last_other - other); d += DEPTH) {                 \
+      if (!PREFETCHES) FETCH_BLOCK(pair, d)                                                  \
+      barrier(CLK_LOCAL_MEM_FENCE);                                                          \
+      EACH(n, BLOCK_LOADS) AT(blocks + LOADED_PLACE(n)) = widen_run(runs[n]);                \
+      barrier(CLK_LOCAL_MEM_FENCE);                                                          \
+      if (PREFETCHES) FETCH_BLOCK(pair, d + DEPTH)                                           \
       multiply(sums, COLUMNS, shared_factors + d * OWN + 4 * down, OWN, blocks + 4 * across, \
-               WIDTH);                                                                      \
-    }                                                                                       \
+               WIDTH);                                                                       \
+    }                                                                                        \
   }
 
 // Merges a number for each own row over the work-items that share the row.
@@ -129,10 +136,22 @@ __attribute__((always_inline)) Element lane(Vector vector, int i) {
   }
 
 // Four neighbouring work-items form a square: NVIDIA's GPUs read a Vector once for such a pair.
-#define FIND_PLACE(zero) \
-  const int item = get_local_id(0) + (zero); \
+#define FIND_PLACE(zero)                                                                 \
+  const int item = get_local_id(0) + (zero);                                             \
   const int down = item / 2 % ITEMS_OWN, across = item / (2 * ITEMS_OWN) * 2 + item % 2; \
   const Index first_own = own_begin();
+
+// With a zero that seems to change, no address is kept in a register for the whole sweep.
+#if HAS_FEW_REGISTERS
+#define FIND_PLACE_AGAIN FIND_PLACE
+#else
+#define FIND_PLACE_AGAIN(zero)
+#endif
+
+// A query's statistics take fewer registers before the second product, and less time after it.
+#define WEIGHS_EARLY (HAS_FEW_REGISTERS || !SUMS_QK)
+#define WEIGH() \
+  EACH_WEIGHT(weights[j][v] = EXP(log_weight(OWN_ROW(v), OTHER_ROW(j), weights[j][v])))
 
 KERNEL {
   local Element blocks[2 * DEPTH * PITCH] __attribute__((aligned(32)));
@@ -142,6 +161,7 @@ KERNEL {
 #endif
   begin_kernel();
 
+  FIND_PLACE(0)
   const Index last_other = other_end();
 
   Vector sums_qk[COLUMNS][VECTORS], sums_ov[COLUMNS][VECTORS];
@@ -152,8 +172,7 @@ KERNEL {
   }
 
   for (Index other = other_begin(); other < last_other; other += OTHER) {
-    // Seems to change in each round, so that no address is kept in a register for all of them.
-    FIND_PLACE(HAS_FEW_REGISTERS && other < 0)
+    FIND_PLACE_AGAIN(other < 0)
     Vector weights[4][VECTORS];
     MULTIPLY_ROWS(qk, weights)
     EACH_WEIGHT(weights[j][v] = logit(OWN_ROW(v), OTHER_ROW(j), weights[j][v]))
@@ -166,20 +185,24 @@ KERNEL {
     EACH_WEIGHT(largest[v] = fmax(largest[v], weights[j][v]))
     MERGE(largest, fmax)
     EACH(v, VECTORS) {
-      const Vector kept = exp(before[v] - shift_for(largest[v]));
+      const Vector kept = EXP(before[v] - shift_for(largest[v]));
       total[v] *= kept;
       EACH(c, COLUMNS) sums_ov[c][v] *= kept;
     }
-    EACH_WEIGHT(total[v] += weights[j][v] = exp(weights[j][v] - shift_for(largest[v])))
-#else
-    EACH_WEIGHT(weights[j][v] = exp(log_weight(OWN_ROW(v), OTHER_ROW(j), weights[j][v])))
+    EACH_WEIGHT(total[v] += weights[j][v] = EXP(weights[j][v] - shift_for(largest[v])))
+#elif WEIGHS_EARLY
+    WEIGH()
 #endif
 #if SUMS_QK
     {
-      FIND_PLACE(HAS_FEW_REGISTERS && other < -1)
+      FIND_PLACE_AGAIN(other < -1)
       Vector gradients[4][VECTORS];
       MULTIPLY_ROWS(ov, gradients)
-      EACH_WEIGHT(gradients[j][v] = logit_gradient(OWN_ROW(v), OTHER_ROW(j), weights[j][v], gradients[j][v]))
+#if !WEIGHS_EARLY
+      WEIGH()
+#endif
+      EACH_WEIGHT(gradients[j][v] =
+                      logit_gradient(OWN_ROW(v), OTHER_ROW(j), weights[j][v], gradients[j][v]))
       ADD_ROWS(qk, sums_qk, gradients)
     }
 #endif
@@ -189,7 +212,6 @@ KERNEL {
 #endif
   }
 
-  FIND_PLACE(HAS_FEW_REGISTERS && last_other < 0)
 #if IS_FORWARD
   MERGE(total, ADDED)
   EACH(v, VECTORS) {

@@ -36,9 +36,10 @@
 #define RUN_AT(s) (float4)((s)[0], (s)[1], (s)[2], (s)[3])
 #endif
 
-#define STORE(pair)                                                                \
-  EACH_ROW EACH_OF_ROW(c, WIDTH) if (e % SUM_RUN == 0) {                                                    \
-    store_##pair(OWN_ROW(i, r), first_column() + 16 * c + SUM_COLUMN(lane, e), RUN_AT(sums_##pair[i][c] + e)); \
+#define STORE(pair)                                                            \
+  EACH_ROW EACH_OF_ROW(c, WIDTH) if (e % SUM_RUN == 0) {                       \
+    store_##pair(OWN_ROW(i, r), first_column() + 16 * c + SUM_COLUMN(lane, e), \
+                 RUN_AT(sums_##pair[i][c] + e));                               \
   }
 
 // Weights are taken relative to a logit that may lag this many powers of two behind the largest,
@@ -143,7 +144,8 @@ KERNEL {
 #if IS_FORWARD
   EACH_ROW {
     EACH_PARTNER(mask) total[i][r] += swap_lanes(total[i][r], mask);
-    if (SUM_COLUMN(lane, 0) == 0) store_statistics(OWN_ROW(i, r), largest[i][r] * late_scale, total[i][r]);
+    if (SUM_COLUMN(lane, 0) == 0)
+      store_statistics(OWN_ROW(i, r), largest[i][r] * late_scale, total[i][r]);
     SCALE_ROW(sums_ov, normalizer_for(total[i][r]));
   }
 #else

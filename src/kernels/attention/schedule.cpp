@@ -67,7 +67,7 @@ SweepTile gpu_tile(const Target& target, const SweepShape& shape, int registers)
   // A work-item of 4 rows has a quarter of each summed pair's width, and half its registers for it.
   const int copies = target.faults.duplicates_loop_state ? 2 : 1;
   const int width = widest(shape) > 64 && copies * pairs * 128 / 4 <= registers / 2 ? 128 : 64;
-  const int item_own = registers > 128 && pairs * width <= 128 ? 8 : 4;
+  const int item_own = registers > ir::kUsualRegisters && pairs * width <= 128 ? 8 : 4;
   return {Kind::Gpu, 64, 64, width, 64 / item_own * 16, item_own, 4, 4};
 }
 
@@ -97,11 +97,19 @@ SweepTile matrix_tile(const ir::MatrixInstruction& instruction, const SweepShape
   constexpr int kBesideCopies = 48;  // where they pass through registers
   constexpr int64_t kMostBlockBytes = 32 << 10;
   const bool has_ldmatrix = instruction.loads == ir::FragmentLoads::Ldmatrix;
-  const int budget = registers - kBesideFragments - (has_ldmatrix ? 0 : kBesideCopies + instruction.words(instruction.b));
+  const int budget = registers - kBesideFragments -
+                     (has_ldmatrix ? 0 : kBesideCopies + instruction.words(instruction.b));
   const int subgroups = std::max(128 / instruction.subgroup_width, 4);
   const auto depth = static_cast<int>(round_up(widest(shape), 16));
-  SweepTile tile = {Kind::Matrix, 0, depth > 64 ? 32 : 64, depth,
-                    subgroups * instruction.subgroup_width, 2 * instruction.rows(), 32, 8, depth};
+  SweepTile tile = {Kind::Matrix,
+                    0,
+                    depth > 64 ? 32 : 64,
+                    depth,
+                    subgroups * instruction.subgroup_width,
+                    2 * instruction.rows(),
+                    32,
+                    8,
+                    depth};
   const auto spills = [&] { return fragment_registers(tile, instruction, shape.pass) > budget; };
   if (shape.own <= int64_t{subgroups} * instruction.rows() || spills()) tile.item_own /= 2;
   tile.own = subgroups * tile.item_own;

@@ -1,14 +1,14 @@
 #include "kernels/attention/tiled.h"
 
+#include "kernels/attention/block_loader.cl.h"
 #include "kernels/attention/cpu.cl.h"
 #include "kernels/attention/gpu.cl.h"
 #include "kernels/attention/mma.cl.h"
-#include "kernels/attention/block_loader.cl.h"
 #include "kernels/attention/online_softmax.cl.h"
 #include "kernels/attention/wgmma.cl.h"
+#include "kernels/hardware/matrix_source.h"
 #include "kernels/loops/lanes.h"
 #include "kernels/schedule_log.h"
-#include "kernels/hardware/matrix_source.h"
 
 namespace ocl::kernels {
 namespace {
@@ -32,9 +32,13 @@ class Plugs {
   Type index() const { return index_; }
   Type vector() const { return vector_; }
   // The columns in one load of own rows into fragments, and in one store.
-  int own_run() const { return std::min(FragmentLayout::vector_length(unit_.instruction->a.inner), sweep_.tile.run); }
+  int own_run() const {
+    return std::min(FragmentLayout::vector_length(unit_.instruction->a.inner), sweep_.tile.run);
+  }
   int sum_run() const {
-    return on_matrix_unit_ ? std::min(FragmentLayout::vector_length(unit_.instruction->sums.inner), 4) : 4;
+    return on_matrix_unit_
+               ? std::min(FragmentLayout::vector_length(unit_.instruction->sums.inner), 4)
+               : 4;
   }
 
   void add_ranges() {
@@ -59,7 +63,9 @@ class Plugs {
   }
 
   // A conversion would wait for its load, which has a whole step to arrive.
-  bool widens_late() const { return sweep_.tile.kind == Kind::Gpu && is_narrow_float(sweep_.key.buffer.dtype()); }
+  bool widens_late() const {
+    return sweep_.tile.kind == Kind::Gpu && is_narrow_float(sweep_.key.buffer.dtype());
+  }
 
   void add_widening() {
     const Type fetched = widens_late() ? Type{DType::U32, 2} : Type{vector_.dtype, 4};
@@ -147,13 +153,16 @@ class Plugs {
                  [&](const Values& at) { return sweep_.locate(side, pair, at[0], at[1]); });
     }
     add("load_" + name, {index_, index_}, [&](const Values& at) {
-      if (!on_matrix_unit_ && !widens_late()) return widen(sweep_.load(side, pair, at[0], at[1], 4));
+      if (!on_matrix_unit_ && !widens_late())
+        return widen(sweep_.load(side, pair, at[0], at[1], 4));
       const Value offset = sweep_.locate(side, pair, at[0], at[1]);
       const Value words = bitcast(sweep_.input(side, pair).buffer, DType::U32);
       const int count = (side == Side::Own && on_matrix_unit_ ? own_run() : sweep_.tile.run) / 2;
-      if (on_matrix_unit_) return select(offset >= 0, load_run(words, max(offset, 0) >> 1, count, true), 0);
-      return branch(offset >= 0, [&] { return Values{load_run(words, offset >> 1, count, true)}; },
-                    [&] { return Values{splat(constant(DType::U32, 0), count)}; })[0];
+      if (on_matrix_unit_)
+        return select(offset >= 0, load_run(words, max(offset, 0) >> 1, count, true), 0);
+      return branch(
+          offset >= 0, [&] { return Values{load_run(words, offset >> 1, count, true)}; },
+          [&] { return Values{splat(constant(DType::U32, 0), count)}; })[0];
     });
   }
 
@@ -172,8 +181,27 @@ class Plugs {
   Type vector_;
 };
 
-constexpr auto kDefinition = [](Kernel& kernel, const Sweep::Staged& sweep,
-                                const MatrixUnit& unit, bool scales_late, bool has_few_registers, bool duplicates_loop_state) {
+// What else picks the kernel's source.
+struct SweepVariant {
+  bool scales_late;
+  bool has_few_registers;
+  bool prefetches;
+  bool has_slow_exp;
+
+  static SweepVariant of(const Sweep& sweep, const Target& target) {
+    const Attention& attention = sweep.attention;
+    const bool is_forward = sweep.pass == Pass::Output;
+    const bool has_few_registers = target.has_few_registers();
+    return {sweep.schedule.tile.uses_matrix_unit() && is_forward && !attention.bias &&
+                static_cast<float>(attention.scale) > 0,
+            has_few_registers,
+            !has_few_registers || (is_forward && !target.faults.duplicates_loop_state),
+            target.faults.has_slow_exp && attention.key.dtype != DType::F64};
+  }
+};
+
+constexpr auto kDefinition = [](Kernel& kernel, const Sweep::Staged& sweep, const MatrixUnit& unit,
+                                SweepVariant variant) {
   Plugs plugs(kernel, sweep, unit);
   plugs.add_ranges();
   plugs.add_memory(Pair::Qk, "qk");
@@ -202,11 +230,10 @@ constexpr auto kDefinition = [](Kernel& kernel, const Sweep::Staged& sweep,
     kernel.defines.emplace_back("DEPTH", tile.depth);
     kernel.defines.emplace_back("HOLDS_OWN", tile.holds_own);
     kernel.defines.emplace_back("DROPS", sweep.words.is_present);
-    kernel.defines.emplace_back("SCALES_LATE", scales_late);
+    kernel.defines.emplace_back("SCALES_LATE", variant.scales_late);
     kernel.defines.emplace_back("HAVE_ONE_STRIDE",
                                 sweep.pass != Pass::KeyGradient || !sweep.may_share_heads);
-    if (tile.kind == Kind::Wgmma)
-      use_wgmma(kernel, unit, {tile.item_other, tile.width});
+    if (tile.kind == Kind::Wgmma) use_wgmma(kernel, unit, {tile.item_other, tile.width});
     kernel.tuned_source += tile.kind == Kind::Wgmma ? kAttentionWgmmaSource : kAttentionMmaSource;
     kernel.tuned_source += kAttentionBlockLoaderSource;
     kernel.tuned_source += kAttentionOnlineSoftmaxSource;
@@ -214,8 +241,9 @@ constexpr auto kDefinition = [](Kernel& kernel, const Sweep::Staged& sweep,
     kernel.tuned_source = tile.kind == Kind::Cpu ? kAttentionCpuSource : kAttentionGpuSource;
     kernel.needs_many_registers = true;
     plugs.add_widening();
-    kernel.defines.emplace_back("HAS_FEW_REGISTERS", has_few_registers);
-    kernel.defines.emplace_back("PREFETCHES", !duplicates_loop_state);
+    kernel.defines.emplace_back("HAS_FEW_REGISTERS", variant.has_few_registers);
+    kernel.defines.emplace_back("HAS_SLOW_EXP", variant.has_slow_exp);
+    kernel.defines.emplace_back("PREFETCHES", variant.prefetches);
   }
 };
 
@@ -223,12 +251,15 @@ constexpr auto kDefinition = [](Kernel& kernel, const Sweep::Staged& sweep,
 
 void run_tiled_sweep(const char* name, const Sweep& sweep) {
   launch::Launcher& launcher = launch::launcher(sweep.attention.key.device);
-  const bool scales_late = sweep.schedule.tile.uses_matrix_unit() && sweep.pass == Pass::Output &&
-                           !sweep.attention.bias && static_cast<float>(sweep.attention.scale) > 0;
+  const Target& target = launcher.target();
   log_schedule(sweep.schedule.tile.uses_matrix_unit() ? "matrix unit attention"
-                                                       : "attention in tiles");
-  const MatrixUnit unit = sweep.schedule.tile.uses_matrix_unit() ? MatrixUnit::of(launcher.target(), sweep.attention.key.dtype) : MatrixUnit();
-  launcher.run(name, sweep.grid(), launch::with(kDefinition, sweep, unit, scales_late, launcher.target().registers < 128, launcher.target().faults.duplicates_loop_state));
+                                                      : "attention in tiles");
+  const MatrixUnit unit = sweep.schedule.tile.uses_matrix_unit()
+                              ? MatrixUnit::of(target, sweep.attention.key.dtype)
+                              : MatrixUnit();
+  launcher.run(
+      name, sweep.grid(),
+      launch::with(kDefinition, sweep, unit, launch::Constant{SweepVariant::of(sweep, target)}));
 }
 
 }  // namespace ocl::kernels

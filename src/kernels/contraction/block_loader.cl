@@ -1,6 +1,6 @@
 // What the GEMMs with matrix instructions share: how blocks of the factors get into local memory,
-// and how a subgroup's sums get out. A subgroup has ITEM_ROWS x ITEM_COLUMNS of the tile. The kernel
-// defines SLOT(along_depth, place, depth, places).
+// and how a subgroup's sums get out. A subgroup has ITEM_ROWS x ITEM_COLUMNS of the tile. The
+// kernel defines SLOT(along_depth, place, depth, places).
 //
 // The plugs are those of gpu.cl, but with load_a(row, k) and load_b(column, k) for a run's bits. A
 // factor that IS_COPIED bypasses the registers, with these:
@@ -27,24 +27,25 @@
   ((item % ALONG(F, width) + (n) % LOADS_A_LINE(F, width) * ALONG(F, width)) * F##_LANES)
 #define OWN_DEPTH(F, width, n) (F##_ALONG_DEPTH ? OWN_ELEMENT(F, width, n) : OWN_LINE(F, width, n))
 #define OWN_PLACE(F, width, n) (F##_ALONG_DEPTH ? OWN_LINE(F, width, n) : OWN_ELEMENT(F, width, n))
-#define OWN_SLOT(F, width, n) SLOT(F##_ALONG_DEPTH, OWN_PLACE(F, width, n), OWN_DEPTH(F, width, n), width)
+#define OWN_SLOT(F, width, n) \
+  SLOT(F##_ALONG_DEPTH, OWN_PLACE(F, width, n), OWN_DEPTH(F, width, n), width)
 // Past the matrix's edge this is the last run again, for sums that are never stored.
 #define LOADED_PLACE(F, width, n, begin, end) \
   min(begin + OWN_PLACE(F, width, n), end - (F##_ALONG_DEPTH ? 1 : F##_LANES))
 
 #define COPY_RUNS(F, f, width, begin, end, k, block)                                           \
-  EACH(n, LOADS(F, width)) {                                        \
-    const Index depth = (k) + OWN_DEPTH(F, width, n);                                         \
-    const Index offset = locate_##f(LOADED_PLACE(F, width, n, begin, end), depth);               \
-    const bool exists = depth < last_k && (!F##_IS_PADDED || offset >= 0);                    \
+  EACH(n, LOADS(F, width)) {                                                                   \
+    const Index depth = (k) + OWN_DEPTH(F, width, n);                                          \
+    const Index offset = locate_##f(LOADED_PLACE(F, width, n, begin, end), depth);             \
+    const bool exists = depth < last_k && (!F##_IS_PADDED || offset >= 0);                     \
     start_copy(block + OWN_SLOT(F, width, n), memory_##f() + (exists ? offset : 0), F##_LANES, \
-               exists);                                                                       \
+               exists);                                                                        \
   }
 
-#define FETCH_RUNS(F, f, width, begin, end, k)                                             \
-  EACH(n, LOADS(F, width)) {                                     \
-    const Index depth = (k) + OWN_DEPTH(F, width, n);                                      \
-    next_##f[n] = 0;                                                                       \
+#define FETCH_RUNS(F, f, width, begin, end, k)                                                \
+  EACH(n, LOADS(F, width)) {                                                                  \
+    const Index depth = (k) + OWN_DEPTH(F, width, n);                                         \
+    next_##f[n] = 0;                                                                          \
     if (depth < last_k) next_##f[n] = load_##f(LOADED_PLACE(F, width, n, begin, end), depth); \
   }
 
@@ -52,10 +53,11 @@ typedef RunOfA __attribute__((may_alias)) StoredRunOfA;
 typedef RunOfB __attribute__((may_alias)) StoredRunOfB;
 
 #define PUBLISH_RUNS(F, f, width, block) \
-  EACH(n, LOADS(F, width))*(local StoredRunOf##F*)(block + OWN_SLOT(F, width, n)) = next_##f[n];
-#define SCATTER_RUNS(F, f, width, block)                             \
-  EACH(n, LOADS(F, width)) {              \
-    scatter_run(block, OWN_PLACE(F, width, n), OWN_DEPTH(F, width, n), width, next_##f[n], F##_LANES) \
+  EACH(n, LOADS(F, width)) * (local StoredRunOf##F*)(block + OWN_SLOT(F, width, n)) = next_##f[n];
+#define SCATTER_RUNS(F, f, width, block)                                                   \
+  EACH(n, LOADS(F, width)) {                                                               \
+    scatter_run(block, OWN_PLACE(F, width, n), OWN_DEPTH(F, width, n), width, next_##f[n], \
+                F##_LANES)                                                                 \
   }
 
 #if A_IS_COPIED
@@ -71,7 +73,8 @@ typedef RunOfB __attribute__((may_alias)) StoredRunOfB;
 #endif
 
 #if B_IS_COPIED
-#define START_B(k, stage) COPY_RUNS(B, b, TILE_COLUMNS, first_column, last_column, k, BLOCK_B(stage))
+#define START_B(k, stage) \
+  COPY_RUNS(B, b, TILE_COLUMNS, first_column, last_column, k, BLOCK_B(stage))
 #define FINISH_B(stage)
 #else
 #define START_B(k, stage) FETCH_RUNS(B, b, TILE_COLUMNS, first_column, last_column, k)
@@ -86,18 +89,18 @@ typedef RunOfB __attribute__((may_alias)) StoredRunOfB;
 #define START_LOADS(k, stage) START_A(k, stage) START_B(k, stage) commit_copies();
 #define FINISH_LOADS(stage) FINISH_A(stage) FINISH_B(stage)
 
-#define BEGIN_TILE(steps_ahead)                                          \
-  const int item = get_local_id(0) & (GROUP_SIZE - 1); \
+#define BEGIN_TILE(steps_ahead)                                             \
+  const int item = get_local_id(0) & (GROUP_SIZE - 1);                      \
   const int lane = item % SUBGROUP_WIDTH, subgroup = item / SUBGROUP_WIDTH; \
-  const Index first_row = row_begin(), last_row = row_end();             \
-  const Index first_column = column_begin(), last_column = column_end(); \
-  const Index first_k = depth_begin(), last_k = depth_end();             \
-  float sums[ITEM_ROWS / FRAGMENT_ROWS][ITEM_COLUMNS / 16][SUMS] = {{{0}}};             \
-  RunOfA next_a[LOADS(A, TILE_ROWS)];                                    \
-  RunOfB next_b[LOADS(B, TILE_COLUMNS)];                                 \
-  EACH(stage, steps_ahead) {         \
-    START_LOADS(first_k + stage * TILE_DEPTH, stage)                     \
-    FINISH_LOADS(stage)                                                  \
+  const Index first_row = row_begin(), last_row = row_end();                \
+  const Index first_column = column_begin(), last_column = column_end();    \
+  const Index first_k = depth_begin(), last_k = depth_end();                \
+  float sums[ITEM_ROWS / FRAGMENT_ROWS][ITEM_COLUMNS / 16][SUMS] = {{{0}}}; \
+  RunOfA next_a[LOADS(A, TILE_ROWS)];                                       \
+  RunOfB next_b[LOADS(B, TILE_COLUMNS)];                                    \
+  EACH(stage, steps_ahead) {                                                \
+    START_LOADS(first_k + stage * TILE_DEPTH, stage)                        \
+    FINISH_LOADS(stage)                                                     \
   }
 
 // A lane has few neighbouring sums. So a subgroup passes patches of one fragment's rows through its
@@ -112,23 +115,24 @@ typedef RunOfB __attribute__((may_alias)) StoredRunOfB;
 #define ALL_BLOCKS (ALL_STAGES > ALL_PATCHES ? ALL_STAGES : ALL_PATCHES)
 
 #define STORE_SUMS(own_row, own_column)                                                      \
-  wait_for_all_copies();                                                                       \
-  barrier(CLK_LOCAL_MEM_FENCE);                                                                \
-  local float* const patch = (local float*)blocks + subgroup * FRAGMENT_ROWS * PATCH_PITCH;               \
-  EACH(i, ITEM_ROWS / FRAGMENT_ROWS) EACH(p, ITEM_COLUMNS / PATCH) {                          \
-      EACH(j, PATCH / 16) EACH(n, SUMS / 2) {                                           \
-        const float* pair = sums[i][p * PATCH / 16 + j] + 2 * n;                             \
-        *(local float2*)(patch + SUM_ROW(lane, 2 * n) * PATCH_PITCH + 16 * j +            \
-                         SUM_COLUMN(lane, 2 * n)) = (float2)(pair[0], pair[1]);                           \
-      }                                                                                        \
-      subgroup_barrier();                                                                             \
-      _Pragma("unroll 2") for (int run = lane; run < FRAGMENT_ROWS * RUNS_A_ROW; run += SUBGROUP_WIDTH) {             \
-        const int down = run / RUNS_A_ROW, across = run % RUNS_A_ROW * RESULT_LANES;           \
-        const Index row = first_row + (own_row) + FRAGMENT_ROWS * i + down;                              \
-        const Index column = first_column + (own_column) + p * PATCH + across;                     \
-        if (row < last_row && column < last_column) {                                          \
-          store_result(row, column, *(local RunOfSums*)(patch + down * PATCH_PITCH + across)); \
-        }                                                                                      \
-      }                                                                                        \
-      subgroup_barrier();                                                                             \
+  wait_for_all_copies();                                                                     \
+  barrier(CLK_LOCAL_MEM_FENCE);                                                              \
+  local float* const patch = (local float*)blocks + subgroup * FRAGMENT_ROWS * PATCH_PITCH;  \
+  EACH(i, ITEM_ROWS / FRAGMENT_ROWS) EACH(p, ITEM_COLUMNS / PATCH) {                         \
+    EACH(j, PATCH / 16) EACH(n, SUMS / 2) {                                                  \
+      const float* pair = sums[i][p * PATCH / 16 + j] + 2 * n;                               \
+      *(local float2*)(patch + SUM_ROW(lane, 2 * n) * PATCH_PITCH + 16 * j +                 \
+                       SUM_COLUMN(lane, 2 * n)) = (float2)(pair[0], pair[1]);                \
+    }                                                                                        \
+    subgroup_barrier();                                                                      \
+    _Pragma("unroll 2") for (int run = lane; run < FRAGMENT_ROWS * RUNS_A_ROW;               \
+                             run += SUBGROUP_WIDTH) {                                        \
+      const int down = run / RUNS_A_ROW, across = run % RUNS_A_ROW * RESULT_LANES;           \
+      const Index row = first_row + (own_row) + FRAGMENT_ROWS * i + down;                    \
+      const Index column = first_column + (own_column) + p * PATCH + across;                 \
+      if (row < last_row && column < last_column) {                                          \
+        store_result(row, column, *(local RunOfSums*)(patch + down * PATCH_PITCH + across)); \
+      }                                                                                      \
+    }                                                                                        \
+    subgroup_barrier();                                                                      \
   }

@@ -39,7 +39,8 @@ void deliver(Value sum, const Epilogue::Staged& epilogue, Accesses results) {
 
 void contract_by_rows(const char* name, const Contraction& it, const Epilogue& epilogue) {
   log_schedule("product by rows");
-  const int per_item = it.elements_per_item > 0 ? it.elements_per_item : tuning_of(it.out.device).matvec_elements;
+  const int per_item =
+      it.elements_per_item > 0 ? it.elements_per_item : tuning_of(it.out.device).matvec_elements;
   with_operands(
       [&](const Operands& operands, const launch::Closure<Row&>& program) {
         run_rows(name, Passes::Any, it.depth, operands, program, /*state_values=*/4, per_item);
@@ -109,7 +110,8 @@ struct Orders {
 
 std::optional<launch::Feature> feature_of(const Tile& tile, WordFormat format) {
   using launch::Feature;
-  if (tile.uses_matrix_unit()) return tile.kind == Tile::Kind::Wgmma ? Feature::Wgmma : Feature::Matrix;
+  if (tile.uses_matrix_unit())
+    return tile.kind == Tile::Kind::Wgmma ? Feature::Wgmma : Feature::Matrix;
   if (format == WordFormat::Widened) return std::nullopt;
   return format == WordFormat::HalfSums ? Feature::HalfSums : Feature::DotProducts;
 }
@@ -142,7 +144,8 @@ void contract_by_tiles(const char* name, const Contraction& it, const Epilogue& 
                                    std::max(kShortestLongRunBytes / byte_size(stored), 1));
   };
   const Factors factors = {stored, it.precision, has_long_runs(a) && has_long_runs(b),
-                           !right.is_computed() && b.dtype() == stored, a.is_closer_along_inner() && b.is_closer_along_inner()};
+                           !right.is_computed() && b.dtype() == stored,
+                           a.is_closer_along_inner() && b.is_closer_along_inner()};
   const Tiling tiling = given ? *given : tested_tiling(it.out.device, orders.extents(), factors);
 
   const auto multiply = [&](const OperandList& results, const Epilogue& finish,

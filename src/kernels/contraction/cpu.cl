@@ -3,7 +3,8 @@
 // ITEM_ROWS Vectors of sums stay in registers. While one panel is multiplied, the next is fetched.
 //
 // The plugs are those of gpu.cl, but with load_a(row, k) and load_b(column, k). Each moves a whole
-// Vector, and past the matrix's edge repeats its last element. With B_IS_PREFETCHED, a run starts at memory_b() + locate_b(column, k).
+// Vector, and past the matrix's edge repeats its last element. With B_IS_PREFETCHED, a run starts
+// at memory_b() + locate_b(column, k).
 
 #define LANES ITEM_COLUMNS
 #define PANELS (TILE_COLUMNS / LANES)

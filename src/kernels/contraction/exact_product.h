@@ -5,8 +5,8 @@
 
 namespace ocl::kernels {
 
-// A product of small whole numbers, whose sums are exact in any order and any type. It tells whether
-// a tile is right on a device.
+// A product of small whole numbers, whose sums are exact in any order and any type. It tells
+// whether a tile is right on a device.
 class ExactProduct {
  public:
   ExactProduct(int device, const Tiling& tiling, Factors factors, const Extents& size);

@@ -47,7 +47,8 @@ Value run_as_words(const Matrix::Staged::Place& place, DType stored) {
   return pack(words);
 }
 
-// `runs` has a run for each of `per_word` neighbouring depths. Gives a word for each of their lanes.
+// `runs` has a run for each of `per_word` neighbouring depths. Gives a word for each of their
+// lanes.
 Value interleave(Value runs, int per_word, int lanes) {
   const int bits = 32 / per_word;
   Values packed(lanes, constant(DType::U32, 0));
@@ -104,7 +105,7 @@ void FactorLoads::add_bits(DType stored, bool has_asynchronous_copies) const {
 }
 
 // Mesa moves nothing out of a loop, so the kernel itself keeps what does not depend on the depth.
-void FactorLoads::add_words(DType sum, WordFormat format, Value depth) const {
+void FactorLoads::add_words(DType sum, WordFormat format, Value depth, bool may_widen_late) const {
   const size_t count = factor.operands.size();
   const bool hoists = count <= kMostHoistedOffsets;
   const Type origin = {index_type().dtype, hoists ? static_cast<int>(std::bit_ceil(count)) : 1};
@@ -128,16 +129,24 @@ void FactorLoads::add_words(DType sum, WordFormat format, Value depth) const {
   const bool is_widened = format == WordFormat::Widened;
   DType stored = format == WordFormat::Bytes ? DType::I8 : DType::F16;
   if (is_widened) stored = factor.operands[0].dtype;
-  const bool widens_late = is_widened && is_narrow_float(stored) && factor.is_stored_as(stored);
+  const bool widens_late =
+      may_widen_late && is_widened && is_narrow_float(stored) && factor.is_stored_as(stored);
   describe_runs({is_widened ? sum : DType::U32, words}, words);
 
   Type fetched;
   add_plug(kernel, "load_" + name, {origin, index_type()}, [&](const Values& at) {
-    const auto words_at = [&](int step) { return run_as_words(place_at(at[0], at[1] + step), stored); };
-    const Value first = is_widened && !widens_late ? cast(place_at(at[0], at[1]).read_padded(), sum) : words_at(0);
+    const auto words_at = [&](int step) {
+      return run_as_words(place_at(at[0], at[1] + step), stored);
+    };
+    const Value first =
+        is_widened && !widens_late ? cast(place_at(at[0], at[1]).read_padded(), sum) : words_at(0);
     Values all;
     for (int step = 0; step < (has_whole_words ? 1 : per_word); ++step) {
-      const Value run = step == 0 ? first : branch(at[1] + step < depth, [&] { return Values{words_at(step)}; }, [&] { return Values{zero_words(first.lanes())}; })[0];
+      const Value run = step == 0
+                            ? first
+                            : branch(
+                                  at[1] + step < depth, [&] { return Values{words_at(step)}; },
+                                  [&] { return Values{zero_words(first.lanes())}; })[0];
       for (int i = 0; i < run.lanes(); ++i) all.push_back(lane(run, i));
     }
     fetched = {first.dtype(), static_cast<int>(all.size())};

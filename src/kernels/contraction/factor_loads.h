@@ -14,8 +14,9 @@ struct FactorLoads {
 
   // For cpu.cl.
   void add_vectors(DType sum) const;
-  // For gpu.cl. `depth` is the whole product's.
-  void add_words(DType sum, WordFormat format, Value depth) const;
+  // For gpu.cl. `depth` is the whole product's. Converting narrow floats late hides their loads'
+  // latency, but takes registers.
+  void add_words(DType sum, WordFormat format, Value depth, bool may_widen_late) const;
   // For block_loader.cl.
   void add_bits(DType stored, bool has_asynchronous_copies) const;
   // For copies and prefetches.

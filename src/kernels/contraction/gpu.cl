@@ -36,7 +36,7 @@ typedef Vector Sums;
 
 // Keeps stores along the depth out of each other's memory banks, and rows aligned for Words.
 #define PITCH(width) ((width) + 4)
-#define STAGE (WORDS_DEEP * (PITCH(TILE_ROWS) + PITCH(TILE_COLUMNS)))
+#define STAGE(width) (WORDS_DEEP * PITCH(width))
 
 // How the group shares the loading of factor F, whose block is `width` wide. A work-item stays at
 // one depth, so that a convolution works out one filter tap for all its loads.
@@ -49,16 +49,16 @@ typedef Vector Sums;
   (((F##_ALONG_DEPTH ? item / ITEMS_DEEP(F) : item % ITEMS_WIDE(F)) + (i) * ITEMS_WIDE(F)) * \
    RUN_WIDTH(F))
 
-#define FETCH(F, f, width, k)                                          \
+#define FETCH(F, f, width, k)                                                                   \
   EACH(i, LOADS(F, width)) next_##f[i] = 0;                                                     \
-  if ((k) + PACK * OWN_DEPTH(F) < last_k) {                                                        \
+  if ((k) + PACK * OWN_DEPTH(F) < last_k) {                                                     \
     EACH(i, LOADS(F, width)) next_##f[i] = load_##f(origins_##f[i], (k) + PACK * OWN_DEPTH(F)); \
   }
 
-#define PUBLISH(F, f, width) \
-  EACH(i, LOADS(F, width)) { \
+#define PUBLISH(F, f, width)                      \
+  EACH(i, LOADS(F, width)) {                      \
     const RunOf##F run = unpack_##f(next_##f[i]); \
-    PUT_##F(to_##f + i * ITEMS_WIDE(F) * RUN_WIDTH(F), PITCH(width), run); \
+    PUT_##F(TO(F, f, i), PITCH(width), run);      \
   }
 
 #define PUT_ELEMENT(to, pitch, run) *(to) = run
@@ -82,55 +82,66 @@ typedef Vector Sums;
 #define PUT_B PUT_ACROSS
 #endif
 
-#define FETCH_BOTH(k)                                         \
+#define FETCH_BOTH(k)       \
   FETCH(A, a, TILE_ROWS, k) \
   FETCH(B, b, TILE_COLUMNS, k)
 
-// With two stages in turn, one barrier a step is enough. Each address is a pointer that moves plus a
-// constant: Mesa would compute any other before the loop, and keep it in a register.
-#define PUBLISH_BOTH()                           \
-  turn = -turn; \
-  to_a += turn, to_b += turn, own_a += turn, own_b += turn; \
-  PUBLISH(A, a, TILE_ROWS)    \
-  PUBLISH(B, b, TILE_COLUMNS) \
-  barrier(CLK_LOCAL_MEM_FENCE)
+// Pointers that move keep Mesa from computing each address before the loop, into a register of its
+// own. But they hide the alignment, without which NVIDIA's compilers read word by word.
+#if HAS_FEW_REGISTERS
+#define TO(F, f, i) (to_##f + (i) * ITEMS_WIDE(F) * RUN_WIDTH(F))
+#define FROM(f, width, d, own, ahead) (from_##f + (d) * PITCH(width) + (ahead))
+#define MOVE(f, width) \
+  to_##f += (2 * turn - 1) * STAGE(width), from_##f += (2 * turn - 1) * STAGE(width);
+#else
+#define TO(F, f, i) &block_##f[turn][OWN_DEPTH(F)][OWN_PLACE(F, i)]
+#define FROM(f, width, d, own, ahead) &block_##f[turn][d][own + (ahead)]
+#define MOVE(f, width)
+#endif
 
-#define READ_FACTORS(d)                                                                  \
-  EACH(i, ITEM_ROWS / 4) {                                                               \
-    a[(d) % 2][i] = *(local Words*)(own_a + (d) * PITCH(TILE_ROWS) + i * 4 * ITEMS_DOWN);      \
-  }                                                                                      \
-  EACH(j, VECTORS) {                                                                     \
-    b[(d) % 2][j] = *(local Words*)(own_b + (d) * PITCH(TILE_COLUMNS) + j * 4 * ITEMS_ACROSS); \
+// With two stages in turn, one barrier a step is enough.
+#define PUBLISH_BOTH()  \
+  turn ^= 1;            \
+  MOVE(a, TILE_ROWS)    \
+  MOVE(b, TILE_COLUMNS) \
+  PUBLISH(A, a, TILE_ROWS) PUBLISH(B, b, TILE_COLUMNS) barrier(CLK_LOCAL_MEM_FENCE)
+
+#define READ_FACTORS(d)                                                                        \
+  EACH(i, ITEM_ROWS / 4) {                                                                     \
+    a[(d) % 2][i] = *(local Words*)FROM(a, TILE_ROWS, d, own_row, i * 4 * ITEMS_DOWN);         \
+  }                                                                                            \
+  EACH(j, VECTORS) {                                                                           \
+    b[(d) % 2][j] = *(local Words*)FROM(b, TILE_COLUMNS, d, own_column, j * 4 * ITEMS_ACROSS); \
   }
 
 // The second row runs backwards, so that each product shares a register with the one before.
-#define ADD_TWO_ROWS(i, first, second, factors)      \
-  EACH(j, VECTORS) { \
-    ADD_PRODUCT(sums[i][j].s0, first, factors[j].s0);     \
-    ADD_PRODUCT(sums[i][j].s1, first, factors[j].s1);     \
-    ADD_PRODUCT(sums[i][j].s2, first, factors[j].s2);     \
-    ADD_PRODUCT(sums[i][j].s3, first, factors[j].s3);     \
-  } \
-  EACH(n, VECTORS) {                                 \
-    const int j = VECTORS - 1 - n;                   \
-    ADD_PRODUCT(sums[i + 1][j].s3, second, factors[j].s3);     \
-    ADD_PRODUCT(sums[i + 1][j].s2, second, factors[j].s2);     \
-    ADD_PRODUCT(sums[i + 1][j].s1, second, factors[j].s1);     \
-    ADD_PRODUCT(sums[i + 1][j].s0, second, factors[j].s0);     \
+#define ADD_TWO_ROWS(i, first, second, factors)            \
+  EACH(j, VECTORS) {                                       \
+    ADD_PRODUCT(sums[i][j].s0, first, factors[j].s0);      \
+    ADD_PRODUCT(sums[i][j].s1, first, factors[j].s1);      \
+    ADD_PRODUCT(sums[i][j].s2, first, factors[j].s2);      \
+    ADD_PRODUCT(sums[i][j].s3, first, factors[j].s3);      \
+  }                                                        \
+  EACH(n, VECTORS) {                                       \
+    const int j = VECTORS - 1 - n;                         \
+    ADD_PRODUCT(sums[i + 1][j].s3, second, factors[j].s3); \
+    ADD_PRODUCT(sums[i + 1][j].s2, second, factors[j].s2); \
+    ADD_PRODUCT(sums[i + 1][j].s1, second, factors[j].s1); \
+    ADD_PRODUCT(sums[i + 1][j].s0, second, factors[j].s0); \
   }
 
 #define MULTIPLY(d)                                       \
   EACH(i, ITEM_ROWS / 4) {                                \
-    const Words four = a[(d) % 2][i];                    \
+    const Words four = a[(d) % 2][i];                     \
     ADD_TWO_ROWS(4 * i, four.s0, four.s1, b[(d) % 2])     \
     ADD_TWO_ROWS(4 * i + 2, four.s2, four.s3, b[(d) % 2]) \
   }
 
 // Written out, because Mesa drops the pragma, and unrolls no loop with a long body.
-#define STEP(d) \
+#define STEP(d)                         \
   if ((d) + READS_AHEAD < WORDS_DEEP) { \
-    READ_FACTORS((d) + READS_AHEAD) \
-    MULTIPLY(d) \
+    READ_FACTORS((d) + READS_AHEAD)     \
+    MULTIPLY(d)                         \
   }
 #define FOUR_STEPS(d) STEP(d) STEP(d + 1) STEP(d + 2) STEP(d + 3)
 #define EIGHT_STEPS(d) FOUR_STEPS(d) FOUR_STEPS(d + 4)
@@ -145,21 +156,22 @@ typedef Vector Sums;
   if (column + 3 < last_column) store_result(row, column + 3, four.s3)
 #endif
 
-// If a loop that stays one indexed the sums, they would live in memory all along. So this one stores
-// the first, and moves the others up.
+// If a loop that stays one indexed the sums, they would live in memory all along. So this one
+// stores the first, and moves the others up.
 #define STORE_COLUMNS(j)                                                    \
   EACH(i, ITEM_ROWS) {                                                      \
     const Index column = first_column + own_column + j * 4 * ITEMS_ACROSS;  \
     const Index row = first_row + own_row + i / 4 * 4 * ITEMS_DOWN + i % 4; \
     if (row < last_row && column < last_column) {                           \
-      const Vector four = FINISHED(sums[0][j]); \
-      STORE_VECTOR(row, column, four);                                \
+      const Vector four = FINISHED(sums[0][j]);                             \
+      STORE_VECTOR(row, column, four);                                      \
     }                                                                       \
     EACH(n, ITEM_ROWS - 1) sums[n][j] = sums[n + 1][j];                     \
   }
 
 KERNEL {
-  local Word blocks[2 * STAGE] __attribute__((aligned(32)));
+  local Word block_a[2][WORDS_DEEP][PITCH(TILE_ROWS)] __attribute__((aligned(32)));
+  local Word block_b[2][WORDS_DEEP][PITCH(TILE_COLUMNS)] __attribute__((aligned(32)));
   begin_kernel();
 
   const int item = get_local_id(0);
@@ -167,9 +179,9 @@ KERNEL {
   const Index first_column = column_begin(), last_column = column_end();
   const Index first_k = depth_begin(), last_k = depth_end();
 
-  // 32 neighbouring work-items form a patch 8 wide and 4 high, which reads the fewest block entries.
-  // Four form a square: NVIDIA's GPUs read Words once for such a pair. Each owns blocks of 4 x 4
-  // sums that lie a whole group apart.
+  // 32 neighbouring work-items form a patch 8 wide and 4 high, which reads the fewest block
+  // entries. Four form a square: NVIDIA's GPUs read Words once for such a pair. Each owns blocks of
+  // 4 x 4 sums that lie a whole group apart.
   const int own_column = 4 * (item / 32 % (ITEMS_ACROSS / 8) * 8 + item % 16 / 2);
   const int own_row = 4 * (item / 32 / (ITEMS_ACROSS / 8) * 4 + item % 32 / 16 * 2 + item % 2);
 
@@ -179,19 +191,21 @@ KERNEL {
   // Past the matrix's edge these are of the last run, for sums that are never stored.
   OriginOfA origins_a[LOADS(A, TILE_ROWS)];
   OriginOfB origins_b[LOADS(B, TILE_COLUMNS)];
-  EACH(i, LOADS(A, TILE_ROWS)) origins_a[i] = origin_a(min(first_row + OWN_PLACE(A, i), last_row - RUN_WIDTH(A)));
-  EACH(i, LOADS(B, TILE_COLUMNS)) origins_b[i] = origin_b(min(first_column + OWN_PLACE(B, i), last_column - RUN_WIDTH(B)));
+  EACH(i, LOADS(A, TILE_ROWS))
+  origins_a[i] = origin_a(min(first_row + OWN_PLACE(A, i), last_row - RUN_WIDTH(A)));
+  EACH(i, LOADS(B, TILE_COLUMNS))
+  origins_b[i] = origin_b(min(first_column + OWN_PLACE(B, i), last_column - RUN_WIDTH(B)));
 
   // Runs are fetched a step early, and if READS_AHEAD is 1, factors are read a depth early.
   FetchedA next_a[LOADS(A, TILE_ROWS)];
   FetchedB next_b[LOADS(B, TILE_COLUMNS)];
   Words a[2][ITEM_ROWS / 4], b[2][VECTORS];
-  local Word* const block_a = blocks + STAGE;
-  local Word* const block_b = block_a + WORDS_DEEP * PITCH(TILE_ROWS);
-  local Word* to_a = block_a + OWN_DEPTH(A) * PITCH(TILE_ROWS) + OWN_PLACE(A, 0);
-  local Word* to_b = block_b + OWN_DEPTH(B) * PITCH(TILE_COLUMNS) + OWN_PLACE(B, 0);
-  local Word *own_a = block_a + own_row, *own_b = block_b + own_column;
-  int turn = STAGE;
+#if HAS_FEW_REGISTERS
+  local Word *to_a = &block_a[1][OWN_DEPTH(A)][OWN_PLACE(A, 0)], *from_a = &block_a[1][0][own_row];
+  local Word *to_b = &block_b[1][OWN_DEPTH(B)][OWN_PLACE(B, 0)],
+             *from_b = &block_b[1][0][own_column];
+#endif
+  int turn = 1;
   FETCH_BOTH(first_k);
   PUBLISH_BOTH();
 #if READS_AHEAD

@@ -74,7 +74,8 @@ Values Matrix::Staged::outer_offsets(Value batch_index, Value outer_index) const
 }
 
 // The two axes' parts are added last, so that the driver can hoist whichever stays the same.
-Matrix::Staged::Place Matrix::Staged::aligned_at(const Values& outer_part, Value inner_index) const {
+Matrix::Staged::Place Matrix::Staged::aligned_at(const Values& outer_part,
+                                                 Value inner_index) const {
   const Values zeros(operands.size(), index_constant(0));
   const Values firsts = add(outer_part, inner.advance(zeros, inner_index));
   return {*this, firsts, firsts, zeros, constant(DType::Bool, true)};

@@ -41,7 +41,9 @@ class Matrix {
     bool is_copied() const {
       return decode == nullptr && !formula && lanes * byte_size(operands[0].dtype) >= 4;
     }
-    bool is_stored_as(DType dtype) const { return decode == nullptr && !formula && operands[0].dtype == dtype; }
+    bool is_stored_as(DType dtype) const {
+      return decode == nullptr && !formula && operands[0].dtype == dtype;
+    }
     // Whether its elements are just what memory has.
     bool is_plain() const { return decode == nullptr && !formula && extents.empty(); }
 

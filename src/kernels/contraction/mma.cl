@@ -2,7 +2,8 @@
 // float32 sums. block_loader.cl comes first; gpu.cl is the portable twin.
 
 #define SUBGROUPS_ACROSS (TILE_COLUMNS / ITEM_COLUMNS)
-#define SLOT(along_depth, place, depth, places) slot_of(along_depth, place, depth, places, TILE_DEPTH)
+#define SLOT(along_depth, place, depth, places) \
+  slot_of(along_depth, place, depth, places, TILE_DEPTH)
 
 KERNEL {
   local Bits blocks[ALL_BLOCKS] __attribute__((aligned(128)));
@@ -21,10 +22,12 @@ KERNEL {
     UNROLLED for (int d = 0; d < TILE_DEPTH; d += FRAGMENT_DEPTH) {
       FragmentB b[ITEM_COLUMNS / 16];
       EACH(j, ITEM_COLUMNS / 16) {
-        b[j] = load_b_fragment(BLOCK_B(current), B_ALONG_DEPTH, own_column + 16 * j, d, TILE_COLUMNS, TILE_DEPTH);
+        b[j] = load_b_fragment(BLOCK_B(current), B_ALONG_DEPTH, own_column + 16 * j, d,
+                               TILE_COLUMNS, TILE_DEPTH);
       }
       EACH(i, ITEM_ROWS / FRAGMENT_ROWS) {
-        const FragmentA a = load_a_fragment(BLOCK_A(current), A_ALONG_DEPTH, own_row + FRAGMENT_ROWS * i, d, TILE_ROWS, TILE_DEPTH);
+        const FragmentA a = load_a_fragment(BLOCK_A(current), A_ALONG_DEPTH,
+                                            own_row + FRAGMENT_ROWS * i, d, TILE_ROWS, TILE_DEPTH);
         EACH(j, ITEM_COLUMNS / 16) multiply(sums[i][j], a, b[j]);
       }
     }

@@ -92,6 +92,7 @@ struct GemmVariant {
   Style style;
   WordFormat format;
   bool reads_ahead;
+  bool has_few_registers;
 };
 
 void define_for_cpu(Kernel& kernel, const FactorLoads& a, const FactorLoads& b, DType sum,
@@ -114,12 +115,13 @@ void define_for_gpu(Kernel& kernel, const FactorLoads& a, const FactorLoads& b, 
   kernel.defines.emplace_back("PACK", elements_per_word(format));
   kernel.defines.emplace_back("HALF_SUMS", format == WordFormat::HalfSums);
   kernel.defines.emplace_back("READS_AHEAD", variant.reads_ahead);
+  kernel.defines.emplace_back("HAS_FEW_REGISTERS", variant.has_few_registers);
   kernel.type_names.emplace_back("Word", word);
   kernel.type_names.emplace_back("Words", Type{word.dtype, 4});
   kernel.type_names.emplace_back("Element", Type{sum});
   kernel.type_names.emplace_back("Vector", Type{sum, 4});
-  a.add_words(sum, format, depth);
-  b.add_words(sum, format, depth);
+  a.add_words(sum, format, depth, !variant.has_few_registers);
+  b.add_words(sum, format, depth, !variant.has_few_registers);
   if (format == WordFormat::HalfPairs || format == WordFormat::Bytes) {
     add_plug(kernel, "add_dot", {{sum}, word, word},
              [](const Values& of) { return Values{add_dot(of[0], of[1], of[2])}; });
@@ -195,15 +197,21 @@ void run_tiled(const char* name, launch::Launcher& launcher, TiledProduct produc
       {product.b.outer().count(), tiling.used_columns > 0 ? tiling.used_columns : tile.columns},
       {depth, round_up(ceil_div(depth, tiling.splits), tile.depth), tiling.splits}};
   const Target& target = launcher.target();
-  const GemmVariant variant = {target.style, word_format_for(target, product.factors), target.registers > 128};
-  const MatrixUnit unit = tile.uses_matrix_unit() ? MatrixUnit::of(target, product.factors.dtype) : MatrixUnit();
+  // Beside the origins of gathered elements, that would halve the groups on a compute unit.
+  const bool reads_ahead = target.has_many_registers() && product.factors.has_long_runs;
+  const GemmVariant variant = {target.style, word_format_for(target, product.factors), reads_ahead,
+                               target.has_few_registers()};
+  const MatrixUnit unit =
+      tile.uses_matrix_unit() ? MatrixUnit::of(target, product.factors.dtype) : MatrixUnit();
   // Sums of 8 bytes take up to 32 times as long.
   const int64_t work = groups.count() * tile.rows * tile.columns * ceil_div(depth, tiling.splits) *
                        (byte_size(product.epilogue.alpha.dtype()) > 4 ? 32 : 1);
   log_schedule(tile.uses_matrix_unit() ? "matrix unit product" : "product in tiles");
-  launcher.run(name, {groups.count(), target.is_cpu() ? 1 : gpu_group_size(tile, target, product.factors), work},
-               launch::with(kDefinition, product.a, product.b, product.result, product.epilogue,
-                            groups, product.split_stride, launch::Constant{tile}, launch::Constant{variant}, unit));
+  launcher.run(
+      name,
+      {groups.count(), target.is_cpu() ? 1 : gpu_group_size(tile, target, product.factors), work},
+      launch::with(kDefinition, product.a, product.b, product.result, product.epilogue, groups,
+                   product.split_stride, launch::Constant{tile}, launch::Constant{variant}, unit));
 }
 
 }  // namespace ocl::kernels

@@ -31,8 +31,8 @@ constexpr RatedTile kGpuTiles[] = {
 // Where 64 sums may spill. The speeds of those with 32 are estimates, from their instructions.
 constexpr RatedTile kTilesForFewRegisters[] = {
     {{128, 128, 8, 8, 8}, 100, 2}, {{128, 64, 16, 8, 4}, 82, 2}, {{128, 128, 16, 4, 8}, 80, 1},
-    {{64, 64, 16, 4, 4}, 65, 2}, {{32, 32, 16, 4, 4}, 40, 8},
-    {{64, 64, 8, 8, 4}},          {{32, 64, 16, 4, 4}},
+    {{64, 64, 16, 4, 4}, 65, 2},   {{32, 32, 16, 4, 4}, 40, 8},  {{64, 64, 8, 8, 4}},
+    {{32, 64, 16, 4, 4}},
 };
 
 // With asynchronous copies. Rated on an H200.
@@ -104,7 +104,8 @@ bool matrix_tile_fits(const Tile& tile, const Target& target, Factors factors) {
   const int64_t memory = is_wgmma ? target.wgmma_local_memory_bytes : target.local_memory_bytes;
   const int sums = tile.item_rows * tile.item_columns / instruction.subgroup_width;
   // Intel's compiler needs registers for each element of a run that is scattered.
-  const bool scatters_widely = instruction.loads == ir::FragmentLoads::BlockReads && !factors.runs_along_depth;
+  const bool scatters_widely =
+      instruction.loads == ir::FragmentLoads::BlockReads && !factors.runs_along_depth;
   if (scatters_widely && sums > 64) return false;
   // Elements that are loaded one by one wait in registers, beside the sums.
   const bool has_registers = factors.has_long_runs
@@ -145,7 +146,7 @@ TileList default_tiles(const Target& target, Factors factors) {
     if (instruction->loads == ir::FragmentLoads::Ldmatrix) return kPipelinedMatrixTiles;
     return kMatrixTiles;
   }
-  if (target.registers < 128) return kTilesForFewRegisters;
+  if (target.has_few_registers()) return kTilesForFewRegisters;
   return kGpuTiles;
 }
 
@@ -154,7 +155,8 @@ bool is_known(const Tile& tile, const Target& target) {
     return std::ranges::find(list, tile, &RatedTile::tile) != list.end();
   };
   if (target.is_cpu()) return lists(default_tiles(target, {DType::F32}));
-  return lists(kGpuTiles) || lists(kTilesForFewRegisters) || lists(kPipelinedMatrixTiles) || lists(kMatrixTiles);
+  return lists(kGpuTiles) || lists(kTilesForFewRegisters) || lists(kPipelinedMatrixTiles) ||
+         lists(kMatrixTiles);
 }
 
 RatedTile adapt(RatedTile rated, const Target& target, Factors factors) {

@@ -31,7 +31,7 @@ KERNEL {
     begin_products();
     UNROLLED for (int d = 0; d < TILE_DEPTH; d += 16) {
       multiply_blocks(TILE_COLUMNS, sums, 1, DEEPER(A, a, d), !A_ALONG_DEPTH, DEEPER(B, b, d),
-                     !B_ALONG_DEPTH);
+                      !B_ALONG_DEPTH);
     }
     commit_products();
 

@@ -43,7 +43,8 @@ RepackedLayer::RepackedLayer(const Layer& layer, Pass pass) : given_(layer), lay
   const bool has_work = layer.in.count() > 0 && layer.out.count() > 0;
   // Padding the channels of a depthwise layer would multiply its size.
   const bool is_wide = layer.groups() == 1 || layer.in_channels() >= shortest_run(layer.in);
-  if (!has_work || !is_wide || matrix_instruction_for(layer.in.target(), factors) == nullptr) return;
+  if (!has_work || !is_wide || matrix_instruction_for(layer.in.target(), factors) == nullptr)
+    return;
 
   if (pass == Pass::WeightGradient && !has_pixel_runs(layer.out) && !has_channel_runs(layer.out) &&
       layer.out_channels() % shortest_run(layer.out) == 0) {

@@ -4,7 +4,7 @@
 
 namespace ocl::kernels {
 
-// A layer as tensor cores want it. They are fed in aligned runs of memory, and under a window that
+// A layer as matrix units want it. They are fed in aligned runs of memory, and under a window that
 // slides only the channels form such runs. So tensors that lack them are copied with their channels
 // last, padded with zeros. That costs one pass over memory, and saves gathering each element for
 // each tap. On other targets this is the layer itself.

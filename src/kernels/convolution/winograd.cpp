@@ -246,7 +246,8 @@ bool suits(const Layer& layer) {
   const Target& target = layer.in.target();
   if (target.is_cpu() || !layer.is_planes_of_floats() || layer.groups() > 1) return false;
   const Factors factors = {layer.in.dtype, {layer.geometry.allows_tf32}};
-  if (layer.sum_type() != DType::F32 || matrix_instruction_for(target, factors) != nullptr) return false;
+  if (layer.sum_type() != DType::F32 || matrix_instruction_for(target, factors) != nullptr)
+    return false;
   for (const size_t d : {0, 1}) {
     const bool is_plain =
         layer.geometry.stride[d] == 1 && std::abs(layer.geometry.dilation[d]) == 1;

@@ -75,7 +75,8 @@ class Product final : public Schedule {
               .rows = rows_,
               .columns = columns_,
               .depth = depth_,
-              .precision = {launch.precision.allows_tf32 && !computes_b_, launch.precision.allows_half_sums},
+              .precision = {launch.precision.allows_tf32 && !computes_b_,
+                            launch.precision.allows_half_sums},
               .finish = &finish});
   }
 

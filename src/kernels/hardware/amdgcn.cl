@@ -1,5 +1,5 @@
-// AMD's WMMA and MFMA, as Clang's built-ins. emulated.cl spells out what they do. The hardware keeps
-// a column of sums in a lane where we keep a row, so the factors change places.
+// AMD's WMMA and MFMA, as Clang's built-ins. emulated.cl spells out what they do. The hardware
+// keeps a column of sums in a lane where we keep a row, so the factors change places.
 
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 
@@ -45,7 +45,5 @@ INLINE uint pack_pair(float low, float high) {
   return rounded.s0 >> 16 | rounded.s1 & 0xffff0000;
 }
 #else
-INLINE uint pack_pair(float low, float high) {
-  return as_uint((half2)((half)low, (half)high));
-}
+INLINE uint pack_pair(float low, float high) { return as_uint((half2)((half)low, (half)high)); }
 #endif

@@ -1,6 +1,6 @@
-// Every vendor's spelling in portable OpenCL C, for tests; it also says what a spelling must define.
-// A subgroup is SUBGROUP_WIDTH neighbouring work-items. Here they exchange values at barriers, so
-// the whole group must take the same path.
+// Every vendor's spelling in portable OpenCL C, for tests; it also says what a spelling must
+// define. A subgroup is SUBGROUP_WIDTH neighbouring work-items. Here they exchange values at
+// barriers, so the whole group must take the same path.
 
 #define UNROLLED _Pragma("nounroll")
 
@@ -22,10 +22,10 @@ typedef struct {
   int started, finished, batches;
 } Emulator;
 
-#define begin_matrix_kernel()                                 \
+#define begin_matrix_kernel()                                                \
   local uint shared_words[2 * GROUP_SIZE / SUBGROUP_WIDTH * EXCHANGE_WORDS]; \
-  Emulator emulator;                                         \
-  emulator.shared = shared_words;                            \
+  Emulator emulator;                                                         \
+  emulator.shared = shared_words;                                            \
   emulator.turn = emulator.started = emulator.finished = emulator.batches = 0
 
 // Lets a subgroup's lanes read what the others wrote to local memory.

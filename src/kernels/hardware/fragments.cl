@@ -28,25 +28,28 @@ INLINE int slot_of(bool along_depth, int place, int depth, int places, int depth
 }
 
 // Each of a fragment's four words comes from one of ldmatrix's matrices.
-#define MATRICES(PLACE, DEPTH, block, along, place, depth, places, depths)                      \
-  load_matrices(block + slot_of(along, (place) + PLACE(0, lane / 8 * RUN / 4) + (along) * (lane % 8), \
-                                (depth) + DEPTH(0, lane / 8 * RUN / 4) + !(along) * (lane % 8), \
-                                places, depths),                                                \
-                !(along))
+#define MATRICES(PLACE, DEPTH, block, along, place, depth, places, depths)                    \
+  load_matrices(                                                                              \
+      block + slot_of(along, (place) + PLACE(0, lane / 8 * RUN / 4) + (along) * (lane % 8),   \
+                      (depth) + DEPTH(0, lane / 8 * RUN / 4) + !(along) * (lane % 8), places, \
+                      depths),                                                                \
+      !(along))
 
 #if IS_TF32
 #define WORD(e, PLACE, DEPTH, block, place, depth, places) \
   (block)[slot_of(false, (place) + PLACE(lane, e), (depth) + DEPTH(lane, e), places, 0)]
 #define FOUR_WORDS(PLACE, DEPTH, block, place, depth, places) \
-  (uint4)(WORD(0, PLACE, DEPTH, block, place, depth, places), WORD(1, PLACE, DEPTH, block, place, depth, places), \
-  WORD(2, PLACE, DEPTH, block, place, depth, places), WORD(3, PLACE, DEPTH, block, place, depth, places))
+  (uint4)(WORD(0, PLACE, DEPTH, block, place, depth, places), \
+          WORD(1, PLACE, DEPTH, block, place, depth, places), \
+          WORD(2, PLACE, DEPTH, block, place, depth, places), \
+          WORD(3, PLACE, DEPTH, block, place, depth, places))
 
 INLINE uint4 rounded(uint4 x) {
   return (uint4)(round_to_tf32(x.s0), round_to_tf32(x.s1), round_to_tf32(x.s2),
                  round_to_tf32(x.s3));
 }
 
-#define FRAGMENT(PLACE, DEPTH, block, along, place, depth, places, depths)             \
+#define FRAGMENT(PLACE, DEPTH, block, along, place, depth, places, depths)           \
   rounded(along ? MATRICES(PLACE, DEPTH, block, along, place, depth, places, depths) \
                 : FOUR_WORDS(PLACE, DEPTH, block, place, depth, places))
 #else
@@ -64,7 +67,8 @@ INLINE uint4 rounded(uint4 x) {
 // and a fragment is one piece of memory. Unless a block read needs them in order, half of the lines
 // swap their runs, which keeps 8 neighbouring lines out of each other's memory banks.
 INLINE int slot_of(bool along_depth, int place, int depth, int places, int depths) {
-  return (depth / 16 * places + place) * 16 + (depth % 16 ^ (HAS_BLOCK_READS ? 0 : (place & 4) * 2));
+  return (depth / 16 * places + place) * 16 +
+         (depth % 16 ^ (HAS_BLOCK_READS ? 0 : (place & 4) * 2));
 }
 
 #define PIECE (A_ELEMENTS < RUN ? A_ELEMENTS : RUN)
@@ -78,7 +82,8 @@ typedef union {
 INLINE FragmentA load_pieces(local Bits* block, int place, int depth, int places) {
   Pieces fragment;
   EACH(i, A_ELEMENTS / PIECE) {
-    fragment.pieces[i] = *(local Piece*)(block + slot_of(true, place, depth + i * PIECE, places, 0));
+    fragment.pieces[i] =
+        *(local Piece*)(block + slot_of(true, place, depth + i * PIECE, places, 0));
   }
   return fragment.whole;
 }
@@ -98,9 +103,9 @@ INLINE __attribute__((overloadable)) uint4 as_four_words(uint2 run) { return run
 INLINE __attribute__((overloadable)) uint4 as_four_words(uint4 run) { return run; }
 
 // Stores `count` neighbouring places of one depth, from a multiple of `count` on.
-#define scatter_run(block, place, depth, places, run, count) \
-  EACH(i_, count) { \
-    const uint4 words = as_four_words(run); \
+#define scatter_run(block, place, depth, places, run, count)                                \
+  EACH(i_, count) {                                                                         \
+    const uint4 words = as_four_words(run);                                                 \
     (block)[slot_of(false, (place) + i_, depth, places, 0)] = words[i_ / 2] >> i_ % 2 * 16; \
   }
 

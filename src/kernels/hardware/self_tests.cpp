@@ -36,13 +36,15 @@ bool shuffles_are_right(int device) {
 }
 
 bool product_is_right(int device, Feature feature, DType dtype) {
-  const Factors factors = {dtype, {.allows_tf32 = true, .allows_half_sums = feature == Feature::HalfSums}};
+  const Factors factors = {dtype,
+                           {.allows_tf32 = true, .allows_half_sums = feature == Feature::HalfSums}};
   std::vector<Tile> tiles = fitting_tiles(launch::launcher(device).target(), factors);
   std::erase_if(tiles, [&](const Tile& tile) {
     return (tile.kind == Tile::Kind::Wgmma) != (feature == Feature::Wgmma);
   });
   require<Unsupported>(!tiles.empty(), "no tile fits the device");
-  const Tile tile = std::ranges::min(tiles, {}, [](const Tile& it) { return it.rows * it.columns; });
+  const Tile tile =
+      std::ranges::min(tiles, {}, [](const Tile& it) { return it.rows * it.columns; });
   return ExactProduct(device, {tile}, factors, ExactProduct::ragged_size(tile)).is_right();
 }
 

@@ -3,11 +3,11 @@
 // matrix_source.cpp defines DEFERRED, and the instructions, whose operands it must number.
 
 #define declare_blocks(name, count)                                            \
-  uint name##_address;                                                        \
+  uint name##_address;                                                         \
   asm volatile("{\n" DEFERRED ".shared .align 1024 .b8 blocks[%1];\n" DEFERRED \
                "mov.u32 %0, blocks;\n}"                                        \
-               : "=r"(name##_address)                                         \
-               : "n"((int)((count) * sizeof(Bits))));                         \
+               : "=r"(name##_address)                                          \
+               : "n"((int)((count) * sizeof(Bits))));                          \
   local Bits* const name = (local Bits*)(size_t)name##_address
 
 typedef ulong Factor;

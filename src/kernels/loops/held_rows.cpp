@@ -126,7 +126,8 @@ std::optional<HeldRows> HeldRows::choose(const Target& target, const Operands& o
     return std::nullopt;
   }
   return HeldRows{static_cast<int>(members),
-                  *std::ranges::lower_bound(kSlotCounts, ceil_div(elements.units(), members)), tested_subgroup_width(operands.device())};
+                  *std::ranges::lower_bound(kSlotCounts, ceil_div(elements.units(), members)),
+                  tested_subgroup_width(operands.device())};
 }
 
 void HeldRows::run(const char* name, const Operands& operands, const Walk& rows,

@@ -201,7 +201,8 @@ void TraceRows::operator()(Kernel& kernel, const StagedOperands& operands,
   const Value members = one << plan.member_bits;
   if (plan.across) {
     const Value row_bits = std::countr_zero<unsigned>(kernel.group_size) - plan.member_bits;
-    trace({kernel.group_size, members, local_id() >> row_bits, plan.rows_per_group, plan.subgroup_width},
+    trace({kernel.group_size, members, local_id() >> row_bits, plan.rows_per_group,
+           plan.subgroup_width},
           first_row + (local_id() & (plan.rows_per_group - 1)));
   } else {
     trace({kernel.group_size, members, local_id() & (members - 1), one, plan.subgroup_width},

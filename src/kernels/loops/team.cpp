@@ -37,7 +37,7 @@ Values Team::merge(const Reducer& reducer, const Values& own) const {
 }
 
 Values Team::merge_in_subgroup(const Reducer& reducer, Values state) const {
-  const bool commutes = &reducer == &kSum;
+  const bool commutes = &reducer == &kSum || &reducer == &kMaxOfNumbers;
   for (int mask = 1; mask < std::min(subgroup_width, group_size); mask *= 2) {
     const auto merged = [&] {
       return commutes ? reducer.combine(state, shuffle_xor(state, mask))

@@ -13,7 +13,9 @@ void softmax(Softmax kind, const View& out, const View& in, size_t dim) {
   rows<Passes::Several>(
       kind == Softmax::Log ? "log_softmax" : "softmax", DimSet().set(dim),
       [](Row& row, Access y, Access x, Softmax kind, bool keeps_powers) {
-        const Value largest = row.reduce(kMax, [&] { return x.load(); });
+        // A NaN reaches the whole row through the total, unless the row is taken for masked.
+        const Value largest =
+            row.reduce(kind == Softmax::Safe ? kMax : kMaxOfNumbers, [&] { return x.load(); });
         const Value total = row.reduce(kSum, [&] {
           const Value power = exp(x.load() - largest);
           if (keeps_powers) y.store(power);

@@ -86,8 +86,8 @@ class Fields {
 // What one work-item adds to its sums, (row, column), for one load of each column's weights.
 class Step {
  public:
-  Step(const Product& it, const Fields& fields, Value x, Value first_row, Value first_column, int columns,
-       Value step)
+  Step(const Product& it, const Fields& fields, Value x, Value first_row, Value first_column,
+       int columns, Value step)
       : it_(it), fields_(fields), x_(x), first_row_(first_row), step_(step), columns_(columns) {
     const int words = words_per_step(it.item_rows);
     for (int c = 0; c < columns_; ++c) {
@@ -211,7 +211,8 @@ void multiply_few_rows_on_gpu(const QuantizedProduct& product, MatvecTile tile) 
       .run("quantized_matmul",
            {product.row_blocks() * ceil_div(product.columns(), tile.columns), size, work},
            launch::with(kOnGpu, product, product.x.buffer(), steps, log_steps_per_group,
-                        Number(1).to(DType::F32), launch::Constant{tile.columns}, launch::Constant{tested_subgroup_width(product.out.device)}));
+                        Number(1).to(DType::F32), launch::Constant{tile.columns},
+                        launch::Constant{tested_subgroup_width(product.out.device)}));
 }
 
 }  // namespace ocl::kernels

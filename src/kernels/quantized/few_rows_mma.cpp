@@ -82,7 +82,7 @@ bool suits_tensor_cores(const QuantizedProduct& product) {
   // One row is bound by memory, which the portable kernel reads in longer pieces.
   return product.rows() > 1 && product.bits == 4 && product.scales.dtype == product.x.dtype &&
          is_narrow_float(product.x.dtype) && unit.instruction != nullptr && unit.has_ldmatrix() &&
- passes_self_test(product.x.device, launch::Feature::Matrix, product.x.dtype);
+         passes_self_test(product.x.device, launch::Feature::Matrix, product.x.dtype);
 }
 
 void multiply_few_rows_on_tensor_cores(const QuantizedProduct& product) {

@@ -64,7 +64,8 @@ void sum_in_memory(const Values& values, int group_size, const Finish& finish) {
 
 }  // namespace
 
-void sum_over_group(const Values& values, int group_size, int subgroup_width, const Finish& finish) {
+void sum_over_group(const Values& values, int group_size, int subgroup_width,
+                    const Finish& finish) {
   require<Unsupported>(std::ssize(values) <= group_size, "the device's work-groups are too small");
   if (subgroup_width == 0) return sum_in_memory(values, group_size, finish);
   sum_by_shuffles(values, group_size, std::min(subgroup_width, group_size), finish);

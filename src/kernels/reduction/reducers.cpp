@@ -14,6 +14,8 @@ Number highest(size_t /*position*/, DType dtype) { return Number::highest(dtype)
 
 Value exclusive_or(Value a, Value b) { return a ^ b; }
 
+Value larger_number(Value a, Value b) { return max(a, b); }
+
 template <Value (*kMerge)(Value, Value)>
 Values each_pair(const Values& a, const Values& b) {
   Values merged;
@@ -35,7 +37,8 @@ Values keep_better(const Values& a, const Values& b) {
 Values merge_moments(const Values& a, const Values& b) {
   const Value count = a[0] + b[0];
   const Value delta = b[1] - a[1];
-  const Value shift = math::scaled(delta, b[0] / max(count, 1));
+  // Some drivers need a long correction for a quotient, and only the share of 1 must be exact.
+  const Value shift = math::scaled(delta, select(eq(a[0], 0), 1, b[0] * (1 / max(count, 1))));
   return {count, a[1] + shift, a[2] + b[2] + math::dot(math::scaled(delta, a[0]), shift)};
 }
 
@@ -52,6 +55,7 @@ Values Reducer::empty_state(const Types& types) const {
 const Reducer kSum = {zero, each_pair<math::add>};
 const Reducer kProduct = {one, each_pair<math::multiply>};
 const Reducer kMax = {lowest, each_pair<math::maximum>};
+const Reducer kMaxOfNumbers = {lowest, each_pair<larger_number>};
 const Reducer kMin = {highest, each_pair<math::minimum>};
 const Reducer kLogSumExp = {lowest, each_pair<math::log_add_exp>};
 const Reducer kExclusiveOr = {zero, each_pair<exclusive_or>};

@@ -21,6 +21,8 @@ extern const Reducer kMax;
 extern const Reducer kMin;
 extern const Reducer kLogSumExp;
 extern const Reducer kExclusiveOr;
+// Cheaper than kMax, as it passes over NaN.
+extern const Reducer kMaxOfNumbers;
 
 // (value, index). NaN wins, and of equal values the first.
 extern const Reducer kArgMax;

@@ -25,7 +25,7 @@ class Block {
  public:
   Block(int group_size, int subgroup_width, const Reducer& reducer, DType dtype)
       : group_size_(group_size),
- subgroup_width_(std::min(subgroup_width, group_size)),
+        subgroup_width_(std::min(subgroup_width, group_size)),
         reducer_(reducer),
         identity_(reducer.empty_state({{dtype}})[0]),
         elements_(allocate_local(dtype, int64_t{group_size} * kPerItem)),
@@ -156,7 +156,8 @@ void run(const char* name, const Reducer& reducer, const View& out, const View& 
             in.count() * launch::kWorkPerElement},
            launch::with(kDefinition, operands, lines,
                         Dims{out.strides[dim], in.strides[dim], totals.strides[dim]}, in.sizes[dim],
-                        launch::Divisor{blocks}, launch::Constant{&reducer}, as, only_totals, launch::Constant{tested_subgroup_width(in.device)}));
+                        launch::Divisor{blocks}, launch::Constant{&reducer}, as, only_totals,
+                        launch::Constant{tested_subgroup_width(in.device)}));
 }
 
 }  // namespace

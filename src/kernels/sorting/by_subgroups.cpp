@@ -39,7 +39,8 @@ constexpr auto kBitonicSort = [](Kernel& kernel, const Pairs::Staged& to, Value 
             distance < lanes ? shuffle_xor(before[n], distance) : before[n ^ (distance / lanes)];
         const Value wants_larger = ne(slot(n) & distance, 0) ^ ne(slot(n) & sorted, 0);
         const Value swaps = comes_before(theirs, before[n]) ^ wants_larger;
-        for (const size_t part : {0, 1}) pairs[n][part] = select(swaps, theirs[part], before[n][part]);
+        for (const size_t part : {0, 1})
+          pairs[n][part] = select(swaps, theirs[part], before[n][part]);
       }
     }
   }

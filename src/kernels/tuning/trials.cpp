@@ -39,7 +39,8 @@ double best_seconds(int device, int runs, const Work& work) {
 
 // Short work is repeated.
 double gigaflops_of(int device, int64_t multiply_adds, const Work& work) {
-  const int repeats = static_cast<int>(std::clamp(kShortestRun / best_seconds(device, 2, work), 1.0, 200.0));
+  const int repeats =
+      static_cast<int>(std::clamp(kShortestRun / best_seconds(device, 2, work), 1.0, 200.0));
   const double seconds = best_seconds(device, kTimedRuns, [&] {
     for (int i = 0; i < repeats; ++i) work();
   });
@@ -48,7 +49,8 @@ double gigaflops_of(int device, int64_t multiply_adds, const Work& work) {
 
 // Of whole numbers from `low` on.
 struct RandomTensor : Scratch {
-  RandomTensor(int device, DType dtype, const Dims& sizes, uint64_t seed, int64_t low = -3, uint64_t count = 7)
+  RandomTensor(int device, DType dtype, const Dims& sizes, uint64_t seed, int64_t low = -3,
+               uint64_t count = 7)
       : Scratch(device, dtype, sizes) {
     random_integers(view().with_layout({view().count()}, {1}), {0, seed}, low, count);
   }
@@ -58,7 +60,8 @@ std::vector<float> as_floats(const View& view) {
   const Scratch wide(view.device, DType::F32, view.sizes);
   copy(wide.view(), view);
   std::vector<float> values(view.count());
-  launch::launcher(view.device).download(values.data(), wide.view().address, values.size() * sizeof(float));
+  launch::launcher(view.device)
+      .download(values.data(), wide.view().address, values.size() * sizeof(float));
   return values;
 }
 
@@ -68,12 +71,15 @@ void require_same(const View& out, const Work& reference, const Work& candidate,
   const std::vector<float> expected = as_floats(out);
   fill(out, std::numeric_limits<double>::quiet_NaN());
   candidate();
-  const float largest = std::abs(std::ranges::max(expected, {}, [](float x) { return std::abs(x); }));
+  const float largest =
+      std::abs(std::ranges::max(expected, {}, [](float x) { return std::abs(x); }));
   const auto is_near = [&](float a, float b) { return std::abs(a - b) <= tolerance * largest; };
   require(std::ranges::equal(as_floats(out), expected, is_near), "{}", kWrong);
 }
 
-Factors factors_for(const Tile& tile) { return {tile.uses_matrix_unit() ? DType::F16 : DType::F32}; }
+Factors factors_for(const Tile& tile) {
+  return {tile.uses_matrix_unit() ? DType::F16 : DType::F32};
+}
 
 Tiling tiling_for(int device, const Tile& tile, const Extents& size) {
   const RatedTile only = {tile, 100};
@@ -81,7 +87,8 @@ Tiling tiling_for(int device, const Tile& tile, const Extents& size) {
 }
 
 // With `seconds` above 0, nothing if the product takes less.
-std::optional<double> product_speed(int device, const Tile& tile, const Extents& size, double seconds = 0) {
+std::optional<double> product_speed(int device, const Tile& tile, const Extents& size,
+                                    double seconds = 0) {
   const ExactProduct product(device, tiling_for(device, tile, size), factors_for(tile), size);
   if (best_seconds(device, 2, [&] { product.run(); }) < seconds) return std::nullopt;
   return gigaflops_of(device, size.rows * size.columns * size.depth, [&] { product.run(); });
@@ -93,7 +100,8 @@ int groups_to_fill(int device, const Tile& tile, double full_gigaflops) {
   if (target.is_cpu()) return 1;
   const Extents one_group_each = {1, int64_t{tile.rows} * target.compute_units, tile.columns,
                                   kLargestSide};
-  const double ratio = full_gigaflops / product_speed(device, tile, one_group_each).value_or(full_gigaflops);
+  const double ratio =
+      full_gigaflops / product_speed(device, tile, one_group_each).value_or(full_gigaflops);
   return static_cast<int>(std::clamp<double>(std::round(std::pow(ratio, 4)), 1, kMostGroupsToFill));
 }
 
@@ -117,13 +125,16 @@ class AttentionProblem {
     if (pass_ == Pass::Output) return out_.view();
     return gradients_.view().slice(0, 0, pass_ == Pass::KeyGradient ? 2 : 1);
   }
-  int64_t multiply_adds() const { return (2 + static_cast<int>(pass_)) * product(sizes_) * sizes_[2]; }
+  int64_t multiply_adds() const {
+    return (2 + static_cast<int>(pass_)) * product(sizes_) * sizes_[2];
+  }
 
   void run(int registers) const {
     if (pass_ == Pass::Output) return attend(attention(registers), out_.view(), statistics_.view());
     const View first = gradients_.view().slice(0, 0, 1);
     AttentionGradients wanted = {first, {}};
-    if (pass_ == Pass::KeyGradient) wanted = {{}, std::pair(first, gradients_.view().slice(0, 1, 1))};
+    if (pass_ == Pass::KeyGradient)
+      wanted = {{}, std::pair(first, gradients_.view().slice(0, 1, 1))};
     attend_backward(attention(registers), out_.view(), statistics_.view(), query_.view(), wanted);
   }
 
@@ -155,14 +166,21 @@ int64_t matvec_columns(int device) {
 }  // namespace
 
 SweepShape timed_shape(const TunedAttention& candidate, int64_t length) {
-  return {candidate.pass, candidate.uses_matrix_unit ? DType::F16 : DType::F32, 1, length, length,
-          candidate.width, candidate.width};
+  return {candidate.pass,
+          candidate.uses_matrix_unit ? DType::F16 : DType::F32,
+          1,
+          length,
+          length,
+          candidate.width,
+          candidate.width};
 }
 
 Trial run_trial(int device, const RatedTile& rated) {
   const Tile& tile = rated.tile;
   const Extents ragged = ExactProduct::ragged_size(tile);
-  require(ExactProduct(device, tiling_for(device, tile, ragged), factors_for(tile), ragged).is_right(), "{}", kWrong);
+  require(
+      ExactProduct(device, tiling_for(device, tile, ragged), factors_for(tile), ragged).is_right(),
+      "{}", kWrong);
   for (int64_t side = 256;; side *= 2) {
     const double seconds = side == kLargestSide ? 0 : kShortestRun;
     if (const auto gigaflops = product_speed(device, tile, {1, side, side, side}, seconds)) {
@@ -173,8 +191,9 @@ Trial run_trial(int device, const RatedTile& rated) {
 
 Trial run_trial(int device, const TunedAttention& candidate) {
   const AttentionProblem ragged(device, candidate, 141);
-  require_same(ragged.result(), [&] { ragged.run(0); }, [&] { ragged.run(candidate.registers); },
-               candidate.uses_matrix_unit ? 0x1p-8F : 0x1p-17F);
+  require_same(
+      ragged.result(), [&] { ragged.run(0); }, [&] { ragged.run(candidate.registers); },
+      candidate.uses_matrix_unit ? 0x1p-8F : 0x1p-17F);
   for (int64_t length = 128;; length *= 2) {
     const AttentionProblem problem(device, candidate, length);
     const Work work = [&] { problem.run(candidate.registers); };
@@ -197,7 +216,8 @@ Trial run_trial(int device, FloatMatvec candidate) {
     };
   };
   require_same(out.view(), with(0), with(candidate.elements_per_item), 0);
-  return {candidate, gigaflops_of(device, weights.view().count(), with(candidate.elements_per_item))};
+  return {candidate,
+          gigaflops_of(device, weights.view().count(), with(candidate.elements_per_item))};
 }
 
 Trial run_trial(int device, MatvecTile candidate) {

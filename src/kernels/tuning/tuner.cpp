@@ -12,16 +12,17 @@ struct Overloaded : Cases... {
 
 // Candidates with the same answer compete.
 std::string contest_of(const Candidate& candidate) {
-  return std::visit(
-      Overloaded{[](const RatedTile& it) {
-                   return text("{} {} {}", it.tile.rows, it.tile.columns, it.tile.uses_matrix_unit());
-                 },
-                 [](const TunedAttention& it) {
-                   return text("attention {} {} {}", it.uses_matrix_unit, static_cast<int>(it.pass), it.width);
-                 },
-                 [](const FloatMatvec&) { return std::string("float"); },
-                 [](const MatvecTile&) { return std::string("int4"); }},
-      candidate);
+  return std::visit(Overloaded{[](const RatedTile& it) {
+                                 return text("{} {} {}", it.tile.rows, it.tile.columns,
+                                             it.tile.uses_matrix_unit());
+                               },
+                               [](const TunedAttention& it) {
+                                 return text("attention {} {} {}", it.uses_matrix_unit,
+                                             static_cast<int>(it.pass), it.width);
+                               },
+                               [](const FloatMatvec&) { return std::string("float"); },
+                               [](const MatvecTile&) { return std::string("int4"); }},
+                    candidate);
 }
 
 void add_attention_candidates(std::vector<Candidate>& found, const ir::Target& target,
@@ -85,7 +86,8 @@ std::string describe(const Candidate& candidate) {
                    return text("float16 matvec, {} elements a work-item", it.elements_per_item);
                  },
                  [](const MatvecTile& it) {
-                   return text("int4 matvec, {} columns for {} work-items", it.columns, it.group_size);
+                   return text("int4 matvec, {} columns for {} work-items", it.columns,
+                               it.group_size);
                  }},
       candidate);
 }
@@ -117,7 +119,8 @@ Tuning with_winners(Tuning tuning, const std::vector<Trial>& trials) {
             "No portable schedule gave the right result on this device.");
     if (!is_winner(trial, trials)) continue;
     std::visit(Overloaded{[&](RatedTile it) {
-                            it.speed = std::max(static_cast<int>(100 * trial.gigaflops / best_portable), 1);
+                            it.speed = std::max(
+                                static_cast<int>(100 * trial.gigaflops / best_portable), 1);
                             tuning.products.push_back(it);
                           },
                           [&](const TunedAttention& it) { tuning.attention.push_back(it); },

@@ -81,7 +81,8 @@ class TuningLine {
 // Version 1 named no kind, and gave the share of one lane of NVIDIA's warp, which is 8 x 4 lanes.
 void migrate_from_version_1(Tile& tile, const TuningLine& line) {
   if (tile.stages == 0) return;
-  line.expect_known(std::max(std::abs(int64_t{tile.item_rows}), std::abs(int64_t{tile.item_columns})) <= 64);
+  line.expect_known(
+      std::max(std::abs(int64_t{tile.item_rows}), std::abs(int64_t{tile.item_columns})) <= 64);
   tile.kind = tile.item_rows == 2 ? Tile::Kind::Wgmma : Tile::Kind::Matrix;
   tile.item_rows *= 8;
   tile.item_columns *= 4;
@@ -143,8 +144,10 @@ int Tuning::attention_registers(const ir::Target& target, const SweepShape& shap
   const bool uses_matrix_unit = matrix_instruction_for(target, {shape.dtype}) != nullptr;
   const int64_t width = std::max(shape.qk_width, shape.ov_width);
   for (const TunedAttention& it : attention) {
-    const bool covers = width <= it.width && (it.width == kTunedHeadWidths[0] || 2 * width > it.width);
-    if (it.uses_matrix_unit == uses_matrix_unit && it.pass == shape.pass && covers) return it.registers;
+    const bool covers =
+        width <= it.width && (it.width == kTunedHeadWidths[0] || 2 * width > it.width);
+    if (it.uses_matrix_unit == uses_matrix_unit && it.pass == shape.pass && covers)
+      return it.registers;
   }
   return 0;
 }
@@ -157,8 +160,10 @@ std::filesystem::path tuning_path(const runtime::DeviceInfo& device) {
 std::string format_tuning(const Tuning& tuning, const runtime::DeviceInfo& device) {
   std::string contents = text("{}{}\n{}", kHeading, kVersion, identity(device));
   for (const auto& [tile, speed, groups_to_fill] : tuning.products) {
-    contents += text("product {} {} {} {} {} {} {} {} {}\n", kTileKindNames[static_cast<int>(tile.kind)], tile.rows, tile.columns, tile.depth,
-                     tile.item_rows, tile.item_columns, tile.stages, speed, groups_to_fill);
+    contents +=
+        text("product {} {} {} {} {} {} {} {} {}\n", kTileKindNames[static_cast<int>(tile.kind)],
+             tile.rows, tile.columns, tile.depth, tile.item_rows, tile.item_columns, tile.stages,
+             speed, groups_to_fill);
   }
   for (const auto& [uses_matrix_unit, pass, width, registers] : tuning.attention) {
     contents += text("attention {} {} {} {}\n", kTileKindNames[uses_matrix_unit ? 1 : 0],

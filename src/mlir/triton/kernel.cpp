@@ -89,7 +89,8 @@ void define(ir::Kernel& kernel, const Launch::Staged& staged) {
     rest = quotient;
   }
   if (plan.matrix_instruction != nullptr) {
-    kernels::use_matrix_unit(kernel, kernels::MatrixUnit::of(plan.target, plan.matrix_instruction->dtype));
+    kernels::use_matrix_unit(kernel,
+                             kernels::MatrixUnit::of(plan.target, plan.matrix_instruction->dtype));
   }
   Emitter(plan, bindings).emit_program();
 }
@@ -107,7 +108,8 @@ Kernel::Kernel(std::string source, std::string file)
       module_(read_module(source_, std::move(file), triton_forms())),
       program_(import_program(module_)),
       launch_name_(intern(program_->name)) {
-  walk(program_->body, [&](const Statement& it) { uses_subgroups_ |= it.action == Action::Reduce; });
+  walk(program_->body,
+       [&](const Statement& it) { uses_subgroups_ |= it.action == Action::Reduce; });
 }
 
 Kernel::~Kernel() = default;
@@ -163,7 +165,8 @@ void Kernel::launch(int device, Grid grid, std::span<const ir::Number> arguments
     return it == nullptr || kernels::passes_self_test(device, launch::Feature::Matrix, it->dtype);
   };
   const Variant& wanted = variant(device, arguments, warps);
-  const Variant& chosen = passes(wanted.plan->matrix_instruction) ? wanted : variant(device, arguments, warps);
+  const Variant& chosen =
+      passes(wanted.plan->matrix_instruction) ? wanted : variant(device, arguments, warps);
   const Plan& plan = *chosen.plan;
   // A replay moves buffers, but not the addresses that are passed as numbers.
   if (chosen.uses_addresses && runtime::observer != nullptr)

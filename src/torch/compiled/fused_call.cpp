@@ -38,7 +38,8 @@ void FusedCall::add(Number number) {
 }
 
 void FusedCall::run(int device) const {
-  const kernels::Precision precision = kernel_.convolves() ? kernels::Precision{convolution_allows_tf32()} : matmul_precision();
+  const kernels::Precision precision =
+      kernel_.convolves() ? kernels::Precision{convolution_allows_tf32()} : matmul_precision();
   const int chosen = device_.value_or(device);
   try {
     kernel_.run(chosen, arguments_, precision);

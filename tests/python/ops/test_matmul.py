@@ -73,3 +73,17 @@ def test_tf32_is_used_only_on_request():
     finally:
         torch.set_float32_matmul_precision("highest")
     torch.testing.assert_close(rounded, a, rtol=2**-11, atol=0)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_sums_are_float16_only_where_that_is_allowed(compiled, monkeypatch):
+    """In float16, 2,048 + 1 is 2,048."""
+    a = torch.ones(40, 64, dtype=torch.float16)
+    a[:, 0], a[:, -2] = 2048, -2048
+    b = torch.ones(64, 48, dtype=torch.float16)
+    multiply = torch.compile(lambda a, b: a @ b + 1) if compiled else lambda a, b: a @ b + 1
+    assert multiply(a.ocl(), b.ocl()).unique().item() == 63
+
+    monkeypatch.setattr(torch.backends.cuda.matmul, "allow_fp16_accumulation", True)
+    a, b = (torch.randint(-3, 4, size).half() for size in ((67, 139), (139, 45)))
+    assert torch.equal(multiply(a.ocl(), b.ocl()).cpu(), a @ b + 1)

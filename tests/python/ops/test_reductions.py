@@ -74,6 +74,15 @@ def test_softmax(function, shape, dim):
     check_against_float64(lambda x: function(x, dim), 3 * sample(*shape), grad=True)
 
 
+@pytest.mark.parametrize("function", [torch.softmax, torch.log_softmax, torch._safe_softmax])
+def test_a_nan_spreads_over_its_row_of_a_softmax(function):
+    x = sample(6, 300)
+    x[2:4] = -torch.inf
+    x[1, 77] = x[3, 299] = torch.nan
+    x[4, 5] = torch.inf
+    check(lambda x: function(x, 1), x)
+
+
 def test_no_hidden_float64():
     check(lambda x: F.log_softmax(x / 1.0, -1), sample(4, 10))
     check(lambda x: x.pow(2).mean(-1).rsqrt(), sample(4, 10))

@@ -71,19 +71,22 @@ Value Emitter::fragment(const Statement& dot, size_t which, const Position& corn
     const std::optional<int> array = home->second.array;
     if (!array || arrays_[*array].offset || !is_run(home->second, place)) continue;
     return load_matrices(arrays_[*array].buffer,
-                         index_in_array(home->second, place.lane(0), states_[source]), is_transposed);
+                         index_in_array(home->second, place.lane(0), states_[source]),
+                         is_transposed);
   }
 
   Position run = start;
   const int length = std::max(FragmentLayout::vector_length(placed.layout.outer),
                               FragmentLayout::vector_length(placed.layout.inner));
   run.lane_bits = std::min(std::countr_zero<unsigned>(length), kLongestLoadBits);
-  for (const auto& [item, bit] : placed.bits_from(FragmentBit::Source::Lane)) run.bits[bit] = {item_.id, item};
+  for (const auto& [item, bit] : placed.bits_from(FragmentBit::Source::Lane))
+    run.bits[bit] = {item_.id, item};
   for (int i = 0; i < run.lane_bits; ++i) run.bits[placed.element_bits()[i]] = {Bit::kLane, i};
   Values words;
   for (const Position& where : unrolled(run, placed.element_bits(run.lane_bits))) {
     const Value halves = cast(as_unsigned(at(factor, where)), DType::U32);
-    for (int i = 0; i < run.lanes(); i += 2) words.push_back(lane(halves, i) | (lane(halves, i + 1) << 16));
+    for (int i = 0; i < run.lanes(); i += 2)
+      words.push_back(lane(halves, i) | (lane(halves, i + 1) << 16));
   }
   return pack(words);
 }

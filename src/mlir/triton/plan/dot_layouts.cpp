@@ -17,13 +17,12 @@ const MatrixInstruction* instruction_for(const Plan& plan, const Sweep& dot) {
   const Node& a = *dot.statement->inputs[0];
   const Node& b = *dot.statement->inputs[1];
   const MatrixInstruction* it = plan.target.matrix_instruction(a.dtype);
-  const bool suits =
-      it != nullptr && plan.group_size() >= it->subgroup_width && dot.shape.size() == 2 &&
-      is_narrow_float(a.dtype) && a.dtype == b.dtype &&
-      Plan::sum_type(*dot.statement) == DType::F32 &&
-      (plan.matrix_instruction == nullptr || plan.matrix_instruction == it) &&
-      std::min({dot.shape[0], dot.shape[1], a.shape[1]}) >= kFragmentBits &&
-      bits_of(dot.shape) - plan.item_bits <= kMostSumBits;
+  const bool suits = it != nullptr && plan.group_size() >= it->subgroup_width &&
+                     dot.shape.size() == 2 && is_narrow_float(a.dtype) && a.dtype == b.dtype &&
+                     Plan::sum_type(*dot.statement) == DType::F32 &&
+                     (plan.matrix_instruction == nullptr || plan.matrix_instruction == it) &&
+                     std::min({dot.shape[0], dot.shape[1], a.shape[1]}) >= kFragmentBits &&
+                     bits_of(dot.shape) - plan.item_bits <= kMostSumBits;
   return suits ? it : nullptr;
 }
 
@@ -42,7 +41,8 @@ void lay_out_fragments(const Plan& plan, Sweep& dot, bool wants_whole_rows) {
   int rows = dot.shape[0];
   int columns = dot.shape[1];
   place_fragment(dot.layout.items, instruction.sums, columns);
-  for (int item = std::countr_zero<unsigned>(instruction.subgroup_width); item < plan.item_bits; ++item) {
+  for (int item = std::countr_zero<unsigned>(instruction.subgroup_width); item < plan.item_bits;
+       ++item) {
     if (rows > row_bits && (wants_whole_rows || rows >= columns || columns == kFragmentBits)) {
       dot.layout.items[dot.shape[1] + --rows] = item;
     } else if (columns > kFragmentBits) {

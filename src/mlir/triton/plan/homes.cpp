@@ -65,7 +65,8 @@ class HomeChooser {
     timeline_.add(plan.program.body);
     local_bytes_ = plan.target.local_memory_bytes;
     if (plan.matrix_instruction != nullptr && plan.target.emulates_matrix) {
-      local_bytes_ -= int64_t{kernels::kEmulatorBytes} * plan.group_size() / plan.matrix_instruction->subgroup_width;
+      local_bytes_ -= int64_t{kernels::kEmulatorBytes} * plan.group_size() /
+                      plan.matrix_instruction->subgroup_width;
     }
   }
 
@@ -128,7 +129,8 @@ class HomeChooser {
   void add_exchanges(Sweep& reduction) {
     const Layout results = layout_of_outputs(reduction);
     const auto past_subgroup = [&](const Layout& layout) {
-      return std::ranges::count_if(layout.items, [&](int item) { return item >= plan_.shuffle_bits(); });
+      return std::ranges::count_if(layout.items,
+                                   [&](int item) { return item >= plan_.shuffle_bits(); });
     };
     if (past_subgroup(reduction.layout) == past_subgroup(results)) return;
     const int own_bits = reduction.is_rolled ? std::min(results.own_bits(), reduction.lane_bits)

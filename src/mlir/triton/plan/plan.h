@@ -81,7 +81,7 @@ struct Plan {
   int64_t scratch_bytes = 0;  // of global memory for each program
   std::unordered_map<Moment, Barrier> barriers;
   std::unordered_map<const Statement*, std::vector<Prefetch>> prefetches;  // by their loop
-  const ir::MatrixInstruction* matrix_instruction = nullptr;  // if a dot uses one
+  const ir::MatrixInstruction* matrix_instruction = nullptr;               // if a dot uses one
 
   // Of the low bits of a work-item's number, those across which it can shuffle.
   int shuffle_bits() const;

@@ -78,7 +78,7 @@ class Forecaster {
 
 void choose_in_loop(Plan& plan, const Statement& loop) {
   const Forecaster forecaster(plan, loop);
-  int64_t spare = plan.target.registers > 128 ? kSpareBytesOfMany : kSpareBytes;
+  int64_t spare = plan.target.has_many_registers() ? kSpareBytesOfMany : kSpareBytes;
   for (const Statement& it : loop.bodies[0].statements) {
     if (it.action != Action::Load || !has_array(plan, it.outputs[0])) continue;
     const Sweep& sweep = plan.sweeps.at(it.outputs[0]);
