@@ -1,7 +1,10 @@
+#include <gmock/gmock.h>
+
 #include <array>
 
 #include "arrays.h"
 #include "kernels/contraction/matmul.h"
+#include "kernels/fused/kernel.h"
 #include "kernels/pointwise/elementwise.h"
 
 namespace ocl::test {
@@ -111,6 +114,41 @@ TEST_F(PackedSchedules, SumsInFloat16AreRight) {
   if (!target().packed_fp16) GTEST_SKIP() << "needs cl_khr_fp16";
   check_layouts({DType::F16, {.allows_half_sums = true}}, WordFormat::HalfSums);
 }
+
+// float16 x float32, as MLIR allows. No 16-bit type holds 1 + 2^-12.
+void expect_wider_factor_is_kept() {
+  constexpr int kSize = 32;
+  constexpr float kWide = 1 + 0x1p-12F;
+  const Scratch a(0, DType::F16, {kSize, kSize});
+  const Scratch b(0, DType::F32, {kSize, kSize});
+  const Array out({kSize, kSize});
+  fill(a.view(), 1);
+  fill(b.view(), kWide);
+  fused::Kernel& kernel = fused::Kernel::of(R"(kernel mixed
+      n = constant index 32
+      count = constant index 1024
+      i = loop index n
+      j = loop index n
+      k = inner_loop index n
+      a = buffer f16 count
+      b = buffer f32 count
+      out = buffer f32 count
+      row = multiply index i n
+      column = multiply index j n
+      ik = add index row k
+      jk = add index column k
+      ij = add index row j
+      x = load f32 a ik
+      y = load f32 b jk
+      sum = product f32 x y
+      store f32 out ij sum)");
+  const fused::Argument arguments[] = {{a.view().address}, {b.view().address}, {out.view().address}};
+  kernel.run(0, arguments);
+  EXPECT_THAT(out.download(), testing::Each(kSize * kWide));
+}
+
+TEST_P(EachMatrixUnit, AWiderFactorIsNotRounded) { expect_wider_factor_is_kept(); }
+TEST_F(PackedSchedules, AWiderFactorIsNotRounded) { expect_wider_factor_is_kept(); }
 
 // Each kernel that is compiled takes another combination of type, layout and alignment. The
 // imitation is slow, so it gets one for each tile.

@@ -50,6 +50,10 @@ def count(instructions, is_rdna4):
     for operation, operands in instructions:
         is_intels = operation == "mad" and re.search(r":h?f\b", operands)
         loop.multiply_adds += bool(is_intels or MULTIPLY_ADD.fullmatch(operation))
+        # It does the work of two v_fma_f32, and is counted as those.
+        if operation == "v_pk_fma_f32":
+            loop.multiply_adds += 1
+            loop.instructions += 1
         # On Alchemist, a chain of dpas may start with a dummy, whose factors are its own result.
         if re.search(r"(r\d+):f +null:f +\1:", operands):
             continue

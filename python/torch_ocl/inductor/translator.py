@@ -142,7 +142,7 @@ class Translator(Arithmetic):
         emit = self.program.emit
         src_dtype = compute_type(src_dtype)
         if isinstance(value, Factors):
-            return emit("product", src_dtype, value.left, value.right)
+            return emit("narrowing_product", src_dtype, value.left, value.right)
         if kind == "welford_reduce":
             elements = (self._as(it, src_dtype) for it in (1, value, 0))
             count = emit("reduce_moments", src_dtype, *elements)

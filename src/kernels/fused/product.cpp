@@ -21,6 +21,14 @@ std::vector<Operand> without(DimSet dims, std::vector<Operand> operands) {
   return operands;
 }
 
+// Whether rounding the value to a 16-bit float type would leave it as it is.
+bool is_exact_in(const Program& program, NodeId id, DType narrow) {
+  const Node& node = program[id];
+  if (node.dtype == narrow || byte_size(node.dtype) == 1) return true;
+  const bool converts = node.opcode == Opcode::Load || node.opcode == Opcode::Cast;
+  return converts && is_exact_in(program, node.operands[0], narrow);
+}
+
 class Product final : public Schedule {
  public:
   Product(const Program& program, const Nest& nest, NodeId product)
@@ -42,6 +50,9 @@ class Product final : public Schedule {
     };
     const std::optional<DType> stored = stored_type(a_, program[product].operands[0]);
     computes_b_ = stored_type(b_, second_) != stored;
+    allows_narrowing_ = !stored || !is_narrow_float(*stored) ||
+                        program[product].name == "narrowing_product" ||
+                        is_exact_in(program, second_, *stored);
     suits_tiles_ = stored && is_float(*stored) && !b_.has_other_effects() &&
                    !finish_.has_other_effects() && (finish_.moving() & depth_).none() &&
                    count(shape_, depth_) > 0 &&
@@ -76,7 +87,7 @@ class Product final : public Schedule {
               .columns = columns_,
               .depth = depth_,
               .precision = {launch.precision.allows_tf32 && !computes_b_,
-                            launch.precision.allows_half_sums},
+                            launch.precision.allows_half_sums, allows_narrowing_},
               .finish = &finish});
   }
 
@@ -100,6 +111,7 @@ class Product final : public Schedule {
   DimSet columns_;
   Dims depth_steps_;
   bool computes_b_;
+  bool allows_narrowing_;
   bool suits_tiles_;
 };
 

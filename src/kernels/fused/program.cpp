@@ -22,6 +22,7 @@ constexpr std::pair<std::string_view, Syntax> kSyntax[] = {
     {"cast", {Opcode::Cast, 1, 1}},          {"bitcast", {Opcode::Bitcast, 1, 1}},
     {"load", {Opcode::Load, 2, 3}},          {"check", {Opcode::Check, 3, 3}},
     {"part", {Opcode::Part, 1, 1}},          {"product", {Opcode::Product, 2, 2}},
+    {"narrowing_product", {Opcode::Product, 2, 2}},
     {"convolution", {Opcode::Convolution, 3, kAny}},
     {"store", {Opcode::Store, 3, 4}},        {"atomic_add", {Opcode::AtomicAdd, 3, 4}},
     {"assert", {Opcode::Assert, 1, 1}}};
