@@ -10,7 +10,7 @@ if [[ ! -f $folder/intel.icd ]]; then
   find "$folder" -name libintelocl.so >"$folder/intel.icd"
 fi
 unset OCL_ICD_FILENAMES
-export OCL_ICD_VENDORS=$folder/intel.icd LD_LIBRARY_PATH=$folder/lib
+export OCL_ICD_VENDORS=$folder/ LD_LIBRARY_PATH=$folder/lib
 
 (($# > 0)) || set -- 8 16 32 64
 filter='*Schedules*:EachMatrixUnit*'

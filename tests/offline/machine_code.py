@@ -92,7 +92,7 @@ def report(name, cases):
             f" {loop.share:4.0%}  {loop.matrix_name:5} {', '.join(problems + remarks)}".rstrip()
         )
         faults += problems + remarks * (not is_known)
-    print("\n".join(lines), flush=True)
+    print("\n".join(lines) + "\n", end="", flush=True)  # in one write, beside other threads
     return len(lines) > 1 and not faults
 
 
