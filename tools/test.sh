@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the C++ and the Python tests on PoCL and on rusticl, side by side. If OCL_ICD_FILENAMES or
 # OCL_ICD_VENDORS chooses a driver, or neither of the two is installed, it tests the default device.
-# Arguments go to pytest; without any, a slice of the conformance run follows.
+# Arguments go to pytest; without any, programs for CUDA and a slice of the conformance run follow.
 set -uo pipefail
 cd "$(dirname "$0")/.."
 
@@ -10,6 +10,7 @@ run_tests() {
   build/core_tests --gtest_brief=1 || status=1
   .venv/bin/python -m pytest -p no:cacheprovider "$@" || status=1
   if (($# == 0)); then
+    TORCH_OCL_AS_CUDA=1 .venv/bin/python -m pytest -p no:cacheprovider tests/as_cuda || status=1
     .venv/bin/python tests/conformance/run.py @tests/conformance/quick.txt \
       --results "build/conformance-${driver:-default}.jsonl" || status=1
   fi

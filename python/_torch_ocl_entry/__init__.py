@@ -14,13 +14,12 @@ NATIVE_COMMANDS = {
 
 def autoload() -> None:
     """`import torch` calls this."""
-    value = os.environ.get("TORCH_OCL_AUTOLOAD", "")
-    if value == "1":
-        importlib.import_module("torch_ocl")
-    elif value not in ("", "0"):  # an error would stop programs that need no OpenCL
-        warnings.warn(
-            f"TORCH_OCL_AUTOLOAD: {value!r} is not valid. Valid values: 0, 1.", stacklevel=1
-        )
+    for name in ("TORCH_OCL_AUTOLOAD", "TORCH_OCL_AS_CUDA"):
+        value = os.environ.get(name, "")
+        if value == "1":
+            importlib.import_module("torch_ocl")
+        elif value not in ("", "0"):  # an error would stop programs that need no OpenCL
+            warnings.warn(f"{name}: {value!r} is not valid. Valid values: 0, 1.", stacklevel=1)
 
 
 def hand_over_native_command() -> None:

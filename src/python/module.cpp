@@ -8,6 +8,7 @@
 #include "launch/targets.h"
 #include "python/addresses.h"
 #include "python/compiled.h"
+#include "python/cuda_alias.h"
 #include "python/distributed.h"
 #include "python/interruption.h"
 #include "python/kernel_errors.h"
@@ -121,6 +122,7 @@ PYBIND11_MODULE(_C, module) {
   let_signals_interrupt();
   bind_kernel_errors(module);
   bind_compiled(module);
+  bind_cuda_alias(module);
   bind_distributed(module);
   bind_tracing(module);
   bind_modules(module);

@@ -84,8 +84,9 @@ int device_count() {
 const DeviceInfo& device_info(int index) {
   const int count = device_count();
   require(count > 0 || !options::visible_devices(),
-          "No OpenCL device is available: TORCH_OCL_VISIBLE_DEVICES names none. Unset it, and "
-          "`torch-ocl devices` lists the valid numbers.");
+          "No OpenCL device is available: {} names none. Unset it, and "
+          "`torch-ocl devices` lists the valid numbers.",
+          options::visible_devices_variable());
   require(count > 0,
           "No OpenCL device is available. Install your GPU's OpenCL driver, or PoCL for the CPU "
           "(Debian: pocl-opencl-icd); `torch-ocl doctor` says what is wrong with those installed.");

@@ -82,16 +82,20 @@ DriverChoice driver_choice() {
   return choice<DriverChoice>("TORCH_OCL_DRIVER", {"vendor", "mesa", "all"});
 }
 
+const char* visible_devices_variable() {
+  constexpr const char* kOwn = "TORCH_OCL_VISIBLE_DEVICES";
+  const bool is_cudas = std::getenv(kOwn) == nullptr && variable("TORCH_OCL_AS_CUDA") == "1";
+  return is_cudas ? "CUDA_VISIBLE_DEVICES" : kOwn;
+}
+
 std::optional<std::vector<int>> visible_devices() {
-  const char* list = std::getenv("TORCH_OCL_VISIBLE_DEVICES");
+  const char* name = visible_devices_variable();
+  const char* list = std::getenv(name);
   if (list == nullptr) return std::nullopt;
   std::vector<int> indices;
   for (const std::string& word : split(list, ',')) {
     const std::optional<int> index = as_number(word);
-    if (!index) {
-      fail("TORCH_OCL_VISIBLE_DEVICES: '{}' is not valid. Valid values: device numbers, as in 1,0.",
-           word);
-    }
+    if (!index) fail("{}: '{}' is not valid. Valid values: device numbers, as in 1,0.", name, word);
     indices.push_back(*index);
   }
   return indices;

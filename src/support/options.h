@@ -20,6 +20,7 @@ namespace options {
 FallbackMode fallback_mode();
 DeviceOrder device_order();
 DriverChoice driver_choice();
+const char* visible_devices_variable();
 std::optional<std::vector<int>> visible_devices();
 bool is_disabled(std::string_view capability);
 std::filesystem::path cache_directory();

@@ -142,7 +142,8 @@ void expect_wider_factor_is_kept() {
       y = load f32 b jk
       sum = product f32 x y
       store f32 out ij sum)");
-  const fused::Argument arguments[] = {{a.view().address}, {b.view().address}, {out.view().address}};
+  const fused::Argument arguments[] = {
+      {a.view().address}, {b.view().address}, {out.view().address}};
   kernel.run(0, arguments);
   EXPECT_THAT(out.download(), testing::Each(kSize * kWide));
 }

@@ -1,5 +1,6 @@
 """Listing, choosing and waiting for devices."""
 
+import itertools
 from dataclasses import dataclass
 
 import torch
@@ -52,6 +53,13 @@ def init() -> None:
 
 def device_count() -> int:
     return _C.device_count()
+
+
+def peer_count() -> int:
+    """How many devices, from the first on, are of one kind. A library that spreads work over all
+    that it finds must not pair a graphics card with an integrated GPU or a CPU."""
+    kinds = (get_device_properties(index).kind for index in range(device_count()))
+    return next((len(list(run)) for _, run in itertools.groupby(kinds)), 0)
 
 
 def is_available() -> bool:

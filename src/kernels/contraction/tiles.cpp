@@ -129,7 +129,8 @@ WordFormat word_format_for(const Target& target, Factors factors) {
   if (factors.dtype == DType::I8) {
     return target.dot4_int8 && factors.has_one_type ? WordFormat::Bytes : WordFormat::Widened;
   }
-  if (factors.dtype != DType::F16 || !factors.precision.allows_narrowing) return WordFormat::Widened;
+  if (factors.dtype != DType::F16 || !factors.precision.allows_narrowing)
+    return WordFormat::Widened;
   if (target.packed_fp16 && factors.precision.allows_half_sums) return WordFormat::HalfSums;
   // Elsewhere each element would be converted once for every work-item that reads it.
   return target.dot2_fp16 || target.mixed_fma ? WordFormat::HalfPairs : WordFormat::Widened;

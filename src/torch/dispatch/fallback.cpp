@@ -99,6 +99,10 @@ class CpuFallback final : public c10::OperatorKernel {
 
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet /*keys*/,
                   torch::jit::Stack* stack) {
+    TORCH_CHECK_NOT_IMPLEMENTED(op.hasComputedKernelForDispatchKey(c10::DispatchKey::CPU) ||
+                                    !op.hasKernelForDispatchKey(c10::DispatchKey::CUDA),
+                                op.schema().name(),
+                                " has a kernel for CUDA only, which an OpenCL device cannot run.");
     try {
       note_fallback(op.schema().name(), reason_);
       run_on_cpu(op, *stack);

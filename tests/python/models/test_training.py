@@ -84,3 +84,12 @@ def test_optimizers_match_the_cpu_on_transposed_parameters(optimizer, options, f
         return parameter.detach().cpu()
 
     torch.testing.assert_close(train("ocl"), train("cpu"))
+
+
+@pytest.mark.parametrize("device", ["cpu", "ocl"])
+def test_data_parallel_runs_where_its_module_is(device):
+    layer, x = torch.nn.Linear(4, 2), torch.randn(6, 4)
+    expected = layer(x)
+    actual = torch.nn.DataParallel(layer).to(device)(x)
+    assert actual.device.type == device
+    torch.testing.assert_close(actual.cpu(), expected)
