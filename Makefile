@@ -62,6 +62,7 @@ format: setup
 	tools/lint.sh --fix
 
 bench: setup
+	$(VENV)/pip install --quiet --group architectures
 	$(VENV)/python benchmarks/run.py $(ARGS)
 
 setup:

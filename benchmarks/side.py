@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from clblast import Clblast
 from compiled_cases import compiled_cases
+from diffusion_cases import diffusion_cases
 from kernel_cases import kernel_cases
 from long_tail_cases import long_tail_cases
 from model_cases import model_cases
@@ -26,6 +27,7 @@ def all_cases(on_gpu: bool) -> list[Case]:
         *long_tail_cases(on_gpu),
         *triton_cases(on_gpu),
         *model_cases(on_gpu),
+        *diffusion_cases(on_gpu),
         *compiled_cases(on_gpu),
     ]
 

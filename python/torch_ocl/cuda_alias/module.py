@@ -57,6 +57,12 @@ def _get_device_capability(device: DeviceLike = None) -> tuple[int, int]:
     return CAPABILITY
 
 
+def _memory_stats(device: DeviceLike = None) -> dict[str, Any]:
+    """They are empty until the device is opened, which on CUDA nearly any call does."""
+    ocl.mem_get_info(device)
+    return ocl.memory_stats(device)
+
+
 def _manual_seed(seed: int) -> None:
     """Programs call it whether or not there is a device."""
     if ocl.is_available():
@@ -91,6 +97,7 @@ def _functions() -> dict[str, object]:
         "manual_seed": _manual_seed,
         "max_memory_cached": ocl.max_memory_reserved,
         "memory_cached": ocl.memory_reserved,
+        "memory_stats": _memory_stats,
         "reset_max_memory_allocated": ocl.reset_peak_memory_stats,
         "reset_max_memory_cached": ocl.reset_peak_memory_stats,
         # Whatever is not replaced calls this first.
