@@ -1,4 +1,4 @@
-"""Whole images from Stable Diffusion in float16, with the real configurations and seeded weights."""
+"""Whole images from Stable Diffusion in float16, with real sizes and seeded weights."""
 
 from collections.abc import Callable, Iterator
 from typing import Any

@@ -25,7 +25,8 @@ def test_mixed_precision(autocast, make_scaler):
     optimizer, scaler = torch.optim.SGD(model.parameters(), 0.1), make_scaler()
     with autocast():
         assert torch.is_autocast_enabled()
-        assert (y := model(x.cuda())).dtype == torch.get_autocast_gpu_dtype() == torch.float16
+        y = model(x.cuda())
+        assert y.dtype == torch.get_autocast_gpu_dtype() == torch.float16
         loss = y.square().mean()
     assert not torch.is_autocast_enabled()
     scaler.scale(loss).backward()

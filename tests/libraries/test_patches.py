@@ -29,7 +29,7 @@ def test_an_unknown_release_is_left_alone_and_reported(tmp_path):
     (tmp_path / "safetensors/__init__.py").write_text("def safe_open(file, place): return place")
     code = """if True:
         import torch_ocl, safetensors
-        from torch_ocl.cli.doctor import describe_patches
+        from torch_ocl.cli.patches import describe_patches
         print(safetensors.safe_open("f", "ocl"), *describe_patches(["safetensors"]))
     """
     printed = run(code, PYTHONPATH=str(tmp_path))

@@ -30,6 +30,42 @@ def test_import_torch_is_enough_on_request():
     assert "device type" in run(sys.executable, "-c", code, TORCH_OCL_AUTOLOAD="0").stderr
 
 
+def test_cuda_is_left_alone_until_as_cuda():
+    code = """if True:
+        import os, torch, torch_ocl
+        x = torch.ones(1).to("ocl")
+        print(x.is_cuda, x.device, torch.device("cuda") == torch.device("ocl"))
+        torch_ocl.as_cuda()
+        torch_ocl.as_cuda()
+        print(x.is_cuda, x.device, x.cuda() is x, os.environ["TORCH_OCL_AS_CUDA"])
+    """
+    done = run(sys.executable, "-c", code)
+    assert done.stdout == "False ocl:0 False\nTrue cuda:0 True 1\n", done.stderr
+
+
+@pytest.mark.parametrize(("visible", "count"), [("0,99", 1), ("", 0)])
+def test_a_program_for_cuda_chooses_its_devices(visible, count):
+    code = f"""if True:
+        import os, torch
+        os.environ["CUDA_VISIBLE_DEVICES"] = "{visible}"
+        torch.cuda.manual_seed(0)
+        assert torch.cuda.is_available() == bool(torch.cuda.device_count())
+        if torch.cuda.is_available():  # as ComfyUI starts
+            assert torch.cuda.memory_stats()["reserved_bytes.all.current"] == 0
+        print(torch.cuda.device_count())
+    """
+    done = run(sys.executable, "-c", code, TORCH_OCL_AS_CUDA="1")
+    assert done.stdout == f"{count}\n", done.stderr
+
+
+def test_an_operator_with_only_a_cuda_kernel_says_so():
+    with torch.library._scoped_library("cuda_only", "DEF") as library:
+        library.define("copy(Tensor x) -> Tensor")
+        library.impl("copy", torch.clone, "CUDA")
+        with pytest.raises(NotImplementedError, match="for CUDA only"):
+            torch.ops.cuda_only.copy(torch.ones(1).ocl())
+
+
 def test_a_script_for_pytorch_dlprim(tmp_path):
     code = """if True:
         import os, torch, pytorch_ocl

@@ -32,7 +32,7 @@ FLAGS = {
     "devices": "--json",
     "doctor": "",
     "check": "--device",
-    "tune": "--device --reset",
+    "tune": "--device --only --reset",
     "cache": "",
     "compile": f"-o --emit {COMPILER_FLAGS}",
     "run": f"""
@@ -43,7 +43,7 @@ FLAGS = {
 }
 VARIABLES = """
     TORCH_OCL_AUTOLOAD TORCH_OCL_CACHE_DIR TORCH_OCL_CACHE_MIB TORCH_OCL_DEVICE_ORDER
-    TORCH_OCL_DRIVER
+    TORCH_OCL_AS_CUDA TORCH_OCL_DRIVER TORCH_OCL_SELF_TESTS
     TORCH_OCL_DISABLE TORCH_OCL_FALLBACK TORCH_OCL_LOG TORCH_OCL_PROBE TORCH_OCL_PROBE_SECONDS
     TORCH_OCL_SPLIT_LAUNCHES TORCH_OCL_TUNING_DIR TORCH_OCL_VISIBLE_DEVICES DLPRIM_CACHE_DIR
     DLPRIM_CACHE_DISABLE OPENCL_DEBUG_MODE OPENCL_NO_MEM_CACHE
@@ -68,6 +68,7 @@ def test_modules(module, names):
     ("function", "names"),
     [
         (torch_ocl.CompiledModule, "path device"),
+        (torch_ocl.as_cuda, ""),
         (torch_ocl.repack_int4, "packed packed_by"),
         (torch_ocl.triton.from_ttir, "text file"),
         (

@@ -1,8 +1,6 @@
 """Test each device, and say how to fix the usual troubles. Paste its output into a bug report."""
 
 import argparse
-import contextlib
-import importlib.util
 import json
 import os
 import platform
@@ -10,14 +8,12 @@ import re
 import signal
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
 
 import torch
 
 import torch_ocl
 from torch_ocl.cli.devices import format_table
 from torch_ocl.cli.troubles import find_troubles, look_at_machine
-from torch_ocl.libraries.registry import PATCHES
 
 SECONDS_A_TEST = 120
 RELEVANT_VARIABLES = ("TORCH_OCL_", "OCL_ICD_", "RUSTICL_", "POCL_", "OPENCL_", "DLPRIM_")
@@ -48,26 +44,6 @@ def _in_new_process(*arguments: str) -> tuple[str, list[str], str | None]:
     return "", left_out, "\n    ".join([str(ending), *done.stderr.strip().splitlines()[-6:]])
 
 
-def describe_patches(packages: Iterable[str]) -> Iterator[str]:
-    """A line for each of these libraries that is installed. It imports them."""
-    for package in filter(importlib.util.find_spec, packages):
-        patches = [patch for patch in PATCHES if patch.package == package]
-        try:
-            for patch in patches:
-                # A release may lack the module.
-                with contextlib.suppress(ModuleNotFoundError):
-                    importlib.import_module(patch.module)
-        except Exception as error:
-            yield f"{package}: it fails to import ({error!r})"
-            continue
-        states: dict[str, list[str]] = {"active": [], "not recognised": []}
-        for patch in patches:
-            states["active" if patch.is_active else "not recognised"].append(patch.purpose)
-        described = (f"{state}: {', '.join(found)}" for state, found in states.items() if found)
-        version = getattr(sys.modules.get(package), "__version__", "")
-        yield f"{package} {version}: {'; '.join(described)}"
-
-
 def run(_arguments: argparse.Namespace) -> None:
     print(f"torch-ocl {torch_ocl.__version__}, torch {torch.__version__}")
     print(f"Python {platform.python_version()} on {platform.platform()}")
@@ -95,9 +71,8 @@ def run(_arguments: argparse.Namespace) -> None:
         )
         is_healthy &= failure is None
     if is_healthy:
-        print("\nPatches for the libraries that are installed:", flush=True)
-        for line in describe_patches(dict.fromkeys(patch.package for patch in PATCHES)):
-            print(f"  {line}", flush=True)
+        patches, _, failure = _in_new_process("torch_ocl.cli.patches")
+        print(f"\n{patches.strip()}" if failure is None else f"Listing patches FAILED: {failure}")
     for trouble in find_troubles(machine):
         print(f"\n* {trouble}")
     if not is_healthy:

@@ -39,7 +39,7 @@ def _cuda(
     target = torch.device("ocl", device) if isinstance(device, int) else device or "ocl"
     if torch.device(target).type not in ("ocl", "cuda"):
         raise RuntimeError("Invalid device, must be cuda device")
-    return self.to(target, non_blocking=non_blocking, memory_format=memory_format)  # type: ignore[call-overload, no-any-return]
+    return self.to(target, non_blocking=non_blocking, memory_format=memory_format)
 
 
 def install() -> None:
@@ -48,7 +48,7 @@ def install() -> None:
         on_host = getattr(torch, name)
         members = {"dtype": on_host.dtype, "on_host": on_host, "__module__": "torch.cuda"}
         setattr(torch.cuda, name, _TensorType(name, (), members))
-    torch.Tensor.cuda = _cuda  # type: ignore[method-assign]
+    torch.Tensor.cuda = _cuda  # type: ignore[assignment]
 
     @wrap(torch.Tensor, "type")
     def _(

@@ -1,16 +1,18 @@
 """What the patches ask about devices."""
 
+from typing import Any
+
 import torch
 
 from torch_ocl import cuda_alias, ocl
 
 
-def is_ocl(device: object) -> bool:
+def is_ocl(device: Any) -> bool:
     """Of whatever a library takes for a device. A bare number means PyTorch's accelerator."""
     if isinstance(device, int):
         return device >= 0 and (is_the_default() or cuda_alias.is_active())
     try:
-        return torch.device(device).type == "ocl"  # type: ignore[arg-type]
+        return torch.device(device).type == "ocl"
     except (RuntimeError, TypeError):
         return False
 

@@ -27,7 +27,7 @@ def the_trainer_device(module: ModuleType) -> None:
     def _(original: Function, self: Any) -> Any:
         device = original(self)
         # accelerate has chosen, and has heeded `use_cpu` and its own variables.
-        chosen = getattr(self.distributed_state, "device", None)
+        chosen: Any = getattr(self.distributed_state, "device", None)
         if not is_ocl(chosen) or (is_ocl(device) and device.index is not None):
             return device
         self._n_gpu = 1
@@ -69,7 +69,7 @@ def the_pipeline_device(module: ModuleType) -> None:
         if device_map is None and is_ocl(number := 0 if device is None else device):
             call.arguments["device"] = torch.device(number)
         original(*call.args, **call.kwargs)
-        first = next(iter(device_map.values())) if device_map else None
+        first: Any = next(iter(device_map.values())) if device_map else None
         if is_ocl(first):
             call.arguments["self"].device = torch.device(first)
 
