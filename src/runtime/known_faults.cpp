@@ -30,6 +30,8 @@ constexpr KnownFault kKnownFaults[] = {
     {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.splits_multiply_add = true; }},
     // nir_lower_io_to_scalar in zink_compiler.c.
     {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.splits_vector_accesses = true; }},
+    // Seen in Mesa 26.1, after VK_ERROR_DEVICE_LOST.
+    {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.hides_device_loss = true; }},
     // These two were seen in Mesa 26.1 on NVIDIA's Vulkan driver. Vulkan allows both.
     {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.needs_positive_remainders = true; }},
     {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.drops_half_rounding = true; }},

@@ -83,5 +83,8 @@ std::unique_ptr<Connection> with_new_queue(const Connection& model, int stream =
 // that may have read its missing result.
 bool has_ended(const Connection& connection, const cl::Event& command);
 void await(const Connection& connection, cl::Event& command);
+// For a queue that has just run empty. Throws if a driver that hides the loss of its device no
+// longer executes commands.
+void require_alive(const Connection& connection);
 
 }  // namespace ocl::runtime

@@ -141,6 +141,7 @@ void Queue::download(void* destination, Address source, size_t bytes) {
   const std::shared_ptr<void> staging =
       allocate_staging(bytes, !connection_->info.shares_host_memory());
   start_download(staging, source, bytes).wait();
+  require_alive(*connection_);
   std::memcpy(destination, staging.get(), bytes);
 }
 
@@ -209,6 +210,7 @@ void Queue::finish() {
   const Event done = mark_transfers();
   lock.unlock();
   done.wait();
+  require_alive(*connection_);
   lock.lock();
   idle_probe_.reset();
   probed_commands_ = commands;

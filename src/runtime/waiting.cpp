@@ -20,6 +20,8 @@ constexpr auto kLongestSpin = 50ms;
 // In case a driver's callback comes late or never.
 constexpr auto kLongestSleep = 1ms;
 constexpr auto kBetweenChecks = 50ms;
+// A heartbeat costs two commands. A driver takes far longer than this to give a device up.
+constexpr auto kBetweenHeartbeats = 50ms;
 
 std::atomic<void (*)()> interruption_check = nullptr;
 thread_local int uninterrupted_scopes = 0;
@@ -54,6 +56,18 @@ class Bell {
   std::atomic<uint64_t> rings_ = 0;
 };
 
+struct Heartbeat {
+  std::mutex mutex;
+  cl::Buffer buffer;
+  cl_uint count = 0;
+  Clock::time_point last = {};
+};
+
+[[noreturn]] void fail_as_lost(const Connection& connection, const std::string& cause) {
+  fail("{} is lost: {}. Its tensors are invalid, and only a new process can use it again.",
+       connection.info.name, cause);
+}
+
 }  // namespace
 
 void set_interruption_check(void (*check)()) { interruption_check = check; }
@@ -67,14 +81,32 @@ bool has_ended(const Connection& connection, const cl::Event& command) {
     const cl_int status = command.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
     std::atomic<cl_int>& failure = failures[connection.index];
     if (status < 0) failure = status;
-    if (failure != 0) {
-      fail("{} is lost: {}. Its tensors are invalid, and only a new process can use it again.",
-           connection.info.name, describe(cl::Error(failure, "a queued command")));
-    }
+    if (failure != 0) fail_as_lost(connection, describe(cl::Error(failure, "a queued command")));
     // By the standard, only a real wait makes a command's results visible.
     if (status == CL_COMPLETE) command.wait();
     return status == CL_COMPLETE;
   });
+}
+
+void require_alive(const Connection& connection) {
+  if (!connection.info.faults.hides_device_loss) return;
+  static auto* heartbeats = new std::array<Heartbeat, kMaxDevices>();  // they outlive the driver
+  Heartbeat& beat = (*heartbeats)[connection.index];
+  const std::lock_guard lock(beat.mutex);
+  if (Clock::now() - beat.last < kBetweenHeartbeats) return;
+  cl_uint answer = 0;
+  checked(connection.info, [&] {
+    if (beat.buffer() == nullptr) {
+      beat.buffer = cl::Buffer(connection.context, CL_MEM_READ_WRITE, sizeof answer);
+    }
+    connection.queue().enqueueFillBuffer(beat.buffer, ++beat.count, 0, sizeof answer);
+    connection.queue().enqueueReadBuffer(beat.buffer, CL_TRUE, 0, sizeof answer, &answer);
+  });
+  if (answer != beat.count) {
+    failures[connection.index] = CL_DEVICE_NOT_AVAILABLE;
+    fail_as_lost(connection, "it no longer executes commands");
+  }
+  beat.last = Clock::now();
 }
 
 void await(const Connection& connection, cl::Event& command) {

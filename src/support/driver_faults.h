@@ -47,6 +47,8 @@ struct DriverFaults {
   bool compiler_aborts = false;
   // The device is reset when one kernel runs for about two seconds.
   bool has_watchdog = false;
+  // After the device is lost, commands do nothing and still report success.
+  bool hides_device_loss = false;
   // clFinish waits only for commands that no flush has sent off yet.
   bool finish_skips_flushed = false;
   // A queue that can time its commands waits for the device after each one.

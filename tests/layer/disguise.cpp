@@ -47,6 +47,7 @@ constexpr Gpu kGpus[] = {
      .compute_units = 320,
      .intel_ip_version = 20 << 22 | 1 << 14},
     {"iris", "rusticl", "Mesa Intel(R) Xe Graphics (TGL GT2)", "", 6, 1 << 30, true},
+    {"zink", "rusticl", "zink Vulkan 1.4(Test)", "", 6},
     {"adreno", "rusticl", "FD740", "", 6, 1 << 30, true, 128},
     // Few compute units, so that small tensors reach the schedules of large ones.
     {"small", "Test", "Small GPU", "cl_khr_fp64 cl_khr_int64_base_atomics", 1},

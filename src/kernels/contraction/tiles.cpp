@@ -189,7 +189,7 @@ bool fits(const Tile& tile, const Target& target, Factors factors) {
   constexpr int64_t kPadding = 8;
   const int words = tile.depth / elements_per_word(word_format_for(target, factors));
   return has_registers_for(tile, words, target, factors) &&
-         2 * words * (tile.rows + tile.columns + kPadding) * sum_bytes(factors) <=
+         (tile.rows + tile.columns + kPadding) * 2 * words * sum_bytes(factors) <=
              target.local_memory_bytes;
 }
 

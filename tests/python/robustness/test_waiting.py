@@ -61,6 +61,21 @@ def test_a_lost_device_is_an_error_for_good():
     run(WAITS + code)
 
 
+def test_a_loss_that_the_driver_hides_is_found():
+    code = """
+        import time
+        x, large = torch.ones(4).ocl(), torch.ones(1 << 18).ocl()
+        assert x.tolist() == [1] * 4
+        os.environ["LAYER_READS_ZEROS"] = "1"
+        time.sleep(0.1)  # as a driver's timeout would
+        for wait in (x.cpu, large.cpu, torch.ocl.synchronize):
+            with pytest.raises(RuntimeError, match="is lost"):
+                wait()
+            os.environ.pop("LAYER_READS_ZEROS", None)
+    """
+    run(code, LAYER_DISGUISE="zink")
+
+
 def start(code):
     return subprocess.Popen(
         [sys.executable, "-c", "import os, torch, torch_ocl\n" + code],
