@@ -75,8 +75,14 @@ def test_tf32_is_used_only_on_request():
     torch.testing.assert_close(rounded, a, rtol=2**-11, atol=0)
 
 
+@pytest.fixture
+def matmul_settings():
+    yield torch.backends.cuda.matmul
+    torch.backends.cuda.matmul.allow_fp16_accumulation = False
+
+
 @pytest.mark.parametrize("compiled", [False, True])
-def test_sums_are_float16_only_where_that_is_allowed(compiled, monkeypatch):
+def test_sums_are_float16_only_where_that_is_allowed(compiled, matmul_settings):
     """In float16, 2,048 + 1 is 2,048."""
     a = torch.ones(40, 64, dtype=torch.float16)
     a[:, 0], a[:, -2] = 2048, -2048
@@ -84,6 +90,6 @@ def test_sums_are_float16_only_where_that_is_allowed(compiled, monkeypatch):
     multiply = torch.compile(lambda a, b: a @ b + 1) if compiled else lambda a, b: a @ b + 1
     assert multiply(a.ocl(), b.ocl()).unique().item() == 63
 
-    monkeypatch.setattr(torch.backends.cuda.matmul, "allow_fp16_accumulation", True)
+    matmul_settings.allow_fp16_accumulation = True
     a, b = (torch.randint(-3, 4, size).half() for size in ((67, 139), (139, 45)))
     assert torch.equal(multiply(a.ocl(), b.ocl()).cpu(), a @ b + 1)
