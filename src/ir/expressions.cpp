@@ -130,6 +130,8 @@ Value pack(const Values& lanes) {
   return emit(Op::Pack, lanes, {lanes[0].dtype(), static_cast<int>(lanes.size())});
 }
 
+Value permute(Value table, Value which) { return emit(Op::Permute, {table, which}, table.type()); }
+
 Value lane(Value value, int which) {
   return value.lanes() == 1 ? value : emit(Op::Lane, {value}, {value.dtype()}, which);
 }

@@ -42,9 +42,9 @@ enum class Domain : uint8_t { Any, Numbers, Floats, Integers, Bits };
 // Everything else. verifier.cpp has the rules of each.
 #define OCL_IR_OTHER_OPS(X) \
   X(Constant) X(Eq) X(Ne) X(Lt) X(Le) X(Select) X(Cast) X(Bitcast) X(Complex) X(RealPart) \
-  X(ImaginaryPart) X(HalfToFloat) X(FloatToHalf) X(Splat) X(Ramp) X(Pack) X(Lane) X(LocalId) \
-  X(GroupId) X(Dot) X(Allocate) X(LoadMatrices) X(ShuffleXor) X(MatrixMultiply) X(Load) X(Store) \
-  X(AtomicAdd) X(AtomicSwapIf) X(Barrier) X(Report) X(For) X(If) X(DoWhile)
+  X(ImaginaryPart) X(HalfToFloat) X(FloatToHalf) X(Splat) X(Ramp) X(Pack) X(Lane) X(Permute) \
+  X(LocalId) X(GroupId) X(Dot) X(Allocate) X(LoadMatrices) X(ShuffleXor) X(MatrixMultiply) X(Load) \
+  X(Store) X(AtomicAdd) X(AtomicSwapIf) X(Barrier) X(Report) X(For) X(If) X(DoWhile)
 
 enum class Op : uint8_t {
 #define OCL_IR_ENUMERATOR(name, ...) name,

@@ -111,6 +111,9 @@ class TypeRules {
       case Op::Lane:
         return result.is_scalar() && in_.size() == 1 && in_[0].dtype == result.dtype &&
                in_[0].lanes > std::max<int64_t>(it_.attribute, 1) && it_.attribute >= 0;
+      case Op::Permute:
+        return result.lanes > 1 && result.dtype == DType::F32 &&
+               in_ == TypeList{result, result.with(DType::U32)};
       case Op::Dot:
         return in_ == TypeList{kWord, kWord, result} &&
                (result == Type{DType::I32} || result == Type{DType::F32});

@@ -3,6 +3,7 @@
 #include <torch/csrc/Generator.h>
 #include <torch/csrc/utils/pybind.h>
 
+#include "kernels/packed/formats.h"
 #include "launch/build.h"
 #include "launch/counters.h"
 #include "launch/targets.h"
@@ -72,6 +73,14 @@ std::map<std::string, int64_t> host_memory_stats() {
   return flat;
 }
 
+std::map<std::string_view, std::pair<int, int>> block_sizes() {
+  std::map<std::string_view, std::pair<int, int>> sizes;
+  for (const kernels::WeightFormat& it : kernels::weight_formats()) {
+    sizes[it.name] = {it.block_weights, it.block_bytes};
+  }
+  return sizes;
+}
+
 void finish_all() {
   for (runtime::Device* device : runtime::opened_devices()) device->finish();
   aten::let_autograd_leave();
@@ -105,6 +114,12 @@ PYBIND11_MODULE(_C, module) {
   module.def("cache_directory", [] { return options::cache_directory().string(); });
 
   module.def("address_of", checked_address);
+
+  module.def("weight_formats", block_sizes);
+  module.def("weight_levels", [](std::string_view format) {
+    const std::span<const float> levels = kernels::weight_format(format).levels;
+    return std::vector(levels.begin(), levels.end());
+  });
 
   module.def("default_generator", default_generator);
   module.def("seed_default_generators", aten::seed_default_generators);

@@ -28,15 +28,20 @@ struct NamedFloatFormat {
   FloatFormat format;
 };
 
+inline constexpr FloatFormat kFloat8E5m2 = {5, 2, 15};
+inline constexpr FloatFormat kFloat8E4m3 = {4, 3, 7, FloatFormat::Specials::OnlyNan};
+inline constexpr FloatFormat kFloat8E5m2Fnuz = {5, 2, 16, FloatFormat::Specials::NanForMinusZero};
+inline constexpr FloatFormat kFloat8E4m3Fnuz = {4, 3, 8, FloatFormat::Specials::NanForMinusZero};
+
 inline constexpr std::array<NamedFloatFormat, 8> kFloatFormats = {{
     {"f64", {11, 52, 1023}},
     {"f32", {8, 23, 127}},
     {"f16", {5, 10, 15}},
     {"bf16", {8, 7, 127}},
-    {"f8E5M2", {5, 2, 15}},
-    {"f8E4M3FN", {4, 3, 7, FloatFormat::Specials::OnlyNan}},
-    {"f8E5M2FNUZ", {5, 2, 16, FloatFormat::Specials::NanForMinusZero}},
-    {"f8E4M3FNUZ", {4, 3, 8, FloatFormat::Specials::NanForMinusZero}},
+    {"f8E5M2", kFloat8E5m2},
+    {"f8E4M3FN", kFloat8E4m3},
+    {"f8E5M2FNUZ", kFloat8E5m2Fnuz},
+    {"f8E4M3FNUZ", kFloat8E4m3Fnuz},
 }};
 
 }  // namespace ocl

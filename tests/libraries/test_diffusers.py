@@ -87,6 +87,15 @@ def test_float16_through_a_device_map(saved, device_map):
     agrees_with_cpu(run, rtol=0, atol=2e-2)
 
 
+def test_float8_weights(saved):
+    def run(device):
+        pipeline = diffusers.DiffusionPipeline.from_pretrained(saved)
+        pipeline.unet.enable_layerwise_casting(torch.float8_e4m3fn, torch.float32)
+        return image_from(pipeline.to(device), "a cat")
+
+    agrees_with_cpu(run, rtol=0, atol=1e-4)
+
+
 @pytest.mark.downloads
 def test_real_weights():
     pipeline = diffusers.DDIMPipeline.from_pretrained("google/ddpm-cifar10-32")

@@ -107,6 +107,22 @@ def sequences_and_boxes():
     close(torchvision.ops.nms, torch.cat([corners, corners + 0.4], 1), sample(37), 0.5)
 
 
+def packed_weights():
+    from torch_ocl.packed import operators
+
+    # Blocks of these sizes end anywhere in a word, and so does the whole tensor.
+    for format, (weights, size) in operators.BLOCKS.items():
+        if size % 4 != 0:
+            blocks = torch.zeros(3, size, dtype=torch.uint8).ocl()
+            assert not operators.linear(sample(2, weights).ocl(), blocks, format).any()
+    blocks, x = torch.zeros(5, 54, dtype=torch.uint8).ocl(), sample(17, 96).ocl()
+    assert not operators.linear(x, blocks, "q4_0").any()
+    assert not operators.unpack(blocks, "q4_0", torch.float32).any()
+    for is_gated in (False, True):
+        arguments = [blocks, blocks], ["q4_0", "iq4_nl"], x[0], 1e-5, is_gated, None
+        assert not torch.ops.ocl.fused_packed_matmul(x[:3], *arguments).any()
+
+
 FAMILIES = [
     maps,
     rows,
@@ -121,4 +137,5 @@ FAMILIES = [
     linear_algebra,
     fourier,
     sequences_and_boxes,
+    packed_weights,
 ]

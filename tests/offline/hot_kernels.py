@@ -6,7 +6,7 @@ import sys
 import torch
 import torch.nn.functional as F
 
-import torch_ocl  # noqa: F401
+from torch_ocl.packed import operators
 
 
 def matmul(empty):
@@ -31,6 +31,13 @@ def int4_matvec(empty):
     torch._weight_int4pack_mm(empty(1, 4096), packed, 128, empty(32, 4096, 2))
 
 
+def packed(empty, format, rows):
+    weights, size = operators.BLOCKS[format]
+    operators.linear(
+        empty(rows, 4096), empty(4096, 4096 // weights * size, dtype=torch.uint8), format
+    )
+
+
 CASES = {
     "matmul": matmul,
     "linear": linear,
@@ -40,6 +47,12 @@ CASES = {
     "attention 64": functools.partial(attention, width=64),
     "attention 128": functools.partial(attention, width=128),
     "int4 matvec": int4_matvec,
+    **{
+        f"{it} matvec": functools.partial(packed, format=it, rows=1)
+        for it in ("q4_0", "q4_k", "q6_k")
+    },
+    "q4_k matvec of 4": functools.partial(packed, format="q4_k", rows=4),
+    "q4_k matmul": functools.partial(packed, format="q4_k", rows=4096),
 }
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 LABEL = re.compile(r"\s*([\w.]+):\s*(?:;.*|//.*)?$")
 # An optional predicate, the operation, and its operands.
 INSTRUCTION = re.compile(r"\s*(?:\([^)]*\)\s*)?([a-z][\w.]*)(.*)")
-BRANCH = re.compile(r"s_c?branch\w*|jmpi|goto|while")
+BRANCH = re.compile(r"s_c?branch\w*|jmpi|goto(\.b)?|while")
 MULTIPLY_ADD = re.compile(
     r"v_(dual_|pk_)?(fmac?|ma[cd])_(mix_)?f(16|32)\w*|v_(dual_)?dot[24]\w*|dp4a"
 )

@@ -16,7 +16,7 @@ from listing import hot_loop, spilled
 DEFAULT_GPUS = ["mesa26.*", "intel.*", "rocm.*"]
 # The others move data around these.
 HOT_KERNELS = re.compile(
-    r"matmul|addmm|convolution|winograd|attention(_\w+_gradient)?|quantized_matmul"
+    r"matmul|addmm|convolution|winograd|attention(_\w+_gradient)?|quantized_matmul|packed_mat(vec|mul)"
 )
 LEAST_SHARES = {"matmul": 0.7, "strided convolution": 0.6}
 # Mesa's compiler for Intel misses those; docs/hardware.md says why. It must not get worse.
@@ -79,7 +79,7 @@ def report(name, cases):
         spills, loop = spilled(text), hot_loop(text)
         wanted = MATRIX_INSTRUCTIONS.get(name, "") if dtype == "float16" else ""
         problems = ["spills"] * (spills > 0) + ["has no hot loop"] * (loop.work == 0)
-        if loop.matrix_name != wanted and case != "int4 matvec":
+        if loop.matrix_name != wanted and "matvec" not in case:
             problems.append(f"has no {wanted}")
         misses = not loop.matrix_name and loop.share < LEAST_SHARES.get(case, 0)
         is_known = name in KNOWN_MISSES and loop.share >= KNOWN_MISSES[name].get(case, 0)

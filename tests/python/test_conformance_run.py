@@ -30,7 +30,7 @@ def refuse(_):
     ("on_device", "expected"),
     [
         (lambda x: x, "device"),
-        (lambda x: x * x[0].to(torch.float8_e5m2).float(), "fallback"),
+        (lambda x: x * x[0].to(torch.float8_e5m2).abs().float(), "fallback"),
         (lambda x: x.cpu() + torch.tensor([1e-4, 0, 0]), "wrong"),
         (lambda x: x.cpu() * torch.nan, "wrong"),
         (lambda x: x.cpu().double(), "wrong"),

@@ -31,6 +31,7 @@ COMPILER_FLAGS = (
 FLAGS = {
     "devices": "--json",
     "doctor": "",
+    "chat": "--device --dtype --quantize --length --tokens --temperature --eager",
     "check": "--device",
     "tune": "--device --only --reset",
     "cache": "",
@@ -69,6 +70,7 @@ def test_modules(module, names):
     [
         (torch_ocl.CompiledModule, "path device"),
         (torch_ocl.as_cuda, ""),
+        (torch_ocl.quantize, "model format"),
         (torch_ocl.repack_int4, "packed packed_by"),
         (torch_ocl.triton.from_ttir, "text file"),
         (

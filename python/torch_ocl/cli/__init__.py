@@ -5,14 +5,14 @@ import sys
 
 from _torch_ocl_entry import NATIVE_COMMANDS, hand_over_native_command
 
-from torch_ocl.cli import cache, check, devices, doctor, tune
+from torch_ocl.cli import cache, chat, check, devices, doctor, tune
 
 
 def main() -> None:
     hand_over_native_command()
     parser = argparse.ArgumentParser(prog="torch-ocl", description="PyTorch on any OpenCL device.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (devices, doctor, check, tune, cache):
+    for module in (chat, devices, doctor, check, tune, cache):
         name = module.__name__.rpartition(".")[2]
         module.add_command(
             commands.add_parser(name, help=module.__doc__, description=module.__doc__)

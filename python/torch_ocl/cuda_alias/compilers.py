@@ -1,5 +1,7 @@
-"""Dynamo, Triton and the builder of C++ extensions."""
+"""Dynamo, Triton, and code that is compiled for CUDA."""
 
+import sys
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -49,6 +51,9 @@ def _refuse_cuda_extensions() -> None:
 
 
 def install() -> None:
+    # Importing this would give "cuda" the kernels of bitsandbytes' CUDA binary.
+    name = "bitsandbytes.backends.cuda.ops"
+    sys.modules.setdefault(name, ModuleType(name))
     after_import("torch._dynamo", _trace_what_the_program_sees)
     after_import("triton.backends.nvidia.driver", _hide_tritons_cuda_driver)
     after_import("torch.utils.cpp_extension", _refuse_cuda_extensions)

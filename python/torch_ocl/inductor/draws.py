@@ -58,6 +58,18 @@ def _dropout(usual: Any, x: Tensor, probability: float, trains: bool | None) -> 
     return kept * x * (1 / (1 - probability)), kept
 
 
+def _multinomial(usual: Any, weights: Tensor, samples: int, *_: Any, **options: Any) -> Any:
+    """One sample is the largest of weight / exponential noise. This way it replays."""
+    if samples != 1 or weights.dtype == torch.float64:
+        return NotImplemented
+    weights = weights.float()
+    shares = weights / weights.amax(-1, keepdim=True)
+    is_valid = ((weights >= 0) & (shares <= 1)).all()
+    torch._assert_async(is_valid, "probability tensor contains either `inf`, `nan` or element < 0")
+    noise = -torch.log1p(-torch.rand_like(weights).clamp(min=2**-25))
+    return (shares / noise).argmax(-1, keepdim=True)
+
+
 def _on_device(ours: Callable[..., Any], usual: Any, *arguments: Any, **options: Any) -> Any:
     first = arguments[0]
     device = first.device if isinstance(first, Tensor) else options.get("device")
@@ -73,6 +85,7 @@ def draw_as_eager_mode_does() -> None:
         aten.uniform.default: _uniform,
         aten.normal_functional.default: _normal,
         aten.native_dropout.default: _dropout,
+        aten.multinomial.default: _multinomial,
     }
     for operator, ours in draws.items():
         usual = fast_random_decomps().get(operator)

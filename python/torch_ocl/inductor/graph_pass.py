@@ -11,7 +11,15 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.utils._pytree import tree_leaves
 
 from torch_ocl import _C, ocl
-from torch_ocl.inductor import attention, casts, convolutions, division, products, repeated_heads
+from torch_ocl.inductor import (
+    attention,
+    casts,
+    convolutions,
+    division,
+    packed_products,
+    products,
+    repeated_heads,
+)
 from torch_ocl.inductor.program import TYPE_NAMES
 
 aten = torch.ops.aten
@@ -97,6 +105,7 @@ def _source_digest() -> str:
 
 class GraphPass(CustomGraphModulePass):
     def __call__(self, gm: torch.fx.GraphModule) -> None:
+        packed_products.fuse(gm.graph)
         for node in gm.graph.nodes:
             if isinstance(node.target, torch._ops.OpOverload) and (tensors := _tensors(node)):
                 _route(node, tensors)

@@ -1,6 +1,7 @@
 """mode="reduce-overhead": a compiled graph's launches are recorded, and then queued from C++."""
 
 import collections
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,11 +17,36 @@ _MOST_RECORDINGS = 64
 _MOST_FAILURES = 3
 
 
+class _Seeds(threading.local):
+    """Those that were drawn for the call that this thread is in."""
+
+    def __init__(self) -> None:
+        self.ahead: list[torch.Tensor] = []
+
+
+_seeds = _Seeds()
+
+
+def _draw(out: torch.Tensor) -> torch.Tensor:
+    return torch.randint(-(2**63), 2**63 - 1, out.shape, out=out)
+
+
+def fill_with_seeds(out: torch.Tensor) -> None:
+    """A draw cannot be recorded, so a replayed graph gets its seeds as inputs."""
+    if _seeds.ahead:
+        out.copy_(_seeds.ahead.pop(0))
+    else:
+        _draw(out)
+
+
 class Replayed:
     """Stands in for the function that Inductor generates, which empties its list of arguments."""
 
-    def __init__(self, call: Callable[[list[Any]], Sequence[Any]], device: int) -> None:
-        self._call = call
+    def __init__(
+        self, call: Callable[[list[Any]], Sequence[Any]], device: int, seed_counts: Sequence[int]
+    ) -> None:
+        self._generated = call
+        self._seed_counts = seed_counts
         self._device = device
         self._failures = 0
         self._on_device: list[int] | None = None
@@ -32,9 +58,13 @@ class Replayed:
     def __call__(self, arguments: list[Any]) -> Sequence[Any]:
         if self._on_device is None:
             self._on_device = self._sort(arguments)
+        seeds = [
+            _draw(_C.empty_strided((count,), (1,), torch.int64, self._device))
+            for count in self._seed_counts
+        ]
         if self._failures >= _MOST_FAILURES or _C.is_tracing():
-            return self._call(arguments)
-        tensors = [arguments[i] for i in self._on_device]
+            return self._call(arguments, seeds)
+        tensors = [arguments[i] for i in self._on_device] + seeds
         numbers = [_identify(arguments[i]) for i in self._on_host]
         for recorded_numbers, recording, others in tuple(self._recordings):
             if recorded_numbers == numbers and (results := recording.replay(tensors)) is not None:
@@ -42,7 +72,14 @@ class Replayed:
                 for position, value in others.items():
                     results.insert(position, value)
                 return results
-        return self._record(arguments, tensors, numbers)
+        return self._record(lambda: self._call(arguments, seeds), tensors, numbers)
+
+    def _call(self, arguments: list[Any], seeds: list[torch.Tensor]) -> Sequence[Any]:
+        _seeds.ahead = list(seeds)
+        try:
+            return self._generated(arguments)
+        finally:
+            _seeds.ahead = []
 
     def _sort(self, arguments: list[Any]) -> list[int]:
         device = torch.device("ocl", self._device)
@@ -58,19 +95,19 @@ class Replayed:
         return on_device
 
     def _record(
-        self, arguments: list[Any], tensors: list[torch.Tensor], numbers: list[Any]
+        self, call: Callable[[], Sequence[Any]], tensors: list[torch.Tensor], numbers: list[Any]
     ) -> Sequence[Any]:
         results: list[Any] = []
 
         def run() -> list[torch.Tensor]:
-            results.extend(self._call(arguments))
+            results.extend(call())
             return [it for it in results if isinstance(it, torch.Tensor)]
 
         recording = _C.record(self._device, tensors, run)
         self._failures = self._failures + 1 if recording is None else 0
         if self._failures == _MOST_FAILURES:
             hints.warning(
-                "An ocl graph is not replayed: it draws random numbers, or uses the host."
+                "An ocl graph is not replayed: it calls an eager sampler, or uses the host."
             )
         if recording is not None:
             others = {i: it for i, it in enumerate(results) if not isinstance(it, torch.Tensor)}

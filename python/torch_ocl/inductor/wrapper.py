@@ -74,16 +74,29 @@ class _SubgraphWrapper(_Buffers, SubgraphPythonWrapperCodegen):
 
 
 class Wrapper(_Buffers):
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self._seed_counts: list[int] = []
+
     @staticmethod
     def create(
         is_subgraph: bool, subgraph_name: Any, parent_wrapper: Any, partition_signatures: Any = None
     ) -> PythonWrapperCodegen:
         if is_subgraph:
             return _SubgraphWrapper(subgraph_name, parent_wrapper, partition_signatures)
-        return Wrapper()  # type: ignore[no-untyped-call]
+        return Wrapper()
+
+    def generate_extern_kernel_out(self, node: Any) -> None:
+        layout = node.layout
+        if isinstance(node, ir.RandomSeeds) and layout.device.type == "ocl":
+            self._seed_counts.append(int(layout.size[0]))
+            self.writeline(f"fill_with_seeds({node.get_name()})")  # type: ignore[no-untyped-call]
+        else:
+            super().generate_extern_kernel_out(node)
 
     def write_header(self) -> None:
         super().write_header()
+        self.imports.writeline("from torch_ocl.inductor.replay import Replayed, fill_with_seeds")
         self.imports.writeline("from torch_ocl._C import FusedKernel, with_strides")
         self.imports.writeline("from torch_ocl._C import empty_strided as empty_strided_ocl")
 
@@ -95,8 +108,7 @@ class Wrapper(_Buffers):
         if (device := _device_to_replay_on()) is None:
             hints.warning("An ocl graph is not replayed: it does more than launch on one device.")
         else:
-            result.writeline("from torch_ocl.inductor.replay import Replayed")
-            result.writeline(f"call = Replayed(call, {device.index})")
+            result.writeline(f"call = Replayed(call, {device.index}, {self._seed_counts})")
 
 
 def _only_launches(operation: Any) -> bool:

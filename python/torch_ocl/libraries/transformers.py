@@ -2,7 +2,7 @@
 
 import inspect
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import torch
@@ -72,6 +72,25 @@ def the_pipeline_device(module: ModuleType) -> None:
         first: Any = next(iter(device_map.values())) if device_map else None
         if is_ocl(first):
             call.arguments["self"].device = torch.device(first)
+
+
+class _OnListedDevice:
+    """A model, but for its device."""
+
+    device = SimpleNamespace(type="cuda")
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)
+
+
+@patch("transformers.generation.utils", "GenerationMixin._valid_auto_compile_criteria")
+def compiled_decoding_with_a_static_cache(module: ModuleType) -> None:
+    @wrap(module.GenerationMixin, "_valid_auto_compile_criteria")
+    def _(original: Function, self: Any, *arguments: Any, **named: Any) -> Any:
+        return original(_OnListedDevice(self) if is_ocl(self.device) else self, *arguments, **named)
 
 
 @patch("transformers.cache_utils", "Cache.prefetch")

@@ -5,7 +5,8 @@
 
 #include "ir/c_math.h"
 #include "ir/math.h"
-#include "mlir/scalars/small_floats.h"
+#include "ir/small_floats.h"
+#include "mlir/text/float_format.h"
 
 namespace ocl::mlir {
 namespace {

@@ -9,4 +9,9 @@ std::optional<FloatFormat> float_format(const Type& type) {
   return std::nullopt;
 }
 
+std::optional<FloatFormat> float8_format(const Type& type) {
+  const std::optional<FloatFormat> format = float_format(type.element());
+  return format && format->width() == 8 ? format : std::nullopt;
+}
+
 }  // namespace ocl::mlir

@@ -4,6 +4,7 @@
 #include "torch/device/memory.h"
 #include "torch/device/pinned_memory.h"
 #include "torch/dispatch/fallback_log.h"
+#include "torch/dispatch/float8.h"
 #include "torch/dispatch/plain_retry.h"
 #include "torch/dispatch/table.h"
 
@@ -130,7 +131,11 @@ void convert(const Tensor& destination, const Tensor& source) {
   const bool conjugates = destination.is_complex() && destination.is_conj() != source.is_conj();
   if (!negates && !conjugates) {
     if (destination.dtype() == source.dtype()) return move_bits(destination, source);
-    return kernels::copy(stored_view(destination), stored_view(source));
+    const std::optional<kernels::Float8> to = float8_of(destination.scalar_type());
+    const std::optional<kernels::Float8> from = float8_of(source.scalar_type());
+    if (!to && !from) return kernels::copy(stored_view(destination), stored_view(source));
+    return kernels::convert_float8(to ? raw_view(destination) : stored_view(destination), to,
+                                   from ? raw_view(source) : stored_view(source), from);
   }
   const View to = stored_view(destination);
   const View from = stored_view(source);

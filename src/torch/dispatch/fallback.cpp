@@ -5,6 +5,7 @@
 #include "torch/device/generator.h"
 #include "torch/device/guard.h"
 #include "torch/dispatch/fallback_log.h"
+#include "torch/dispatch/float8.h"
 #include "torch/dispatch/host_mirror.h"
 #include "torch/dispatch/values.h"
 #include "torch/errors.h"
@@ -99,6 +100,7 @@ class CpuFallback final : public c10::OperatorKernel {
 
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet /*keys*/,
                   torch::jit::Stack* stack) {
+    if (move_as_bytes(op, *stack)) return;
     TORCH_CHECK_NOT_IMPLEMENTED(op.hasComputedKernelForDispatchKey(c10::DispatchKey::CPU) ||
                                     !op.hasKernelForDispatchKey(c10::DispatchKey::CUDA),
                                 op.schema().name(),

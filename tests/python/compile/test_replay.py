@@ -79,6 +79,29 @@ def test_random_numbers_and_side_effects_are_not_repeated_from_a_recording():
     assert len(calls) == 6
 
 
+def test_a_graph_that_samples_is_replayed_and_follows_the_seed():
+    def draw(weights):
+        return torch.multinomial(F.dropout(weights, 0.5) + weights, 1)
+
+    compiled, weights = replayed(draw), torch.tensor([0.0, 1, 1, 0]).repeat(20_000, 1).ocl()
+    torch.manual_seed(1)
+    first, second = compiled(weights), compiled(weights)
+    torch.manual_seed(1)
+    again, calls = python_kernel_calls(compiled, weights)
+    assert calls == 0
+    assert torch.equal(first, again)
+    assert not torch.equal(first, second)
+
+
+def test_compiled_samples_have_their_weights():
+    compiled, shares = replayed(lambda x: torch.multinomial(x, 1)), torch.tensor([0.1, 0, 0.6, 0.3])
+    counts = compiled(shares.mul(7).half().repeat(40_000, 1).ocl()).flatten().bincount().cpu()
+    torch.testing.assert_close(counts / 40_000, shares, rtol=0.05, atol=0)
+    for bad in ([1.0, -1], [0.0, 0], [torch.inf, 1], [torch.nan, 1]):
+        with pytest.raises(RuntimeError, match="multinomial: the input holds a value"):
+            compiled(torch.tensor(bad).ocl()).cpu()
+
+
 @pytest.mark.usefixtures("steady_memory")
 def test_training_replays_both_passes_and_holds_no_memory():
     model = torch.nn.Sequential(torch.nn.Linear(10, 30), torch.nn.Tanh(), torch.nn.Linear(30, 6))

@@ -21,8 +21,8 @@ def test_functional_in_place_and_out_forms_on_views():
 def test_several_results_lists_and_gradients():
     with counted_fallbacks() as counts:
         check(lambda x: torch.linalg.eig(x.triu())[0].real, sample(3, 3), grad=True)
-        check(lambda x, i: x[i], float8_sample(4, 5), torch.tensor([3, 0]))
-    assert counts.keys() == {"aten::linalg_eig", "aten::index"}
+        check(lambda x, y: torch.cat([x, y]), *torch.rand(2, 3).to(torch.float8_e8m0fnu))
+    assert counts.keys() == {"aten::linalg_eig", "aten::cat"}
 
 
 def test_overlap_is_still_seen():

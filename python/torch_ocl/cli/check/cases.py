@@ -12,6 +12,7 @@ from torch.utils._pytree import tree_leaves
 
 from torch_ocl import ocl
 from torch_ocl.cli.check.comparison import difference, widened
+from torch_ocl.packed.quantizing import PackedLinear
 
 Tensor = torch.Tensor
 # Where a shape has this, a GPU gets a batch of 8. One that is really a CPU gets 1.
@@ -52,6 +53,15 @@ def _int4_product(x: Tensor, bits: Tensor, scales: Tensor) -> Tensor:
     levels = torch.stack([pairs >> 4, pairs & 15], -1).view(len(pairs), -1, 128) - 8
     scale, zero = scales.permute(2, 1, 0).unsqueeze(-1)
     return F.linear(x, (levels * scale + zero).flatten(1))
+
+
+def _packed_product(x: Tensor, weight: Tensor) -> Tensor:
+    """The weights are whole numbers that Q4_K holds exactly."""
+    weight = _numbers_below(16, weight).to(x.dtype)
+    weight[:, ::32], weight[:, 1::32] = 0, 15
+    if x.device.type != "ocl":
+        return F.linear(x, weight * 63 / 1024)
+    return PackedLinear(weight * 63 / 1024, None, "q4_k", x.device).forward(x)
 
 
 def _adam_step(*tensors: Tensor) -> list[Tensor]:
@@ -106,6 +116,8 @@ CASES = {
     "int4 matrix-vector product": forward(_int4_product, [(1, 2048), *INT4_WEIGHTS]),
     "the same in bfloat16": forward(_int4_product, [(2, 2048), *INT4_WEIGHTS], torch.bfloat16),
     "int4 matrix product": forward(_int4_product, [(96, 2048), *INT4_WEIGHTS]),
+    "GGUF matrix-vector product": forward(_packed_product, [(1, 2048), (5632, 2048)]),
+    "GGUF matrix product": forward(_packed_product, [(96, 2048), (2048, 2048)]),
     "first convolution": _convolution((N, 3, 224, 224), (64, 3, 7, 7), stride=2),
     "wide convolution": _convolution((N, 256, 32, 32), (256, 256, 3, 3)),
     "strided convolution": _convolution((N, 64, 56, 56), (128, 64, 3, 3), stride=2),

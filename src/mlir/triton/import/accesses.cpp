@@ -1,5 +1,6 @@
+#include "ir/small_floats.h"
 #include "ir/special/series.h"
-#include "mlir/scalars/small_floats.h"
+#include "mlir/text/float_format.h"
 #include "mlir/triton/import/importer.h"
 
 namespace ocl::mlir::triton {

@@ -3,8 +3,9 @@
 #include <cmath>
 
 #include "ir/math.h"
-#include "mlir/scalars/small_floats.h"
+#include "ir/small_floats.h"
 #include "mlir/scalars/types.h"
+#include "mlir/text/float_format.h"
 #include "mlir/triton/import/importer.h"
 #include "mlir/triton/import/libdevice.h"
 

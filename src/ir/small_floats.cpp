@@ -1,37 +1,22 @@
-#include "mlir/scalars/small_floats.h"
-
-#include <cmath>
+#include "ir/small_floats.h"
 
 #include "ir/math.h"
 #include "ir/special/series.h"
 
-namespace ocl::mlir {
-namespace {
-
-using namespace ir;
-using Specials = FloatFormat::Specials;
-
-constexpr int kFractionBits = 23;
-constexpr int kBias = 127;
-
-double smallest_step(FloatFormat format) { return format.decode(1); }
-
-}  // namespace
-
-std::optional<FloatFormat> float8_format(const Type& type) {
-  const std::optional<FloatFormat> format = float_format(type.element());
-  return format && format->width() == 8 ? format : std::nullopt;
-}
+namespace ocl::ir {
 
 Value from_small_float(Value bits, FloatFormat format) {
+  using Specials = FloatFormat::Specials;
+  constexpr int kFractionBits = 23;
+  constexpr int kBias = 127;
   const int sign_bit = 1 << (format.width() - 1);
   const int one = 1 << format.fraction_bits;
   const Value code = cast(bits, DType::U32);
   const Value size = code & (sign_bit - 1);
   const Value normal =
       (size << (kFractionBits - format.fraction_bits)) + ((kBias - format.bias) << kFractionBits);
-  Value x = select(size < one, cast(size, DType::F32) * smallest_step(format),
-                   bitcast(normal, DType::F32));
+  Value x =
+      select(size < one, cast(size, DType::F32) * format.decode(1), bitcast(normal, DType::F32));
   if (format.specials == Specials::Ieee) {
     x = select(eq(size, sign_bit - one), kInfinity, x);
     x = select(size > sign_bit - one, math::kNotANumber, x);
@@ -49,4 +34,4 @@ Value to_float8_saturating(Value x, FloatFormat format, ieee::Rounding rounding)
                       rounding);
 }
 
-}  // namespace ocl::mlir
+}  // namespace ocl::ir

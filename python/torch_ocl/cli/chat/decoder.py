@@ -1,0 +1,41 @@
+"""Decodes one token at a time."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from torch_ocl.cli.chat.steps import steps_for
+
+
+class Decoder:
+    """Greedy, or sampling if the temperature is above 0."""
+
+    def __init__(self, model: Any, length: int, temperature: float, compiles: bool) -> None:
+        self.model = model
+        self.length = length
+        self._temperature = temperature
+        self._steps = steps_for(model, length, compiles)
+        self._cached: list[int] = []
+
+    def _choose(self, logits: torch.Tensor) -> torch.Tensor:
+        if self._temperature == 0:
+            return logits.argmax(-1, keepdim=True)
+        return torch.multinomial((logits.float() / self._temperature).softmax(-1), 1)
+
+    @torch.no_grad()
+    def continuation(self, prompt: list[int]) -> Iterator[int]:
+        """A chat's earlier turns are in the cache already."""
+        pairs = zip(self._cached, prompt[:-1], strict=False)
+        kept = self._steps.rewind(
+            sum(1 for _ in itertools.takewhile(lambda it: it[0] == it[1], pairs))
+        )
+        self._cached = prompt[:kept]
+        logits = self._steps.logits(torch.tensor([prompt[kept:]], device=self.model.device))
+        self._cached = list(prompt)
+        while len(self._cached) < self.length:
+            token = self._choose(logits)
+            yield (number := int(token))
+            logits = self._steps.step(token)
+            self._cached.append(number)

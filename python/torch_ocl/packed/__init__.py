@@ -1,0 +1,1 @@
+"""Weights that stay quantized in blocks. src/kernels/packed has the formats and the kernels."""
