@@ -1,3 +1,4 @@
+import diffusers.models.modeling_utils
 import pytest
 import torch
 import transformers
@@ -29,6 +30,17 @@ def test_device_maps(saved, device_map, tmp_path):
     tokens = torch.arange(12)[None]
     expected = load(saved)(tokens).logits
     torch.testing.assert_close(model.train()(tokens.to("ocl")).logits.cpu(), expected)
+
+
+@pytest.mark.launches_nothing
+def test_a_model_is_not_allocated_in_one_piece():
+    with torch.device("meta"):
+        model = transformers.LlamaModel(transformers.LlamaConfig(hidden_size=2**17))
+    places = dict.fromkeys(model.state_dict(), "ocl")
+    before = torch.ocl.memory_reserved()
+    transformers.modeling_utils.caching_allocator_warmup(model, places, None)
+    diffusers.models.modeling_utils._caching_allocator_warmup(model, places, torch.float32, None)
+    assert torch.ocl.memory_reserved() == before
 
 
 def test_the_offloaded_cache():

@@ -20,3 +20,7 @@ def is_ocl(device: Any) -> bool:
 def is_the_default() -> bool:
     """Whether a library should choose ocl where it would otherwise fall back to the CPU."""
     return ocl.is_available() and not torch.cuda.is_available()
+
+
+def without_ocl(device_map: dict[str, Any]) -> dict[str, Any]:
+    return {name: device for name, device in device_map.items() if not is_ocl(device)}

@@ -1,13 +1,20 @@
-"""Needed until diffusers lets a backend multiply by GGUF weights. It expands them for each call."""
+"""Needed until diffusers heeds a device's largest buffer, and lets a backend multiply by GGUF
+weights, which it expands for each call."""
 
 from types import ModuleType
 from typing import Any
 
 import torch
 
-from torch_ocl._patching import Function, wrap
+from torch_ocl._patching import Function, convert_argument, wrap
+from torch_ocl.libraries.devices import without_ocl
 from torch_ocl.libraries.registry import patch
 from torch_ocl.packed import operators
+
+
+@patch("diffusers.models.model_loading_utils", "_caching_allocator_warmup(expanded_device_map)")
+def models_larger_than_one_buffer(module: ModuleType) -> None:
+    convert_argument(module, "_caching_allocator_warmup", "expanded_device_map", without_ocl)
 
 
 @patch("diffusers.quantizers.gguf.utils", "GGUFLinear.forward(inputs)", "GGUFParameter.as_tensor")

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 
 from torch_ocl import ocl
-from torch_ocl._patching import Function, replace_everywhere, wrap
-from torch_ocl.libraries.devices import is_ocl
+from torch_ocl._patching import Function, convert_argument, replace_everywhere, wrap
+from torch_ocl.libraries.devices import is_ocl, without_ocl
 from torch_ocl.libraries.registry import patch
 
 
@@ -72,6 +72,12 @@ def the_pipeline_device(module: ModuleType) -> None:
         first: Any = next(iter(device_map.values())) if device_map else None
         if is_ocl(first):
             call.arguments["self"].device = torch.device(first)
+
+
+@patch("transformers.modeling_utils", "caching_allocator_warmup(expanded_device_map)")
+def models_larger_than_one_buffer(module: ModuleType) -> None:
+    """It first allocates a whole model in one piece, and Mesa allows a piece 1 or 2 GiB."""
+    convert_argument(module, "caching_allocator_warmup", "expanded_device_map", without_ocl)
 
 
 class _OnListedDevice:
