@@ -112,3 +112,14 @@ class TraceSession:
     def end(self) -> tuple[int, int, TraceStop | None]: ...
 
 def is_tracing() -> bool: ...
+
+class UsersKernel:
+    def __init__(self, name: str, source: str, /) -> None: ...
+    def launch(
+        self,
+        device: int,
+        groups: int,
+        group_size: int,
+        arguments: list[int | tuple[torch.Tensor, bool]],
+        /,
+    ) -> None: ...

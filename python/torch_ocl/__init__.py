@@ -26,6 +26,7 @@ from torch_ocl.cuda_alias import as_cuda as as_cuda  # noqa: E402
 from torch_ocl.modules import CompiledModule as CompiledModule  # noqa: E402
 from torch_ocl.packed.quantizing import quantize as quantize  # noqa: E402
 from torch_ocl.triton._isolation import isolate_llvm  # noqa: E402
+from torch_ocl.user_kernels.kernel import Kernel as Kernel  # noqa: E402
 
 __version__ = version("torch-ocl")
 

@@ -59,6 +59,13 @@ Refusals& refusals() {
   return all;
 }
 
+std::string first_complaint(const BuildError& error) {
+  for (const std::string& line : split(error.log, '\n')) {
+    if (line.find("error:") != std::string::npos) return "; " + line;
+  }
+  return "";
+}
+
 // One try at one program.
 class Build {
  public:
@@ -186,8 +193,9 @@ std::unique_ptr<Kernel> build(std::string_view name, const codegen::Program& pro
   try {
     return usual.run();
   } catch (const BuildError& error) {
-    refusal = text("the driver of {} could not build the kernel for '{}' ({}). {}",
-                   device.info().name, name, error.what(), usual.leave_reproducer(error));
+    refusal =
+        text("the driver of {} could not build the kernel for '{}' ({}{}). {}", device.info().name,
+             name, error.what(), first_complaint(error), usual.leave_reproducer(error));
   }
   if (TestedTarget::is_testing()) throw KernelRefused(refusal);
   warn_once(name, refusal + ". Slower ways are tried in its place.");

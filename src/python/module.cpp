@@ -17,6 +17,7 @@
 #include "python/tracing.h"
 #include "python/triton.h"
 #include "python/tuning.h"
+#include "python/user_kernels.h"
 #include "runtime/per_device.h"
 #include "torch/device/autograd_threads.h"
 #include "torch/device/generator.h"
@@ -143,4 +144,5 @@ PYBIND11_MODULE(_C, module) {
   bind_modules(module);
   bind_triton(module);
   bind_tuning(module);
+  bind_user_kernels(module);
 }

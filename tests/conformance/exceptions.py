@@ -27,7 +27,6 @@ class Known(NamedTuple):
         return record["verdict"] == "wrong" and size <= self.largest_error
 
 
-SPARSE = {"reason": "sparse layouts are not supported", "message": "[Ss]parse"}
 CANCELS = "PyTorch's gradient cancels in 16 bits, and magnifies an error in the CPU's `i0e`"
 FUSED = "as with FlashAttention, the gradients use the output after its rounding to 16 bits"
 BESSEL = "torch 2.11's CPU kernel is off from SciPy by up to 9e-7, and this one by 1e-15"
@@ -38,9 +37,6 @@ REFLECTORS = (
 ATTENTION = "*.scaled_dot_product_attention"
 
 EXCEPTIONS = [
-    Known("sparse.*", "*", **SPARSE),
-    Known("to_sparse", "*", **SPARSE),
-    Known("SparseAdam", "*", **SPARSE),
     Known(
         "narrow_copy",
         "*",

@@ -101,6 +101,9 @@ def trials_of(op, dtype, options):
     most = options.samples
     few = 0 if options.no_forms else min(most or SAMPLES_FOR_FORMS, SAMPLES_FOR_FORMS)
     samples = list(op.sample_inputs("cpu", dtype))
+    # A sparse tensor has no strides, and its out= must have its layout.
+    if any(it.layout != torch.strided for sample in samples for it in _tensors(sample.input)):
+        few = 0
     for i, sample in spread_out(samples, most):
         yield trial("values", i, sample, bind(_values, op, op, sample))
     for i, sample in spread_out(samples, few):

@@ -21,6 +21,7 @@ SUITES = {
     "module": "module_cases",
     "optimizer": "optimizer_cases",
     "architecture": "architecture_cases",
+    "sparse": "sparse_cases",
     "compiled": "compiled_cases",
 }
 EAGER_SUITES = list(SUITES)[:-1]

@@ -53,7 +53,11 @@ def spread_out(items, most):
 
 def gradients(results, inputs):
     """Of a weighted sum of the results. Every float type holds the weights exactly."""
-    outputs = [r for r in tree_leaves(results) if isinstance(r, torch.Tensor) and r.requires_grad]
+    outputs = [
+        r.to_dense()
+        for r in tree_leaves(results)
+        if isinstance(r, torch.Tensor) and r.requires_grad
+    ]
     leaves = [t for t in tree_leaves(inputs) if isinstance(t, torch.Tensor) and t.requires_grad]
     seeded = torch.Generator().manual_seed(1)
 

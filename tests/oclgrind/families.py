@@ -107,6 +107,10 @@ def sequences_and_boxes():
     close(torchvision.ops.nms, torch.cat([corners, corners + 0.4], 1), sample(37), 0.5)
 
 
+def sparse_products():
+    close(lambda a, x: a.to_sparse_csr() @ x, sample(9, 11).relu(), sample(11, 3))
+
+
 def packed_weights():
     from torch_ocl.packed import operators
 
@@ -137,5 +141,6 @@ FAMILIES = [
     linear_algebra,
     fourier,
     sequences_and_boxes,
+    sparse_products,
     packed_weights,
 ]

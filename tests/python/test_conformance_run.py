@@ -60,9 +60,11 @@ def test_an_exception_covers_errors_up_to_its_size(factor, is_excepted):
     assert bool(reason_for(record | {"name": "special.i1e", "dtype": "float16"})) == is_excepted
 
 
-@pytest.mark.parametrize(("fault", "is_excepted"), [("no sparse layouts", True), ("other", False)])
+@pytest.mark.parametrize(
+    ("fault", "is_excepted"), [("error input 1: raised IndexError", True), ("other", False)]
+)
 def test_an_exception_covers_only_its_own_error(fault, is_excepted):
-    record = {"name": "to_sparse", "dtype": "bool", "verdict": "error", "faults": [fault]}
+    record = {"name": "narrow_copy", "dtype": "bool", "verdict": "error", "faults": [fault]}
     assert bool(reason_for(record)) == is_excepted
 
 

@@ -69,6 +69,7 @@ def test_modules(module, names):
     ("function", "names"),
     [
         (torch_ocl.CompiledModule, "path device"),
+        (torch_ocl.Kernel, "source name"),
         (torch_ocl.as_cuda, ""),
         (torch_ocl.quantize, "model format"),
         (torch_ocl.repack_int4, "packed packed_by"),

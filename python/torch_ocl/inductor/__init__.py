@@ -11,6 +11,7 @@ def _register_device() -> None:
 
     from torch_ocl.inductor.attention import trace_fused_attention
     from torch_ocl.inductor.current_device import guard_current_device
+    from torch_ocl.inductor.flex import trace_flex_attention
     from torch_ocl.inductor.interface import Interface
     from torch_ocl.inductor.resizing import resize_as_eager_mode_does
     from torch_ocl.triton._tracing import let_dynamo_trace_kernels
@@ -18,6 +19,7 @@ def _register_device() -> None:
     register_interface_for_device("ocl", Interface)
     let_dynamo_trace_kernels()
     trace_fused_attention()
+    trace_flex_attention()
     guard_current_device()
     resize_as_eager_mode_does()
 

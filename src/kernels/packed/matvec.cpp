@@ -3,6 +3,7 @@
 #include "ir/activations.h"
 #include "ir/statements.h"
 #include "kernels/hardware/self_tests.h"
+#include "kernels/indexing/checked_index.h"
 #include "kernels/loops/contiguity.h"
 #include "kernels/loops/lanes.h"
 #include "kernels/loops/walk.h"
@@ -296,12 +297,6 @@ void align(View& view, DType dtype, std::optional<Scratch>& memory) {
 }
 
 }  // namespace
-
-Value checked_index(Value index, Value count) {
-  const Value is_valid = (index >= 0) & (index < cast_like(count, index));
-  report_if(~is_valid, Problem::IndexOutOfRange, index, count);
-  return to_index(select(is_valid, index, 0));
-}
 
 bool suits_packed_matvec(int64_t rows) {
   // With more rows, a tile's reuse of each decoded weight makes up for its empty part.

@@ -24,7 +24,4 @@ struct PackedMatvec {
 bool suits_packed_matvec(int64_t rows);
 void packed_matvec(PackedMatvec product);
 
-// Reports an index that is not below `count`, and gives 0 for it.
-Value checked_index(Value index, Value count);
-
 }  // namespace ocl::kernels

@@ -1,6 +1,7 @@
 #include "kernels/packed/products.h"
 
 #include "kernels/contraction/matmul.h"
+#include "kernels/indexing/checked_index.h"
 #include "kernels/map.h"
 #include "kernels/packed/matvec.h"
 #include "kernels/pointwise/elementwise.h"

@@ -53,6 +53,15 @@ void run_with(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   op.callBoxed(stack);
 }
 
+// As torchvision does on CUDA.
+void run_in_float32_and_cast_back(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  const ScalarType type =
+      torch::jit::peek(*stack, 0, op.schema().arguments().size()).toTensor().scalar_type();
+  run_with<to_float32>(op, stack);
+  c10::IValue& first = torch::jit::peek(*stack, 0, op.schema().returns().size());
+  first = first.toTensor().to(type);
+}
+
 template <Policy kPolicy>
 void add(torch::Library& library, std::initializer_list<const char*> names) {
   for (const char* name : names) {
@@ -74,6 +83,14 @@ TORCH_LIBRARY_IMPL(aten, AutocastPrivateUse1, library) {
   add<to_widest>(library, {AT_FORALL_PROMOTE(NAME)});
 #undef NAME
   add<to_float32>(library, {"norm.Scalar", "norm.ScalarOpt_dim", "binary_cross_entropy"});
+}
+
+TORCH_LIBRARY_IMPL(torchvision, AutocastPrivateUse1, library) {
+  add<to_float32>(library, {"nms"});
+  for (const char* name :
+       {"deform_conv2d", "ps_roi_align", "ps_roi_pool", "roi_align", "roi_pool"}) {
+    library.impl(name, torch::CppFunction::makeFromBoxedFunction<run_in_float32_and_cast_back>());
+  }
 }
 
 }  // namespace ocl::aten

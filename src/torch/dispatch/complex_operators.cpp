@@ -24,7 +24,7 @@ constexpr std::string_view kOperators[] = {
     "linalg_vector_norm", "mean", "norm", "prod", "renorm", "std", "std_mean", "sum", "trace",
     "var", "var_mean",
     // Indexing
-    "_index_put_impl", "embedding_dense_backward", "embedding_sparse_backward", "gather", "index",
+    "_index_put_impl", "embedding_dense_backward", "gather", "index",
     "index_add", "index_copy", "index_fill", "index_select", "masked_scatter", "masked_select",
     "nonzero", "nonzero_static", "put", "scatter", "scatter_add", "take",
     // Windows and padding

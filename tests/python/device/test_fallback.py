@@ -43,13 +43,6 @@ def test_random_operators_follow_the_devices_generator():
     assert printed == "True False {'aten::cauchy_': 4}"
 
 
-@pytest.mark.filterwarnings("ignore:Sparse CSR")
-def test_sparse_layouts_are_refused_in_plain_words():
-    for sparse in torch.eye(3).to_sparse(), torch.eye(3).to_sparse_csr():
-        with pytest.raises(NotImplementedError, match="do not support sparse layouts"):
-            sparse.to("ocl").to_dense()
-
-
 def test_float64_is_never_narrowed():
     def step(x, weight):
         mean, variance = torch.zeros(3).to(x), torch.ones(3).to(x)

@@ -111,12 +111,6 @@ def test_a_popular_embedding_gets_every_gradient():
     check(lambda x, i, s: x.index_add(0, i, s), torch.zeros(9, 40), index, sample(700, 40).round())
 
 
-def test_a_sparse_embedding_gets_a_dense_gradient():
-    table, index = sample(5, 19).to("ocl").requires_grad_(), torch.tensor([3, 0, 2, 3])
-    F.embedding(index.to("ocl"), table, sparse=True).backward(torch.ones(4, 19, device="ocl"))
-    assert table.grad.cpu()[:, 0].tolist() == [1, 0, 1, 2, 0]
-
-
 def test_masks():
     x = sample(5, 300) > 1
     check(lambda x: (x.nonzero(), x[:0].nonzero(), x[0, 0].nonzero(), x.masked_select(x[0])), x)

@@ -29,3 +29,21 @@ def test_roi_align_of_a_missing_image_raises():
     regions = torch.tensor([[2.0, 0, 0, 4, 4]] * 6, device="ocl")
     with pytest.raises(RuntimeError, match="index 2 is out of bounds"):
         ops.roi_align(sample(2, 3, 9, 10).to("ocl"), regions, (3, 2), aligned=True).cpu()
+
+
+@pytest.mark.parametrize("spread", [0, 2])
+def test_deformable_convolution(spread):
+    def convolve(x, offsets, weight, bias, mask):
+        return ops.deform_conv2d(x, offsets, weight, bias, (2, 1), (1, 0), (1, 2), mask)
+
+    offsets, mask = spread * torch.randn(2, 36, 4, 7), torch.rand(2, 18, 4, 7)
+    arguments = torch.randn(2, 6, 8, 9), offsets, torch.randn(4, 3, 3, 2), torch.randn(4), mask
+    check(convolve, *arguments, grad=True, rtol=1e-4, atol=1e-4)
+
+
+def test_autocast_takes_mixed_types():
+    x, offsets = torch.randn(1, 4, 8, 8).half(), torch.randn(1, 18, 6, 6).half()
+    layer = ops.DeformConv2d(4, 2, 3)
+    expected = layer(x.float(), offsets.float()).half()
+    with torch.autocast("ocl", torch.half):
+        torch.testing.assert_close(layer.to("ocl")(x.ocl(), offsets.ocl()).cpu(), expected)

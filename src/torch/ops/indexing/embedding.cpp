@@ -37,12 +37,6 @@ Tensor embedding_backward(const Tensor& grad, const Tensor& indices, int64_t row
   return sums;
 }
 
-// There are no sparse tensors on the device, so a gradient is dense even where `sparse` is set.
-Tensor embedding_sparse_backward(const Tensor& grad, const Tensor& indices, int64_t rows,
-                                 int64_t padding_row, bool scales_by_frequency) {
-  return at::embedding_dense_backward(grad, indices, rows, padding_row, scales_by_frequency);
-}
-
 // A row that is named twice is given the same values twice.
 Tensor& embedding_renorm(Tensor& self, const Tensor& indices, double most, double order) {
   TORCH_CHECK(self.dim() == 2, "embedding_renorm_: Expected 2-dimensional tensor, but got ",
@@ -100,10 +94,10 @@ Tensor gradient_of_each(const Tensor& grad, const Tensor& owners) {
   return at::constant_pad_nd(grad.to(compute_options(grad)), {0, 0, 0, 1}).index_select(0, owners);
 }
 
-Tensor bag_dense_backward(const Tensor& grad, const Tensor& indices, const Tensor& owners,
-                          const Tensor& all_sizes, const Tensor& winners, int64_t rows,
-                          bool scales_by_frequency, int64_t mode, const OptionalTensor& scales,
-                          int64_t padding_row) {
+Tensor bag_backward(const Tensor& grad, const Tensor& indices, const Tensor& /*offsets*/,
+                    const Tensor& owners, const Tensor& all_sizes, const Tensor& winners,
+                    int64_t rows, bool scales_by_frequency, int64_t mode, bool is_sparse,
+                    const OptionalTensor& scales, int64_t padding_row) {
   const Tensor sizes = all_sizes.slice(0, 0, grad.size(0));
   if (static_cast<BagMode>(mode) == BagMode::Max) {
     Tensor sums = at::zeros({rows, grad.size(1)}, grad.options());
@@ -115,16 +109,16 @@ Tensor bag_dense_backward(const Tensor& grad, const Tensor& indices, const Tenso
   const Tensor each = gradient_of_each(
       is_mean ? grad.to(compute_options(grad)) / sizes.clamp_min(1).unsqueeze(1) : grad, owners);
   if (scales && scales->defined()) each.mul_(scales->unsqueeze(1));
-  return aten::embedding_backward(each, indices, rows, padding_row, scales_by_frequency)
-      .to(grad.options());
+  return at::embedding_backward(each, indices, rows, padding_row, scales_by_frequency, is_sparse)
+      .to(grad.scalar_type());
 }
 
-Tensor bag_backward(const Tensor& grad, const Tensor& indices, const Tensor& /*offsets*/,
-                    const Tensor& owners, const Tensor& sizes, const Tensor& winners, int64_t rows,
-                    bool scales_by_frequency, int64_t mode, bool /*sparse*/,
-                    const OptionalTensor& scales, int64_t padding_row) {
-  return bag_dense_backward(grad, indices, owners, sizes, winners, rows, scales_by_frequency, mode,
-                            scales, padding_row);
+Tensor bag_dense_backward(const Tensor& grad, const Tensor& indices, const Tensor& owners,
+                          const Tensor& sizes, const Tensor& winners, int64_t rows,
+                          bool scales_by_frequency, int64_t mode, const OptionalTensor& scales,
+                          int64_t padding_row) {
+  return bag_backward(grad, indices, {}, owners, sizes, winners, rows, scales_by_frequency, mode,
+                      /*is_sparse=*/false, scales, padding_row);
 }
 
 Tensor bag_scales_backward(const Tensor& grad, const Tensor& weight, const Tensor& indices,
@@ -139,17 +133,12 @@ Tensor bag_scales_backward(const Tensor& grad, const Tensor& weight, const Tenso
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   Table table(library);
   table.add("embedding_dense_backward", embedding_backward);
-  table.add("embedding_sparse_backward", aten::embedding_sparse_backward);
   table.add("embedding_renorm_", embedding_renorm);
   table.add("_embedding_bag", embedding_bag);
   table.add("_embedding_bag_forward_only", embedding_bag);
   table.add("_embedding_bag_backward", bag_backward);
   table.add("_embedding_bag_dense_backward", bag_dense_backward);
   table.add("_embedding_bag_per_sample_weights_backward", bag_scales_backward);
-}
-
-TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) {
-  Table(library).add("embedding_sparse_backward", aten::embedding_sparse_backward);
 }
 
 }  // namespace ocl::aten

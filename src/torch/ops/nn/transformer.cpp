@@ -169,6 +169,18 @@ Tensor encode(const Tensor& source, int64_t width, int64_t heads, const Tensor& 
   return sequences.nest(layer(sequences.pad(source), sequences.is_padding, kPaddingMask));
 }
 
+// Each result is (item, head, token, feature), and the queries are scaled.
+std::tuple<Tensor, Tensor, Tensor> split_heads(const Tensor& joined, const Tensor& bias,
+                                               int64_t heads) {
+  TORCH_CHECK(joined.dim() == 3 && heads > 0 && joined.size(2) % (3 * heads) == 0,
+              "Expected (item, token, 3 * heads * features), but got ", joined.sizes(), " for ",
+              heads, " heads");
+  const int64_t width = joined.size(2) / (3 * heads);
+  const Tensor parts =
+      (joined + bias).unflatten(2, {3, heads, width}).permute({2, 0, 3, 1, 4}).contiguous();
+  return {parts[0].div_(std::sqrt(width)), parts[1], parts[2]};
+}
+
 void add_transformer_layers(Table& table) {
   table.add("_native_multi_head_attention", attend_with_heads);
   table.add("_transformer_encoder_layer_fwd", encode);
@@ -180,6 +192,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   Table table(library);
   add_transformer_layers(table);
   table.add("_nested_tensor_from_mask_left_aligned", is_left_aligned);
+  table.add("_transform_bias_rescale_qkv", split_heads);
   table.add("_nested_tensor_from_mask", nest_by_mask);
 }
 

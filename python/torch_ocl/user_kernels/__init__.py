@@ -1,0 +1,1 @@
+"""torch_ocl.Kernel: a user's own OpenCL C, launched on tensors."""
