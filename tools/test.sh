@@ -7,10 +7,12 @@ cd "$(dirname "$0")/.."
 
 run_tests() {
   local status=0
-  build/core_tests --gtest_brief=1 || status=1
+  build/core_tests --gtest_brief=1 --gtest_filter="${core_filter:-*}" || status=1
   .venv/bin/python -m pytest -p no:cacheprovider "$@" || status=1
   if (($# == 0)); then
-    TORCH_OCL_AS_CUDA=1 .venv/bin/python -m pytest -p no:cacheprovider tests/as_cuda || status=1
+    if [[ ${driver:-} == "${drivers[0]:-}" || ${#drivers[@]} == 0 ]]; then
+      TORCH_OCL_AS_CUDA=1 .venv/bin/python -m pytest -p no:cacheprovider tests/as_cuda || status=1
+    fi
     .venv/bin/python tests/conformance/run.py @tests/conformance/quick.txt \
       --results "build/conformance-${driver:-default}.jsonl" || status=1
   fi
@@ -43,6 +45,12 @@ for driver in "${drivers[@]}"; do
     # These start many processes and hardly depend on the driver, so one run of them is enough.
     options+=" --ignore tests/python/test_entry_points.py --ignore tests/python/distributed"
     options+=" --ignore tests/python/robustness --ignore tests/python/device/test_platforms.py"
+  fi
+  core_filter='*'
+  if [[ $driver == pocl ]] && ((${#drivers[@]} > 1)); then
+    # PoCL takes minutes to compile these, and rusticl or `make oclgrind` runs them too.
+    core_filter='-GpuSchedules.*:*RegisterSchedules.*:SmallGroupSchedules.*'
+    core_filter+=':*EachMatrixUnit.EveryTile*:*EachMatrixUnit.Triton*'
   fi
   OCL_ICD_VENDORS=/etc/OpenCL/vendors/$driver.icd RUSTICL_ENABLE=llvmpipe OMP_NUM_THREADS=1 \
     PYTEST_ADDOPTS="$options ${PYTEST_ADDOPTS:-}" \

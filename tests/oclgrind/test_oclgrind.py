@@ -95,7 +95,7 @@ def test_family(family, disguise, simulated, log):
 
 @pytest.mark.parametrize("pattern", SCHEDULES)
 def test_schedule(pattern, simulated, log):
-    if pattern.startswith("Wgmma"):
+    if pattern.startswith(("Wgmma", "EachMatrixUnit")):  # an imitation needs memory of its own
         simulated["OCLGRIND_LOCAL_MEM_SIZE"] = str(256 << 10)
     run_core_tests(pattern, simulated)
     assert_clean(log)

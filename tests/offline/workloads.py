@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 
 from torch_ocl.cli.check.cases import CASES, run_case
+from torch_ocl.packed import operators as packed
 
 TESTS = Path(__file__).parents[1]
 sys.path += [str(TESTS / "conformance"), str(TESTS / "python"), str(TESTS.parent / "examples")]
@@ -56,6 +57,23 @@ def real_sizes():
         yield name, functools.partial(run_case(name, "ocl"), "ocl", None)
 
 
+def packed_weights():
+    def run(format, weights, size):
+        x = torch.empty(64, 1024, device="ocl", dtype=torch.float16)
+        blocks = torch.empty(256, 1024 // weights * size, device="ocl", dtype=torch.uint8)
+        scales = [torch.empty(4096, device="ocl")] * (format in ("nf4", "fp4"))
+        for rows in (1, 64):
+            packed.linear(x[:rows], blocks, format, None, scales, 64)
+        packed.unpack(blocks, format, x.dtype, None, scales, 64)
+        if not scales:
+            torch.ops.ocl.fused_packed_matmul(
+                x[:1], [blocks] * 2, [format] * 2, x[0], 1e-5, True, None
+            )
+
+    for format, block in packed.BLOCKS.items():
+        yield format, functools.partial(run, format, *block)
+
+
 def triton_kernels():
     from triton_kernels import products, rows
 
@@ -72,7 +90,7 @@ def main():
     parser.add_argument("groups", nargs="+")
     groups = parser.parse_args().groups
     print(f"device: {torch.ocl.get_device_name()}", flush=True)
-    for group in (operators, models, real_sizes, triton_kernels):
+    for group in (operators, models, real_sizes, packed_weights, triton_kernels):
         for name, work in group() if group.__name__ in groups else ():
             torch.manual_seed(0)
             try:

@@ -8,11 +8,11 @@ import torch_ocl
 
 AXPY = """
 // kernel void axpy(int not_this_one) {
-float scaled(float x, float a0) { return a0 * x; }
-
+float scaled(global const float* x, float a0) { return a0 * x[get_global_id(0)]; }
+kernel void other(global int* x) { if (x[0]) { x[1] = get_global_size(0); } }
 __kernel void axpy(__global float* y, global const float* restrict x, /* a factor, */ float a0,
                    const int shift) {
-  y[get_global_id(0)] += scaled(x[get_global_id(0)], a0) + shift;
+  y[get_global_id(0)] += scaled(x, a0) + shift;
 }
 """
 

@@ -16,7 +16,11 @@ TYPES = {
 }  # fmt: skip
 
 _NOT_CODE = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
-_ATTRIBUTES = r"(?:\s*__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\))*"
+_ATTRIBUTES = r"(?:__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)\s*)*"
+_KERNEL_HEAD = (
+    rf"{_ATTRIBUTES}\b(?:__)?kernel\s+{_ATTRIBUTES}void\s+{_ATTRIBUTES}"
+    r"(\w+)\s*\(([^()]*)\)\s*\{"
+)
 _QUALIFIERS = {"global", "const", "restrict", "volatile", "private"}
 
 
@@ -48,9 +52,36 @@ class Parameter:
         return f"{self.declaration} = {value};"
 
 
-def _range_macros(group: tuple[int, ...]) -> list[str]:
-    """They use the variables ocl_groups0 to ocl_groups2, so only the kernel's body may use them."""
+def _blank(text: str) -> str:
+    return re.sub(r"[^\n]", " ", text)
+
+
+def _without_other_kernels(text: str, name: str) -> str:
+    """They have no range of their own. Every line keeps its number."""
+    code = _NOT_CODE.sub(lambda it: _blank(it[0]), text)
+    for head in re.finditer(_KERNEL_HEAD, code):
+        depth = 1
+        for brace in re.finditer("[{}]", code[head.end() :]) if head[1] != name else ():
+            depth += 1 if brace[0] == "{" else -1
+            if depth == 0:
+                start, end = head.start(), head.end() + brace.end()
+                text = text[:start] + _blank(text[start:end]) + text[end:]
+                break
+    return text
+
+
+def _range_macros(group: tuple[int, ...], rank: int) -> list[str]:
+    """Only the kernel's body has the variables ocl_groups0 to ocl_groups2."""
     x, y, z = group
+    ids = [
+        ["ocl_group()", "0", "0"],
+        ["ocl_group() % ocl_groups0", "ocl_group() / ocl_groups0", "0"],
+        [
+            "ocl_group() % ocl_groups0",
+            "ocl_group() / ocl_groups0 % ocl_groups1",
+            "ocl_group() / ocl_groups0 / ocl_groups1",
+        ],
+    ][rank - 1]
 
     def by_dimension(first: object, second: object, third: object, other: int) -> str:
         return f"((d) == 0 ? {first} : (d) == 1 ? {second} : (d) == 2 ? {third} : (size_t){other})"
@@ -61,7 +92,7 @@ def _range_macros(group: tuple[int, ...]) -> list[str]:
         "get_local_id": by_dimension(
             f"ocl_item() % {x}", f"ocl_item() / {x} % {y}", f"ocl_item() / {x * y}", 0
         ),
-        "get_group_id": by_dimension("ocl_group0", "ocl_group1", "ocl_group2", 0),
+        "get_group_id": by_dimension(ids[0], ids[1], ids[2], 0),
         "get_global_size": "(get_num_groups(d) * get_local_size(d))",
         "get_global_id": "(get_group_id(d) * get_local_size(d) + get_local_id(d))",
         "get_global_offset": "((size_t)0)",
@@ -73,15 +104,13 @@ class Source:
     def __init__(self, text: str, name: str) -> None:
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             raise ValueError(f"{name!r} is not the name of a function.")
-        self._text = text.removeprefix("\ufeff")
+        self._text = _without_other_kernels(text.removeprefix("\ufeff"), name)
         self._name = name
-        code = _NOT_CODE.sub(lambda it: re.sub(r"[^\n]", " ", it[0]), self._text)
-        head = rf"{_ATTRIBUTES}\s*\b(?:__)?kernel\b{_ATTRIBUTES}\s*void{_ATTRIBUTES}\s+{name}"
-        found = re.search(rf"{head}\s*\(([^()]*)\)\s*\{{", code)
-        if found is None:
+        found = re.search(_KERNEL_HEAD, _NOT_CODE.sub(lambda it: _blank(it[0]), self._text))
+        if found is None or found[1] != name:
             raise ValueError(f"The source does not define `kernel void {name}(...)`.")
         self._head = found.span()
-        declarations = [" ".join(it.split()) for it in found[1].split(",")]
+        declarations = [" ".join(it.split()) for it in found[2].split(",")]
         self.parameters = [Parameter.parse(it) for it in declarations if it not in ("", "void")]
         required = re.search(r"reqd_work_group_size\s*\(([\d\s,]+)\)", found[0])
         self.required_group = required and tuple(map(int, required[1].split(",")))
@@ -96,16 +125,6 @@ class Source:
             type = "global void*" if it.is_pointer else "const ulong"
             entry.append(f"{type} {values[i]} = ocl_argument{i}();")
         entry += [f"const uint ocl_groups{d} = ocl_argument{count + d}();" for d in range(3)]
-        ids = {
-            1: ["ocl_group()", "0", "0"],
-            2: ["ocl_group() % ocl_groups0", "ocl_group() / ocl_groups0", "0"],
-            3: [
-                "ocl_group() % ocl_groups0",
-                "ocl_group() / ocl_groups0 % ocl_groups1",
-                "ocl_group() / ocl_groups0 / ocl_groups1",
-            ],
-        }
-        entry += [f"const uint ocl_group{d} = {it};" for d, it in enumerate(ids[rank])]
         # The entry's own variables have these names.
         taken = sorted(set(re.findall(r"\b(?:a\d+|scalars)\b", self._text)))
         renames = [f"#define {it} ocl_users_{it}" for it in taken]
@@ -114,7 +133,7 @@ class Source:
             [
                 "uint ocl_group(void) { return get_group_id(0); }",
                 "uint ocl_item(void) { return get_local_id(0); }",
-                *_range_macros(group),
+                *_range_macros(group, rank),
                 *renames,
                 f'#line 1 "{self._name}"',
                 self._text[:start],

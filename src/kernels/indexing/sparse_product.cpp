@@ -18,19 +18,17 @@ constexpr auto kAddEntries = [](Value first, Value column, const Addressed::Stag
                                 const Addressed::Staged& rows, const Addressed::Staged& columns,
                                 const Addressed::Staged& values, const Addressed::Staged& dense) {
   const auto row_at = [&](Value entry) { return checked_index(rows.at({entry}), sums.sizes[0]); };
-  const auto flush = [&](Value row, Value sum) {
-    atomic_add(sums.buffer, sums.offset(index_constant(0), {row, column}), sum);
-  };
-  const Range entries = {first, min(first + kEntriesPerItem, values.sizes[0]), 1, /*unroll=*/1};
-  const Values last =
-      loop(entries, {row_at(first), sums.zero()}, [&](Value entry, const Values& run) {
-        const Value row = row_at(entry);
-        const Value is_new = ne(row, run[0]);
-        when(is_new, [&] { flush(run[0], run[1]); });
-        const Value factor = dense.at({checked_index(columns.at({entry}), dense.sizes[0]), column});
-        return Values{row, mul_add(values.at({entry}), factor, select(is_new, 0, run[1]))};
-      });
-  flush(last[0], last[1]);
+  const Value end = min(first + kEntriesPerItem, values.sizes[0]);
+  const Range entries = {first, end, 1, /*unroll=*/1};
+  loop(entries, {row_at(first), sums.zero()}, [&](Value entry, const Values& run) {
+    const Value factor = dense.at({checked_index(columns.at({entry}), dense.sizes[0]), column});
+    const Value sum = mul_add(values.at({entry}), factor, run[1]);
+    const Value next_row = row_at(min(entry + 1, end - 1));
+    const Value is_last = ne(next_row, run[0]) | eq(entry + 1, end);
+    when(is_last,
+         [&] { atomic_add(sums.buffer, sums.offset(index_constant(0), {run[0], column}), sum); });
+    return Values{next_row, select(is_last, 0, sum)};
+  });
 };
 
 }  // namespace

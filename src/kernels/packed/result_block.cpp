@@ -61,7 +61,7 @@ Scaling ResultBlock::stored_scaling(Value scalings, size_t column, Value k,
           has_minimum ? std::optional(load(scalings, at + kScalingsPerColumn / 2)) : std::nullopt};
 }
 
-Values ResultBlock::add_block(Values sums, Value k, Value scalings) const {
+Values ResultBlock::add_block(const Values& sums, Value k, Value scalings) const {
   const auto add_runs = [&](Values so_far, Value first, int length, std::optional<Value> stored) {
     for (int run = 0; run < length; run += kLongestPackedRun) {
       so_far = add_run(so_far, first, {length - 1, run}, stored);
@@ -73,7 +73,7 @@ Values ResultBlock::add_block(Values sums, Value k, Value scalings) const {
   for (size_t c = 0; c < weight_starts_.size(); ++c) {
     const auto [scales, minimums] =
         PackedRun(weights_, weight_starts_[c], k, kLongestPackedRun).scalings_of_block();
-    const Value at = index_constant(c * kScalingsPerColumn);
+    const Value at = index_constant(static_cast<int64_t>(c) * kScalingsPerColumn);
     store_run(scalings, at, scales);
     if (minimums) store_run(scalings, at + kScalingsPerColumn / 2, *minimums);
   }

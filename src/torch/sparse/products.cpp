@@ -72,7 +72,7 @@ Tensor blend(const Tensor& addend, const Tensor& product, const Scalar& beta, co
   const auto scaled = [&](const Tensor& it, const Scalar& factor) {
     return factor.equal(1) ? it : it.mul(factor).to(product.scalar_type());
   };
-  const Tensor term = scaled(is_dense(addend) ? product.to_dense() : product, alpha);
+  Tensor term = scaled(is_dense(addend) ? product.to_dense() : product, alpha);
   TORCH_CHECK(at::is_expandable_to(addend.sizes(), product.sizes()), "An addend of size ",
               addend.sizes(), " does not broadcast to ", product.sizes());
   if (beta.equal(0)) return term;

@@ -151,9 +151,9 @@ Tensor fused_packed_matmul(const Tensor& x, at::TensorList blocks,
       (gains.defined() && !fuses_norm ? at::rms_norm(x, depth, gains, epsilon) : x).contiguous();
 
   if (!fuses) {
-    std::vector<Tensor> parts;
+    std::vector<Tensor> parts(blocks.size());
     for (size_t i = 0; i < blocks.size(); ++i) {
-      parts.push_back(packed_matmul(input, blocks[i], formats[i], {}, 0, false));
+      parts[i] = packed_matmul(input, blocks[i], formats[i], {}, 0, false);
     }
     Tensor out = is_gated ? at::silu(parts[0]) * parts[1] : at::cat(parts, -1);
     return added.defined() ? out.add_(added) : out;
