@@ -45,6 +45,8 @@ for driver in "${drivers[@]}"; do
     # These start many processes and hardly depend on the driver, so one run of them is enough.
     options+=" --ignore tests/python/test_entry_points.py --ignore tests/python/distributed"
     options+=" --ignore tests/python/robustness --ignore tests/python/device/test_platforms.py"
+    options+=" --ignore tests/python/test_conformance_run.py --ignore tests/python/test_public_names.py"
+    options+=" --ignore tests/python/test_demo_data.py --ignore tests/python/triton/test_plug_in.py"
   fi
   core_filter='*'
   if [[ $driver == pocl ]] && ((${#drivers[@]} > 1)); then

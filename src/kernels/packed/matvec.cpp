@@ -81,8 +81,8 @@ struct MatvecPlan {
   int item_columns;
 
   int item_rows() const {
-    // Four rows of float32 spill under Intel's compiler.
-    const int most = it.x.dtype == DType::F32 && !it.x.target().is_cpu() ? 2 : 4;
+    // Four rows spill under Intel's compiler.
+    const int most = it.x.target().dialect == Dialect::Intel && !it.x.target().is_cpu() ? 2 : 4;
     return it.experts ? 1 : static_cast<int>(it.x.sizes[0] > 2 ? most : it.x.sizes[0]);
   }
   int64_t row_blocks() const { return ceil_div(it.x.sizes[0], item_rows()); }
