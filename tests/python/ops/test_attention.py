@@ -221,3 +221,7 @@ def test_jagged_tensors(is_causal):
         return F.scaled_dot_product_attention(*heads, is_causal=is_causal).transpose(1, 2).values()
 
     check_against_float64(attend, sample(10, 2, 8), grad=True)
+
+
+def test_joined_projections_split_into_heads():
+    check(torch._transform_bias_rescale_qkv, sample(2, 5, 36), sample(36), 3)
