@@ -1,10 +1,10 @@
 #include "kernels/packed/products.h"
 
 #include "kernels/contraction/matmul.h"
+#include "kernels/contraction/no_terms.h"
 #include "kernels/indexing/checked_index.h"
 #include "kernels/map.h"
 #include "kernels/packed/matvec.h"
-#include "kernels/pointwise/elementwise.h"
 
 namespace ocl::kernels {
 namespace {
@@ -45,28 +45,21 @@ void multiply_in_tiles(const View& out, const View& x, const PackedWeights& weig
   contract("packed_matmul", product);
 }
 
-// Takes the product if it has no terms to add.
-bool has_no_terms(const View& out, const View& x) {
-  if (out.count() > 0 && x.count() > 0) return false;
-  fill(out, 0);
-  return true;
-}
-
 }  // namespace
 
 void multiply_packed(const View& out, const View& x, const PackedWeights& weights) {
-  if (has_no_terms(out, x)) return;
+  if (multiply_nothing(out, x)) return;
   if (suits_packed_matvec(x.sizes[0])) return packed_matvec({out, x, {&weights, 1}});
   multiply_in_tiles(out, x, weights, false);
 }
 
 void multiply_packed_transposed(const View& out, const View& x, const PackedWeights& weights) {
-  if (!has_no_terms(out, x)) multiply_in_tiles(out, x, weights, true);
+  if (!multiply_nothing(out, x)) multiply_in_tiles(out, x, weights, true);
 }
 
 void multiply_packed_experts(const View& out, const View& x, const PackedWeights& weights,
                              const View& experts) {
-  if (!has_no_terms(out, x)) packed_matvec({out, x, {&weights, 1}, experts});
+  if (!multiply_nothing(out, x)) packed_matvec({out, x, {&weights, 1}, experts});
 }
 
 void unpack(const View& out, const PackedWeights& weights, const std::optional<View>& rows) {

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "kernels/contraction/matmul.h"
+#include "kernels/contraction/no_terms.h"
 #include "kernels/loops/contiguity.h"
 #include "kernels/pointwise/elementwise.h"
 #include "kernels/quantized/few_rows.h"
@@ -53,13 +54,6 @@ bool multiply_few_rows(int bits, const View& out, const View& x, const View& wei
       multiply_few_rows_on_gpu(product, tuned.value_or(MatvecTile::default_for(out.target())));
     }
   }
-  return true;
-}
-
-// Takes the product if it has no terms to add.
-bool multiply_nothing(const View& out, const View& x) {
-  if (out.count() > 0 && x.count() > 0) return false;
-  fill(out, 0);
   return true;
 }
 

@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "torch/dispatch/operator_names.h"
+
 namespace ocl::aten {
 namespace {
 
@@ -49,10 +51,7 @@ constexpr std::string_view kOperators[] = {
 }  // namespace
 
 bool takes_complex(const c10::OperatorHandle& op) {
-  std::string_view name = op.operator_name().name;
-  name.remove_prefix(name.rfind(':') + 1);
-  if (name.ends_with('_')) name.remove_suffix(1);
-  return std::ranges::find(kOperators, name) != std::end(kOperators);
+  return is_listed(op.operator_name().name, kOperators);
 }
 
 }  // namespace ocl::aten

@@ -1,6 +1,7 @@
 #include "torch/dispatch/float8.h"
 
 #include "torch/dispatch/fallback.h"
+#include "torch/dispatch/operator_names.h"
 #include "torch/dispatch/values.h"
 
 namespace ocl::aten {
@@ -15,12 +16,8 @@ constexpr std::string_view kMovingOperators[] = {
 // clang-format on
 
 bool only_moves(const c10::FunctionSchema& schema, c10::ArrayRef<c10::IValue> arguments) {
-  std::string_view name = schema.name();
-  name.remove_prefix(name.rfind(':') + 1);
-  if (name.ends_with('_')) name.remove_suffix(1);
   const std::optional<int> accumulates = schema.argumentIndexWithName("accumulate");
-  return std::ranges::find(kMovingOperators, name) != std::end(kMovingOperators) &&
-         !schema.argumentIndexWithName("reduce") &&
+  return is_listed(schema.name(), kMovingOperators) && !schema.argumentIndexWithName("reduce") &&
          !(accumulates && arguments[*accumulates].toBool());
 }
 

@@ -2,6 +2,7 @@
 
 #include "torch/dispatch/fallback.h"
 #include "torch/dispatch/fallback_log.h"
+#include "torch/dispatch/operator_names.h"
 #include "torch/dispatch/values.h"
 #include "torch/errors.h"
 #include "torch/sparse/entries.h"
@@ -100,11 +101,7 @@ template <DispatchKey kKey>
 void share_listed(torch::Library& library) {
   c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
   for (const c10::OperatorName& op : dispatcher.getAllOpNames()) {
-    std::string_view name = op.name;
-    if (!name.starts_with("aten::")) continue;
-    name.remove_prefix(name.rfind(':') + 1);
-    if (name.ends_with('_')) name.remove_suffix(1);
-    if (std::ranges::find(kShared, name) == std::end(kShared)) continue;
+    if (!op.name.starts_with("aten::") || !is_listed(op.name, kShared)) continue;
     const std::optional<c10::OperatorHandle> handle = dispatcher.findOp(op);
     if (handle && handle->hasKernelForDispatchKey(kKey) && !has_own_kernel(toString(op), kKey)) {
       share<kKey>(library, toString(op));
