@@ -10,7 +10,7 @@ from torch.testing._internal.common_utils import noncontiguous_like
 from torch.testing._internal.opinfo.core import BinaryUfuncInfo, UnaryUfuncInfo
 from torch.utils._pytree import tree_leaves, tree_map_only
 from trials import Case, Trial, gradients, spread_out
-from unique_forms import BREAK_TIES_FREELY, UNIQUE_FORMS, totals_by_value
+from unique_forms import BREAK_TIES_FREELY, UNIQUE_FORMS, in_order_of_eigenvalues, totals_by_value
 
 # OpInfo would put the generator's state back, and so hide that an operator drew from it.
 torch.testing._utils.freeze_rng_state = contextlib.nullcontext
@@ -57,6 +57,8 @@ def _values(op, function, sample, place, **more):
 
 def _gradients(op, sample, place):
     results, inputs = _call(op, op, sample, place)
+    if op.name in ("linalg.eig", "linalg.eigvals"):
+        results = in_order_of_eigenvalues(results)
     found = gradients(sample.output_process_fn_grad(results), inputs)
     if op.name in BREAK_TIES_FREELY and not sample.kwargs.get("stable"):
         return totals_by_value(*found, sample.input)

@@ -47,6 +47,21 @@ def _eigh(results, _):
     return _recomposed(vectors, values, vectors)
 
 
+def in_order_of_eigenvalues(results):
+    """Along a slanted line, so that a conjugate pair has an order too."""
+    values = results if isinstance(results, torch.Tensor) else results[0]
+    order = (values.real + 0.37 * values.imag).argsort(-1)
+    if values is results:
+        return values.gather(-1, order)
+    return values.gather(-1, order), results[1].take_along_dim(order.unsqueeze(-2), -1)
+
+
+def _eig(results, _):
+    """A vector has no fixed phase."""
+    values, vectors = in_order_of_eigenvalues(results)
+    return values, vectors.abs(), (vectors * values.unsqueeze(-2)) @ vectors.inverse()
+
+
 def _linalg_svd(results, _):
     left, values, right = results
     return _recomposed(left, values, right.mH)
@@ -56,7 +71,9 @@ def _linalg_svd(results, _):
 UNIQUE_FORMS = {
     "argsort": _order,
     "kthvalue": _picked(1),
+    "linalg.eig": _eig,
     "linalg.eigh": _eigh,
+    "linalg.eigvals": lambda results, _: in_order_of_eigenvalues(results),
     "linalg.svd": _linalg_svd,
     "median": _picked(0),
     "mode": _picked(0),

@@ -61,6 +61,12 @@ def attention():
     close(attend, sample(1, 1, 19, 8), sample(1, 1, 19, 8), sample(1, 1, 19, 8), grad=True)
     close(attend, sample(1, 2, 1, 8), sample(1, 2, 70, 8), sample(1, 2, 70, 8))
 
+    def in_sequences(tokens):
+        x = torch.nested.as_nested_tensor([it.transpose(0, 1) for it in tokens.split([3, 0, 9])])
+        return F.scaled_dot_product_attention(x, x, x).unbind()[2]
+
+    close(in_sequences, sample(12, 1, 8))
+
 
 def scans_and_sorts():
     for length in (9, 2301):
@@ -88,6 +94,7 @@ def linear_algebra():
     close(lambda x: torch.matmul(*torch.linalg.qr(x)), sample(9, 5))
     close(torch.linalg.svdvals, sample(7, 5))
     close(torch.linalg.eigvalsh, positive(7))
+    close(lambda x: torch.linalg.eig(x)[1].abs().sum(), sample(7, 7))
     close(lambda x: torch.linalg.ldl_factor(x)[0], positive(7))
 
 
@@ -105,6 +112,9 @@ def sequences_and_boxes():
     close(ctc, sample(9, 2, 5), torch.randint(1, 5, (2, 3)), grad=True)
     corners = torch.rand(37, 2)
     close(torchvision.ops.nms, torch.cat([corners, corners + 0.4], 1), sample(37), 0.5)
+    regions = torch.tensor([[0, -1, 1, 3, 9.0], [0, 2, 2, 4, 3]])
+    for pool in (torchvision.ops.roi_pool, torchvision.ops.ps_roi_align):
+        close(lambda x, f=pool: f(x, regions.to(x.device), 2), sample(1, 4, 5, 6), grad=True)
 
 
 def sparse_products():

@@ -39,6 +39,7 @@ def _register_backend() -> None:
     from torch_ocl.inductor.casts import keep_rounding
     from torch_ocl.inductor.division import divide_by_constants
     from torch_ocl.inductor.draws import draw_as_eager_mode_does
+    from torch_ocl.inductor.flex import lower_flex_attention
     from torch_ocl.inductor.graph_pass import GraphPass
     from torch_ocl.inductor.propagation import propagate_only_exactly
     from torch_ocl.inductor.scheduling import Scheduling
@@ -51,7 +52,8 @@ def _register_backend() -> None:
     divide_by_constants()
     draw_as_eager_mode_does()
     propagate_only_exactly()
-    for operator in (attention.FORWARD, attention.BACKWARD):
+    lower_flex_attention()
+    for operator in (attention.FORWARD, attention.BACKWARD, *attention.IN_SEQUENCES):
         lowering.make_fallback(operator, warn=False)
 
 

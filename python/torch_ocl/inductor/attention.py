@@ -14,9 +14,13 @@ Tensor = torch.Tensor
 _ATTENTION = torch.ops.aten.scaled_dot_product_attention.default
 FORWARD = torch.ops.ocl.attention.default
 BACKWARD = torch.ops.ocl.attention_backward.default
+IN_SEQUENCES = (
+    torch.ops.ocl.sequence_attention.default,
+    torch.ops.ocl.sequence_attention_backward.default,
+)
 
 
-def _fake_forward(query: Tensor, key: Tensor, value: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
+def fake_forward(query: Tensor, key: Tensor, value: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
     batch, heads, length, _width = query.shape
     if guard_or_false(query.stride(1) < query.stride(2)):
         out = query.new_empty(batch, length, heads, value.size(3)).transpose(1, 2)
@@ -28,6 +32,17 @@ def _fake_forward(query: Tensor, key: Tensor, value: Tensor, *_: Any) -> tuple[T
 
 def _fake_backward(*arguments: Any) -> tuple[Tensor, ...]:
     return tuple(map(torch.empty_like, arguments[3:6]))
+
+
+def _fake_in_sequences(query: Tensor, _: Tensor, value: Tensor, *__: Any) -> tuple[Tensor, Tensor]:
+    tokens, heads, _width = query.shape
+    wide = torch.promote_types(query.dtype, torch.float32)
+    out = query.new_empty(tokens, heads, value.size(2))
+    return out, query.new_empty(1, heads, tokens, 2, dtype=wide)
+
+
+def _fake_backward_in_sequences(*arguments: Any) -> tuple[Tensor, ...]:
+    return tuple(it.new_empty(it.shape) for it in arguments[3:6])
 
 
 class _Fused(torch.autograd.Function):
@@ -56,7 +71,7 @@ def _is_plainly_compiled(tensors: list[Tensor]) -> bool:
     )
 
 
-def _fits(query: Tensor, key: Tensor, value: Tensor, enable_gqa: bool) -> bool:
+def fits(query: Tensor, key: Tensor, value: Tensor, enable_gqa: bool) -> bool:
     if any((it.dim(), it.dtype) != (4, query.dtype) for it in (query, key, value)):
         return False
     if not all(guard_or_false(it.numel() > 0) for it in (query, key, value)):
@@ -101,7 +116,7 @@ def _attend(
         _is_plainly_compiled(tensors)
         and all(it.device == query.device for it in tensors)
         and 0 <= dropout_p <= 1
-        and _fits(query, key, value, enable_gqa)
+        and fits(query, key, value, enable_gqa)
         and (attn_mask is None or _fits_as_bias(attn_mask, query, key))
     ):
         return _ATTENTION.decompose(
@@ -115,7 +130,9 @@ def _attend(
 
 
 def trace_fused_attention() -> None:
-    torch.library.register_fake(FORWARD, _fake_forward)
+    torch.library.register_fake(FORWARD, fake_forward)
     torch.library.register_fake(BACKWARD, _fake_backward)
+    torch.library.register_fake(IN_SEQUENCES[0], _fake_in_sequences)
+    torch.library.register_fake(IN_SEQUENCES[1], _fake_backward_in_sequences)
     # Tracing consults these kernels, and eager mode does not.
     _ATTENTION.py_impl(torch._C.DispatchKey.AutogradPrivateUse1)(_attend)

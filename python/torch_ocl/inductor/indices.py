@@ -37,7 +37,7 @@ _COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "lt", ">=": 
 
 class Indices:
     def __init__(self, program: Program) -> None:
-        self._program = program
+        self.program = program
         self._variables: dict[sympy.Symbol, Value] = {}
         self._validities: dict[sympy.Symbol, Value] = {}
         self._loaded: set[sympy.Symbol] = set()
@@ -85,8 +85,8 @@ class Indices:
         if self.is_uniform(index):
             index = V.graph.sizevars.simplify(index)
             if index.is_Integer:
-                return self._program.constant(int(index), None)
-            return self._program.argument(self.on_host(index), None)
+                return self.program.constant(int(index), None)
+            return self.program.argument(self.on_host(index), None)
         name, arguments = type(index).__name__, index.args
         if index.is_Symbol:
             return self._variables[index]
@@ -115,21 +115,21 @@ class Indices:
         if self.is_uniform(expression):
             if expression.is_number:
                 exact = int(expression) if expression.is_Integer else float(expression)
-                return self._program.constant(exact, dtype)
-            return self._program.argument(self.on_host(expression), dtype)
+                return self.program.constant(exact, dtype)
+            return self.program.argument(self.on_host(expression), dtype)
         if expression.is_integer or not dtype.is_floating_point:
-            return self._program.cast(self(expression), dtype)
+            return self.program.cast(self(expression), dtype)
         name = type(expression).__name__
         values = [self.number(it, dtype) for it in expression.args]
         if name in ("ToFloat", "Identity"):
             return values[0]
         if name not in _FLOAT_FUNCTIONS:
             raise NotImplementedError(f"torch-ocl cannot compile the expression {expression}")
-        call = functools.partial(self._program.emit, _FLOAT_FUNCTIONS[name], dtype)
+        call = functools.partial(self.program.emit, _FLOAT_FUNCTIONS[name], dtype)
         return call(*values) if len(values) == 1 else functools.reduce(call, values)
 
     def _apply(self, operation: str, *operands: Value) -> Value:
-        return functools.reduce(lambda a, b: self._program.emit(operation, None, a, b), operands)
+        return functools.reduce(lambda a, b: self.program.emit(operation, None, a, b), operands)
 
     def _polynomial(self, index: sympy.Expr) -> Value:
         numerator, denominator = sympy.fraction(sympy.together(index))
@@ -147,8 +147,8 @@ class Indices:
 
     def _choose(self, condition: sympy.Rel, if_true: sympy.Expr, if_false: sympy.Expr) -> Value:
         sides = condition.args[::-1] if ">" in condition.rel_op else condition.args
-        holds = self._program.emit(_COMPARISONS[condition.rel_op], torch.bool, *map(self, sides))
-        flag = self._program.emit("as_index", None, holds, self(1))
+        holds = self.program.emit(_COMPARISONS[condition.rel_op], torch.bool, *map(self, sides))
+        flag = self.program.emit("as_index", None, holds, self(1))
         return self._apply(
             "add", self(if_false), self._apply("multiply", flag, self(if_true - if_false))
         )

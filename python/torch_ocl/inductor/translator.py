@@ -10,7 +10,8 @@ import torch
 from torch._inductor.utils import sympy_product
 from torch._inductor.virtualized import V
 
-from torch_ocl.inductor.arithmetic import Arithmetic, Operand
+from torch_ocl.inductor.addressing import Addressing, fits_int32
+from torch_ocl.inductor.arithmetic import Operand
 from torch_ocl.inductor.indices import Indices
 from torch_ocl.inductor.program import Bits, Program, Value, compute_type
 
@@ -30,12 +31,11 @@ class Factors:
     right: Value
 
 
-class Translator(Arithmetic):
+class Translator(Addressing):
     """An ops handler. The kernel has one loop of `rows` steps, and one within it if it reduces."""
 
     def __init__(self, rows: sympy.Expr, row_length: sympy.Expr | None, unstored: set[str]) -> None:
-        super().__init__(Program())
-        self.indices = Indices(self.program)
+        super().__init__(Indices(Program()))
         self._rows = rows
         self._row_length = row_length
         self._row = self.program.emit("loop", None, self.indices(rows))
@@ -44,7 +44,6 @@ class Translator(Arithmetic):
         self._unstored = unstored
         self._stored: dict[str, Value] = {}
         self._node: Any = None
-        self._guards: list[Value] = []
 
     def add_node(self, node: Any) -> None:
         self._node = node
@@ -70,33 +69,6 @@ class Translator(Arithmetic):
         numbers = map(self.indices, convolution.describe())
         result = self.program.emit("convolution", dtype, *buffers, *numbers)
         self.store(convolution.get_name(), self.indices.variable(self._row), result)
-
-    def index_expr(self, expression: sympy.Expr, dtype: torch.dtype) -> Value:
-        expression = sympy.sympify(expression)
-        value = self.indices.number(expression, compute_type(dtype))
-        if dtype == torch.int64 and expression.is_integer:
-            return dataclasses.replace(value, index=self.indices(expression))
-        return value
-
-    value_expr = index_expr
-
-    def indirect_indexing(
-        self, x: Operand, size: sympy.Expr, check: bool = True, wrap_neg: bool = True
-    ) -> sympy.Symbol:
-        is_narrow = self._value(x).dtype == torch.int32 and _fits_int32(size)
-        dtype = torch.int32 if is_narrow else torch.int64
-        given, limit = self._as(x, dtype), self.index_expr(size, dtype)
-        index = self.where(self.lt(given, 0), self.add(given, limit), given) if wrap_neg else given
-        is_inside = self.and_(self.le(0, index), self.lt(index, limit))
-        is_valid = self._check(is_inside, given, limit) if check else None
-        narrow = self.program.emit("as_index", None, index, self.indices(size))
-        return self.indices.loaded_variable(narrow, is_valid)
-
-    def check_bounds(self, index: sympy.Expr, size: sympy.Expr, lower: bool, upper: bool) -> None:
-        value, limit = (self.index_expr(it, torch.int64) for it in (index, size))
-        is_inside = self.and_(not lower or self.le(0, value), not upper or self.lt(value, limit))
-        # It does not say which access this is for, so it guards the node's later ones.
-        self._guards.append(self._check(is_inside, value, limit))
 
     def device_assert_async(self, condition: Value, message: str) -> Value:
         holds = self._as(condition, torch.bool)
@@ -148,7 +120,7 @@ class Translator(Arithmetic):
             count = emit("reduce_moments", src_dtype, *elements)
             return emit("part", src_dtype, "1", count), emit("part", src_dtype, "2", count), count
         if kind in ("argmax", "argmin"):
-            fits = _fits_int32(self._row_length)
+            fits = fits_int32(self._row_length)
             position = self.program.cast(self._element, torch.int32 if fits else torch.int64)
             best = emit(f"reduce_{kind}", src_dtype, self._as(value, src_dtype), position)
             return self.program.cast(emit("part", position.dtype, "1", best), dtype)
@@ -172,24 +144,6 @@ class Translator(Arithmetic):
         if V.graph.get_buffer(name).get_size():
             name = f"reinterpret_tensor({name}, (), (), {self.indices.on_host(index)})"
         return self.program.argument(f"{name}.item()", dtype)
-
-    def _masks(self, index: sympy.Expr) -> list[Value]:
-        masks = [
-            *([self.mask] if self.mask else []),
-            *self._guards,
-            *self.indices.validities(index),
-        ]
-        return [functools.reduce(self.both, masks)] if masks else []
-
-    def _or_masked_off(self, condition: Value) -> Value:
-        return condition if self.mask is None else self.or_(condition, self.logical_not(self.mask))
-
-    def _check(self, is_valid: Value, index: Value, limit: Value) -> Value:
-        return self.program.emit("check", torch.bool, self._or_masked_off(is_valid), index, limit)
-
-
-def _fits_int32(size: sympy.Expr) -> bool:
-    return bool(V.graph.sizevars.statically_known_lt(size, 2**31))
 
 
 def translate(nodes: Sequence[Any], unstored: set[str]) -> Program:

@@ -53,14 +53,15 @@ class AlignedInput {
 // split, to be merged.
 class Sums {
  public:
-  Sums(const View& result, int64_t splits) : result_(result) {
-    if (splits == 1 && has_aligned_lines(result)) return;
-    Dims sizes = padded_sizes(result);
-    sizes.insert(0, splits);
-    parts_.emplace(result.device, compute_type(result.dtype), sizes);
+  Sums(const View& result, const Sweep& sweep) : result_(result) {
+    if (sweep.schedule.splits > 1 || !has_aligned_lines(result)) {
+      Dims sizes = padded_sizes(result);
+      sizes.insert(0, sweep.schedule.splits);
+      parts_.emplace(result.device, compute_type(result.dtype), sizes);
+    }
   }
 
-  Lines lines() const { return {parts_ ? parts_->view() : result_}; }
+  const View& destination() const { return parts_ ? parts_->view() : result_; }
 
   std::optional<View> parts() const {
     if (!parts_) return std::nullopt;
@@ -78,6 +79,12 @@ class Sums {
   std::optional<Scratch> parts_;
 };
 
+// No sweep writes what lies between sequences.
+Lines to_write(const Attention& attention, const View& view) {
+  if (attention.sequences) fill(view, 0);
+  return {view};
+}
+
 // What all sweeps of one call share.
 class Sweeper {
  public:
@@ -88,13 +95,22 @@ class Sweeper {
         words_(given.dropout, given.query.device, given.query.sizes),
         reach_(given.bias),
         attention_(given) {
+    require<Unsupported>(can_attend(given.key.target(), given.key.dtype,
+                                    std::max(given.key.sizes[3], given.value.sizes[3])),
+                         "it has no kernel for such heads");
     attention_.query = query_.view();
     attention_.key = key_.view();
     attention_.value = value_.view();
   }
 
   Sweep plan(Pass pass) const {
-    return {pass, attention_, tested_schedule(pass), {words_.view()}, {reach_.view()}};
+    const SweepSchedule schedule = tested_schedule(pass);
+    return {pass,
+            attention_,
+            schedule,
+            {words_.view()},
+            {reach_.view()},
+            {pass, attention_, schedule.tile}};
   }
 
  private:
@@ -159,18 +175,20 @@ void merge_outputs(const View& out, const View& statistics, const View& parts,
 }
 
 // See Sweep::statistics.
-void summarize(const View& summaries, const View& statistics, const View& out,
-               const View& grad_out) {
+void summarize(const View& summaries, const View& statistics, const View& out, const View& grad_out,
+               const std::optional<View>& grad_log_total) {
   rows(
       "attention_summary", DimSet().set(kFeatures),
       [](Row& row, Access shift, Access log_total, Access product, Access largest, Access total,
-         Access out, Access grad_out) {
-        product.store(row.reduce(kSum, [&] { return out.load() * grad_out.load(); }));
+         Access out, Access grad_out, Access grad_log_total) {
+        product.store(row.reduce(kSum, [&] { return out.load() * grad_out.load(); }) -
+                      grad_log_total.load());
         shift.store(shift_for(largest));
         log_total.store(select(eq(total.load(), 0), 0, log(total)));
       },
       write(entry(summaries, 0)), write(entry(summaries, 1)), write(entry(summaries, 2)),
-      read(entry(statistics, 0)), read(entry(statistics, 1)), read(out), read(grad_out));
+      read(entry(statistics, 0)), read(entry(statistics, 1)), read(out), read(grad_out),
+      read_or(grad_log_total, Number(0).to(statistics.dtype)));
 }
 
 }  // namespace
@@ -188,11 +206,11 @@ void attend(const Attention& attention, const View& out, const View& statistics)
   Sweep sweep = sweeper.plan(Pass::Output);
   const auto run =
       sweep.schedule.tile.kind == SweepTile::Kind::Decoding ? run_decoding_sweep : run_tiled_sweep;
-  const Sums sums(out, sweep.schedule.splits);
-  sweep.ov_sums = sums.lines();
+  const Sums sums(out, sweep);
+  sweep.ov_sums = to_write(attention, sums.destination());
   const std::optional<View> parts = sums.parts();
   if (!parts || sweep.schedule.splits == 1) {
-    sweep.statistics = {statistics};
+    sweep.statistics = to_write(attention, statistics);
     run("attention", sweep);
     return sums.add_parts();
   }
@@ -200,7 +218,7 @@ void attend(const Attention& attention, const View& out, const View& statistics)
   Dims sizes = statistics.sizes;
   sizes.insert(0, sweep.schedule.splits);
   const Scratch part_statistics(out.device, statistics.dtype, sizes);
-  sweep.statistics = {part_statistics.view()};
+  sweep.statistics = to_write(attention, part_statistics.view());
   run("attention", sweep);
   merge_outputs(out, statistics, *parts, part_statistics.view());
 }
@@ -211,26 +229,27 @@ void attend_backward(const Attention& attention, const View& out, const View& st
   const AlignedInput aligned_grad_out(grad_out);
   const Scratch summaries(out.device, statistics.dtype,
                           {out.sizes[0], out.sizes[1], out.sizes[2], 4});
-  summarize(summaries.view(), statistics, out, grad_out);
+  summarize(summaries.view(), statistics, out, grad_out, gradients.log_total);
 
   using Result = std::optional<View>;
-  const auto run = [&](const char* name, Sweep sweep, const Result& qk, const Result& ov) {
+  const auto run = [&](const char* name, Sweep& sweep, const Result& qk, const Result& ov) {
     sweep.statistics = {summaries.view()};
     sweep.grad_out = {aligned_grad_out.view()};
     std::optional<Sums> qk_sums;
     std::optional<Sums> ov_sums;
-    if (qk) sweep.qk_sums = qk_sums.emplace(*qk, sweep.schedule.splits).lines();
-    if (ov) sweep.ov_sums = ov_sums.emplace(*ov, sweep.schedule.splits).lines();
+    sweep.qk_sums = qk ? to_write(attention, qk_sums.emplace(*qk, sweep).destination()) : Lines();
+    sweep.ov_sums = ov ? to_write(attention, ov_sums.emplace(*ov, sweep).destination()) : Lines();
     run_tiled_sweep(name, sweep);
     if (qk_sums) qk_sums->add_parts();
     if (ov_sums) ov_sums->add_parts();
   };
   if (gradients.query) {
-    run("attention_query_gradient", sweeper.plan(Pass::QueryGradient), gradients.query, {});
+    Sweep sweep = sweeper.plan(Pass::QueryGradient);
+    run("attention_query_gradient", sweep, gradients.query, {});
   }
   if (!gradients.key_and_value) return;
   const auto& [of_key, of_value] = *gradients.key_and_value;
-  const Sweep sweep = sweeper.plan(Pass::KeyGradient);
+  Sweep sweep = sweeper.plan(Pass::KeyGradient);
   // Both sums would spill there. Apart, the logits are computed once more.
   if (sweep.schedule.tile.kind == SweepTile::Kind::Gpu &&
       out.target().faults.duplicates_loop_state) {

@@ -3,8 +3,18 @@
 #include <optional>
 
 #include "kernels/attention/dropout.h"
+#include "kernels/attention/scoring.h"
 
 namespace ocl::kernels {
+
+// Sequences of different lengths that lie one after another, in tensors with a batch of 1.
+struct Sequences {
+  // Contiguous int32 of (sequence, 2): its first position, and its length. An empty one is (0, 0).
+  View queries;
+  View keys;
+  int64_t longest_query;
+  int64_t longest_key;
+};
 
 // dropout(softmax(scale * query @ key^T + bias)) @ value, without storing the scores. Tensors are
 // (batch, head, position, feature) and not empty. Neighbouring query heads may share a key head.
@@ -19,6 +29,9 @@ struct Attention {
   AttentionDropout dropout = {};
   bool has_backward = false;  // whether its statistics will be used
   int registers = 0;          // that its tiles are sized for, in place of the tuned number
+  // Each of these goes with no bias, and not with the other.
+  const Scoring* scoring = nullptr;         // never causal
+  std::optional<Sequences> sequences = {};  // positions outside them get zeros
 };
 
 constexpr int64_t kWidestHead = 512;
@@ -33,6 +46,8 @@ void attend(const Attention& attention, const View& out, const View& statistics)
 struct AttentionGradients {
   std::optional<View> query;
   std::optional<std::pair<View, View>> key_and_value;
+  // Given: that of the logarithm of each query's sum of exp(logit), as (batch, head, query, 1).
+  std::optional<View> log_total = {};
 };
 
 // Uses no atomics, so the gradients are the same in every run.

@@ -92,15 +92,27 @@ KERNEL {
   CLEAR(ov);
 #endif
 
-  for (Index other = other_begin(); other < last_other; other += OTHER) {
+  for (Index other = visible_from(other_begin()); other < last_other;
+       other = visible_from(other + OTHER)) {
     const int count = ROUND_UP(min((Index)OTHER, last_other - other), ITEM_OTHER);
     LOAD_OTHER(qk)
     LOAD_OTHER(ov)
     MULTIPLY_ROWS(qk, weights);
+#if HAS_SLOPE
+    Column slopes[OTHER];
+    EACH(v, vectors) EACH(j, count) {
+      slopes[j].vectors[v] = slope(OWN_ROW(v), other + j, weights[j].vectors[v]);
+    }
+#endif
     EACH(v, vectors) EACH(j, count) {
       Vector* weight = &weights[j].vectors[v];
       *weight = hide(OWN_ROW(v), other + j, logit(OWN_ROW(v), other + j, *weight));
     }
+#if MASKS
+    if (is_masked(other)) EACH(v, vectors) EACH(j, count) {
+        weights[j].vectors[v] = mask_logit(OWN_ROW(v), other + j, weights[j].vectors[v]);
+      }
+#endif
 #if IS_FORWARD
     EACH(v, vectors) {
       const Vector before = largest.vectors[v];
@@ -121,6 +133,9 @@ KERNEL {
       const Vector weight = exp(log_weight(OWN_ROW(v), other + j, weights[j].vectors[v]));
       gradients[j].vectors[v] =
           logit_gradient(OWN_ROW(v), other + j, weight, gradients[j].vectors[v]);
+#if HAS_SLOPE  // a hidden score's may be NaN
+      gradients[j].vectors[v] *= weight == 0 ? (Vector)0 : slopes[j].vectors[v];
+#endif
       weights[j].vectors[v] = drop(OWN_ROW(v), other + j, weight);
     }
     ADD_ROWS(qk, gradients);

@@ -41,10 +41,13 @@ class Decoder {
       state.push_back(zero);
       for (int run = 0; run < runs_; ++run) state.push_back(splat(zero, tile_.run));
     }
-    state = loop({sweep_.other_begin(), sweep_.other_end(), tile_.other}, state,
-                 [&](Value first, const Values& so_far) {
-                   return step(queries, first + team_ * tile_.item_other, so_far);
-                 });
+    state = loop(
+        {sweep_.other_begin(), sweep_.other_end(), tile_.other}, state,
+        [&](Value first, const Values& so_far) {
+          const auto take = [&] { return step(queries, first + team_ * tile_.item_other, so_far); };
+          if (!sweep_.steps.is_present) return take();
+          return branch(eq(sweep_.visible_from(first), first), take, [&] { return so_far; });
+        });
     for (int row = 0; row < tile_.own; ++row)
       finish(sweep_.own_begin() + row, state_of(state, row));
   }
@@ -128,7 +131,10 @@ class Decoder {
     for (int row = 0; row < tile_.own; ++row) {
       const Values before = state_of(state, row);
       const Value own = sweep_.own_begin() + row;
-      const Value logits = sweep_.hide(own, others, sweep_.logit(own, others, products[row]));
+      Value logits = sweep_.hide(own, others, sweep_.logit(own, others, products[row]));
+      if (sweep_.scoring.may_hide()) {
+        logits = select(sweep_.is_masked(first_key), sweep_.mask(own, others, logits), logits);
+      }
       const Value largest = max(before[0], fold_lanes(logits, max));
       const Value kept = exp(before[0] - shift_for(largest));
       const Value weights = exp(logits - shift_for(largest));

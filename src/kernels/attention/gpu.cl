@@ -171,11 +171,21 @@ KERNEL {
     largest[v] = -INFINITY, total[v] = 0;
   }
 
-  for (Index other = other_begin(); other < last_other; other += OTHER) {
+  for (Index other = visible_from(other_begin()); other < last_other;
+       other = visible_from(other + OTHER)) {
     FIND_PLACE_AGAIN(other < 0)
     Vector weights[4][VECTORS];
     MULTIPLY_ROWS(qk, weights)
+#if HAS_SLOPE
+    Vector slopes[4][VECTORS];
+    EACH_WEIGHT(slopes[j][v] = slope(OWN_ROW(v), OTHER_ROW(j), weights[j][v]))
+#endif
     EACH_WEIGHT(weights[j][v] = logit(OWN_ROW(v), OTHER_ROW(j), weights[j][v]))
+#if MASKS
+    if (is_masked(other)) {
+      EACH_WEIGHT(weights[j][v] = mask_logit(OWN_ROW(v), OTHER_ROW(j), weights[j][v]))
+    }
+#endif
     if (may_hide(OTHER_ROW(0))) {
       EACH_WEIGHT(weights[j][v] = hide(OWN_ROW(v), OTHER_ROW(j), weights[j][v]))
     }
@@ -203,6 +213,9 @@ KERNEL {
 #endif
       EACH_WEIGHT(gradients[j][v] =
                       logit_gradient(OWN_ROW(v), OTHER_ROW(j), weights[j][v], gradients[j][v]))
+#if HAS_SLOPE  // a hidden score's may be NaN
+      EACH_WEIGHT(gradients[j][v] *= weights[j][v] == 0 ? (Vector)0 : slopes[j][v])
+#endif
       ADD_ROWS(qk, sums_qk, gradients)
     }
 #endif

@@ -24,6 +24,7 @@
 #define OWN_ROW(i, r) (first_own + FRAGMENT_ROWS * (i) + ROW_STEP * (r) + SUM_ROW(lane, 0))
 #define WEIGHT_OWN OWN_ROW(i, ROW_OF(e))
 #define WEIGHT_IN_BLOCK (step + 16 * j + SUM_COLUMN(lane, e))
+#define NEXT_OTHER visible_from(other + OTHER)
 #define WEIGHT_OTHER (other + WEIGHT_IN_BLOCK)
 #define AT(plug, weight) plug(WEIGHT_OWN, WEIGHT_OTHER, weight)
 #define PACKED(sums, word) pack_pair((sums)[2 * (word)], (sums)[2 * (word) + 1])
@@ -56,7 +57,7 @@ KERNEL {
 
   const int item = get_local_id(0) & (GROUP_SIZE - 1), lane = item % SUBGROUP_WIDTH;
   const Index first_own = own_begin() + item / SUBGROUP_WIDTH * ITEM_OWN;
-  const Index first_other = other_begin(), last_other = other_end();
+  const Index first_other = visible_from(other_begin()), last_other = other_end();
   COPY_OTHER(first_other, 0)
 
   float sums_ov[FRAGMENTS][WIDTH / 16][SUMS] = {{{0}}};
@@ -78,13 +79,13 @@ KERNEL {
   const float late_scale = SCALES_LATE ? logit(0, 0, 1) : 1, to_base_2 = late_scale * M_LOG2E_F;
 
   int stage = 0;
-  for (Index other = first_other; other < last_other; other += OTHER, stage ^= 1) {
+  for (Index other = first_other; other < last_other; other = NEXT_OTHER, stage ^= 1) {
     wait_for_all_copies();
     show_blocks_to_products();
     barrier(CLK_LOCAL_MEM_FENCE);
     // A copy through registers goes where no weights are in them.
-    if (!HAS_LDMATRIX && other + OTHER < last_other) {
-      COPY_OTHER(other + OTHER, stage ^ 1)
+    if (!HAS_LDMATRIX && NEXT_OTHER < last_other) {
+      COPY_OTHER(NEXT_OTHER, stage ^ 1)
     }
 
 #pragma nounroll
@@ -94,11 +95,18 @@ KERNEL {
 #if !IS_FORWARD
       MULTIPLY_ROWS(ov, gradients)
 #endif
-      if (HAS_LDMATRIX && step == 0 && other + OTHER < last_other) {
-        COPY_OTHER(other + OTHER, stage ^ 1)
+      if (HAS_LDMATRIX && step == 0 && NEXT_OTHER < last_other) {
+        COPY_OTHER(NEXT_OTHER, stage ^ 1)
       }
       FINISH_PRODUCTS(weights, 0)
+#if HAS_SLOPE
+      float slopes[FRAGMENTS][ITEM_OTHER / 16][SUMS];
+      EACH_WEIGHT slopes[i][j][e] = AT(slope, weights[i][j][e]);
+#endif
       if (!SCALES_LATE) EACH_WEIGHT weights[i][j][e] = AT(logit, weights[i][j][e]);
+#if MASKS
+      if (is_masked(other)) EACH_WEIGHT weights[i][j][e] = AT(mask_logit, weights[i][j][e]);
+#endif
       if (may_hide(other + step)) EACH_WEIGHT weights[i][j][e] = AT(hide, weights[i][j][e]);
 #if IS_FORWARD
       EACH_ROW {
@@ -126,6 +134,9 @@ KERNEL {
         const float weight = fast_exp2(weigh(weights[i][j][e], statistics) * to_base_2);
         const float factor = DROPOUT_FACTOR;
         gradients[i][j][e] = pull(weight, gradients[i][j][e] * factor, statistics);
+#if HAS_SLOPE  // a hidden score's may be NaN
+        gradients[i][j][e] *= weight == 0 ? 0 : slopes[i][j][e];
+#endif
         weights[i][j][e] = weight * factor;
       }
       ADD_ROWS(qk, gradients)

@@ -21,10 +21,13 @@ Lines::Staged Lines::stage(launch::Arguments& arguments) const {
 
 SweepShape shape_of(Pass pass, const Attention& attention) {
   const Dims& keys = attention.key.sizes;
-  int64_t own = attention.query.sizes[1] / keys[1] * attention.query.sizes[2];
-  int64_t other = keys[2];
+  const std::optional<Sequences>& sequences = attention.sequences;
+  const int64_t batch = sequences ? sequences->keys.sizes[0] : keys[0];
+  int64_t own = attention.query.sizes[1] / keys[1] *
+                (sequences ? sequences->longest_query : attention.query.sizes[2]);
+  int64_t other = sequences ? sequences->longest_key : keys[2];
   if (pass == Pass::KeyGradient) std::swap(own, other);
-  return {pass,    attention.key.dtype,      keys[0] * keys[1],     own, other,
+  return {pass,    attention.key.dtype,      batch * keys[1],       own, other,
           keys[3], attention.value.sizes[3], attention.has_backward};
 }
 
@@ -52,6 +55,10 @@ Sweep::Staged Sweep::stage(launch::Arguments& arguments) const {
   arguments.note_magnitude(everything + shape.own + shape.other + tile.other * sharing_heads);
   // Only with matrix instructions is a division worth a kernel of its own.
   const bool may_share_heads = sharing_heads > 1 || !tile.uses_matrix_unit();
+  const auto rows_of = [&](View Sequences::* side) {
+    if (!attention.sequences) return Lines();
+    return Lines{((*attention.sequences).*side).unsqueeze(0).unsqueeze(0)};
+  };
   return {arguments(pass),
           arguments(launch::Constant{tile}),
           arguments(may_share_heads),
@@ -74,7 +81,11 @@ Sweep::Staged Sweep::stage(launch::Arguments& arguments) const {
           arguments(launch::Divisor{schedule.slices}),
           arguments(launch::Divisor{schedule.splits}),
           arguments(launch::Divisor{key_heads}),
-          arguments(launch::Divisor{sharing_heads})};
+          arguments(launch::Divisor{sharing_heads}),
+          arguments(ScoringArgument{attention.scoring, steps.straddles()}),
+          arguments(Lines{steps.view()}),
+          arguments(rows_of(&Sequences::queries)),
+          arguments(rows_of(&Sequences::keys))};
 }
 
 struct Sweep::Staged::Group {
@@ -96,7 +107,10 @@ Sweep::Staged::Group Sweep::Staged::group() const {
 }
 
 Value Sweep::Staged::own_begin() const { return own_rows.begin(group().tile); }
-Value Sweep::Staged::own_end() const { return own_rows.end(group().tile); }
+Value Sweep::Staged::own_end() const {
+  const Value end = own_rows.end(group().tile);
+  return key_sequences.is_present ? min(end, row_count(Side::Own)) : end;
+}
 Value Sweep::Staged::first_column() const { return group().slice * tile.width; }
 
 Value Sweep::Staged::other_begin() const {
@@ -106,7 +120,10 @@ Value Sweep::Staged::other_begin() const {
 }
 
 Value Sweep::Staged::other_end() const {
-  const Value end = other_rows.end(group().split);
+  Value end = other_rows.end(group().split);
+  if (key_sequences.is_present) {
+    end = select(own_begin() < own_end(), min(end, row_count(Side::Other)), 0);
+  }
   if (has_queries(Side::Other)) return end;
   return min(end, divmod(own_end() - 1 + lookahead, sharing_heads).quotient + 1);
 }
@@ -136,16 +153,55 @@ std::pair<Value, Value> Sweep::Staged::query_and_key(Value own, Value other) con
   return has_queries(Side::Own) ? std::pair(own, other) : std::pair(other, own);
 }
 
-// Past the end this is the last row.
+Value Sweep::Staged::step_entry(Value other) const {
+  const Group at = group();
+  const Values& strides = steps.strides;
+  const Value from_end = max(steps.width - 1 - other / tile.other, 0);
+  return to_index(ir::load(steps.buffer, at.batch * strides[1] + at.key_head * strides[2] +
+                                             at.tile * strides[3] + from_end));
+}
+
+Value Sweep::Staged::visible_from(Value other) const {
+  return steps.is_present ? (step_entry(other) >> 1) * tile.other : other;
+}
+
+Value Sweep::Staged::is_masked(Value other) const {
+  return steps.is_present ? eq(step_entry(other) & 1, 1) : constant(DType::Bool, true);
+}
+
+Value Sweep::Staged::sequence_entry(Side side, int which) const {
+  const Lines::Staged& sequences = has_queries(side) ? query_sequences : key_sequences;
+  return to_index(ir::load(sequences.buffer, 2 * group().batch + which));
+}
+
+Value Sweep::Staged::row_count(Side side) const {
+  if (!key_sequences.is_present) return (side == Side::Own ? own_rows : other_rows).length;
+  const Value length = sequence_entry(side, 1);
+  return has_queries(side) ? length * sharing_heads.value : length;
+}
+
+std::pair<Value, Value> Sweep::Staged::split_row(Side side, Value row) const {
+  row = min(row, row_count(side) - 1);
+  if (key_sequences.is_present) row = max(row, 0);
+  if (!may_share_heads || !has_queries(side)) return {group().key_head, row};
+  const auto [position, head] = divmod(row, sharing_heads);
+  return {group().key_head * sharing_heads.value + head, position};
+}
+
 Value Sweep::Staged::start(const Lines::Staged& lines, Side side, Value row) const {
   const Group at = group();
   const Values& strides = lines.strides;
-  const Value base = at.split * strides[0] + at.batch * strides[1];
-  row = min(row, row_count(side) - 1);
-  if (!may_share_heads || !has_queries(side))
-    return base + at.key_head * strides[2] + row * strides[3];
-  const auto [position, head] = divmod(row, sharing_heads);
-  return base + (at.key_head * sharing_heads.value + head) * strides[2] + position * strides[3];
+  const Value base =
+      at.split * strides[0] +
+      (key_sequences.is_present ? sequence_entry(side, 0) * strides[3] : at.batch * strides[1]);
+  const auto [head, position] = split_row(side, row);
+  return base + head * strides[2] + position * strides[3];
+}
+
+Values Sweep::Staged::place_of(Value own, Value other) const {
+  const auto [row, column] = query_and_key(own, other);
+  const auto [head, position] = split_row(query_side(), row);
+  return {group().batch, head, position, split_row(key_side(), column).second};
 }
 
 const Lines::Staged& Sweep::Staged::input(Side side, Pair pair) const {
@@ -172,6 +228,9 @@ Value Sweep::Staged::load(Side side, Pair pair, Value row, Value column, int lan
 }
 
 Value Sweep::Staged::logit(Value own, Value other, Value product) const {
+  if (scoring.changes_scores) {
+    return scoring.call(Scoring::Result::Score, product * scale, place_of(own, other));
+  }
   if (!bias.is_present) return product * scale;
   const auto [row, column] = query_and_key(own, other);
   const Value offset =
@@ -195,6 +254,19 @@ Value Sweep::Staged::may_hide(Value first_other, int count) const {
   return is_ragged | (last_key * sharing_heads.value > first_query + lookahead);
 }
 
+Value Sweep::Staged::mask(Value own, Value other, Value logit) const {
+  return select(scoring.is_visible(logit, place_of(own, other)), logit, minus_infinity(logit));
+}
+
+Value Sweep::Staged::slope(Value own, Value other, Value product) const {
+  return scoring.call(Scoring::Result::Slope, product * scale, place_of(own, other));
+}
+
+Value Sweep::Staged::key_position(Value own, Value other) const {
+  const Value column = query_and_key(own, other).second;
+  return key_sequences.is_present ? sequence_entry(key_side(), 0) + column : column;
+}
+
 Value Sweep::Staged::query_entry(const Lines::Staged& lines, Value row, int width,
                                  int which) const {
   const Value first = start(lines, query_side(), row);
@@ -205,9 +277,9 @@ Value Sweep::Staged::query_entry(const Lines::Staged& lines, Value row, int widt
 
 Value Sweep::Staged::drop(Value own, Value other, Value weight) const {
   if (!words.is_present) return weight;
-  const auto [row, column] = query_and_key(own, other);
-  return weight *
-         dropout.factor(query_entry(words, row, 2, 0), query_entry(words, row, 2, 1), column);
+  const Value row = query_and_key(own, other).first;
+  return weight * dropout.factor(query_entry(words, row, 2, 0), query_entry(words, row, 2, 1),
+                                 key_position(own, other));
 }
 
 Summary Sweep::Staged::summary(Value own, Value other) const {

@@ -2,6 +2,7 @@
 
 #include "kernels/attention/attention.h"
 #include "kernels/attention/schedule.h"
+#include "kernels/attention/visible_steps.h"
 #include "kernels/tuned/plugs.h"
 
 // All three passes of attention have one form. A work-group owns rows of one side, queries or keys,
@@ -39,6 +40,7 @@ struct Sweep {
   SweepSchedule schedule;
   Lines words;
   Lines reach;  // see MaskReach
+  VisibleSteps steps;
   // The Output pass writes (a logit near the largest, sum of weights relative to it) for each
   // query. The others read (that logit, logarithm of that sum, the output's product with its
   // gradient, unused).
@@ -76,6 +78,8 @@ struct Sweep::Staged {
   AttentionDropout::Staged dropout;
   Cut::Staged own_rows, other_rows;
   ir::Divisor own_tiles, slices, splits, key_heads, sharing_heads;
+  ScoringArgument::Staged scoring;
+  Lines::Staged steps, query_sequences, key_sequences;
 
   Value own_begin() const;
   Value own_end() const;
@@ -85,6 +89,8 @@ struct Sweep::Staged {
   Value reached_begin() const;
   Value reached_end() const;
   Value first_column() const;
+  // The first step from this one on that a block mask does not hide.
+  Value visible_from(Value other) const;
 
   const Lines::Staged& input(Side side, Pair pair) const;
   const Lines::Staged& sums(Pair pair) const { return pair == Pair::Qk ? qk_sums : ov_sums; }
@@ -102,6 +108,13 @@ struct Sweep::Staged {
   Value hide(Value own, Value other, Value logit) const;
   // Whether `hide` changes anything in `count` other rows.
   Value may_hide(Value first_other, int count) const;
+  // The same two for a Scoring's mask, in the step that has `other`.
+  Value mask(Value own, Value other, Value logit) const;
+  Value is_masked(Value other) const;
+  // The derivative of a Scoring's score.
+  Value slope(Value own, Value other, Value product) const;
+  // What dropout knows a key by.
+  Value key_position(Value own, Value other) const;
   Value drop(Value own, Value other, Value weight) const;
   // In the backward passes.
   Summary summary(Value own, Value other) const;
@@ -115,8 +128,14 @@ struct Sweep::Staged {
   Group group() const;
   bool has_queries(Side side) const { return (side == Side::Own) == (pass != Pass::KeyGradient); }
   Side query_side() const { return has_queries(Side::Own) ? Side::Own : Side::Other; }
+  Side key_side() const { return has_queries(Side::Own) ? Side::Other : Side::Own; }
   Value mask_reach(bool ahead) const;
-  Value row_count(Side side) const { return (side == Side::Own ? own_rows : other_rows).length; }
+  Value step_entry(Value other) const;
+  Value sequence_entry(Side side, int which) const;
+  Value row_count(Side side) const;
+  // The head and the position. Past the end, those of the last row.
+  std::pair<Value, Value> split_row(Side side, Value row) const;
+  Values place_of(Value own, Value other) const;
   Value start(const Lines::Staged& lines, Side side, Value row) const;
   Value query_entry(const Lines::Staged& lines, Value row, int width, int which) const;
 };

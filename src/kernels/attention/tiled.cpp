@@ -47,6 +47,7 @@ class Plugs {
     add("other_begin", {}, [&](const Values&) { return sweep_.reached_begin(); });
     add("other_end", {}, [&](const Values&) { return sweep_.reached_end(); });
     add("first_column", {}, [&](const Values&) { return sweep_.first_column(); });
+    add("visible_from", {index_}, [&](const Values& at) { return sweep_.visible_from(at[0]); });
     add("may_hide", {index_},
         [&](const Values& at) { return sweep_.may_hide(at[0], sweep_.tile.item_other); });
   }
@@ -73,6 +74,16 @@ class Plugs {
     add("widen_run", {fetched}, [&](const Values& of) {
       return widens_late() ? widen_pairs(of[0], sweep_.key.buffer.dtype(), 4) : of[0];
     });
+  }
+
+  void add_scoring() {
+    const bool has_slope = sweep_.scoring.has_slope && sweep_.qk_sums.is_present;
+    kernel_.defines.emplace_back("MASKS", sweep_.scoring.may_hide());
+    kernel_.defines.emplace_back("HAS_SLOPE", has_slope);
+    if (has_slope) add_elementwise("slope", &Sweep::Staged::slope);
+    if (!sweep_.scoring.may_hide()) return;
+    add("is_masked", {index_}, [&](const Values& at) { return sweep_.is_masked(at[0]); });
+    add_elementwise("mask_logit", &Sweep::Staged::mask);
   }
 
   void add_softmax() {
@@ -132,7 +143,7 @@ class Plugs {
     if (!sweep_.words.is_present) return;
     add_of_queries("words", sweep_.words);
     add("dropout_factor", {index_, index_, {DType::U32, 2}}, [&](const Values& at) {
-      const Value key = sweep_.query_and_key(at[0], at[1]).second;
+      const Value key = sweep_.key_position(at[0], at[1]);
       return sweep_.dropout.factor(lane(at[2], 0), lane(at[2], 1), key);
     });
   }
@@ -193,6 +204,7 @@ struct SweepVariant {
     const bool is_forward = sweep.pass == Pass::Output;
     const bool has_few_registers = target.has_few_registers();
     return {sweep.schedule.tile.uses_matrix_unit() && is_forward && !attention.bias &&
+                (attention.scoring == nullptr || !attention.scoring->changes_scores) &&
                 static_cast<float>(attention.scale) > 0,
             has_few_registers,
             !has_few_registers || (is_forward && !target.faults.duplicates_loop_state),
@@ -219,6 +231,7 @@ constexpr auto kDefinition = [](Kernel& kernel, const Sweep::Staged& sweep, cons
                     {"IS_FORWARD", sweep.pass == Pass::Output},
                     {"SUMS_QK", sweep.qk_sums.is_present},
                     {"SUMS_OV", sweep.ov_sums.is_present}};
+  plugs.add_scoring();
   kernel.type_names = {
       {"Index", plugs.index()}, {"Element", {sum}}, {"Vector", plugs.vector()}, {"Run", {sum, 4}}};
   if (tile.uses_matrix_unit()) {

@@ -65,6 +65,10 @@ struct Node {
   bool is_access() const { return opcode == Opcode::Load || is_store(); }
   bool is_effect() const { return opcode >= Opcode::Store; }
   bool is_reduction() const { return opcode == Opcode::Reduce || opcode == Opcode::Product; }
+  // Some drivers fold x * 0 to 0 even for NaN, so they must not see such a constant.
+  bool is_float_zero() const {
+    return opcode == Opcode::Constant && is_float(dtype) && number.equals(0);
+  }
   size_t which() const { return static_cast<size_t>(number.bits()); }
   std::optional<NodeId> mask() const {
     const size_t position = opcode == Opcode::Load ? 2 : 3;

@@ -273,4 +273,6 @@ void TraceFactor::operator()(Values& values, const Wiring::Staged& wiring, NodeI
   values.back() = Tracer(wiring, &values).value(factor);
 }
 
+Value trace_value(const Wiring::Staged& wiring, NodeId id) { return Tracer(wiring).value(id); }
+
 }  // namespace ocl::kernels::fused

@@ -24,4 +24,7 @@ struct TraceFactor {
   void operator()(Values& values, const Wiring::Staged& wiring, NodeId factor) const;
 };
 
+// Of a wiring without operands.
+Value trace_value(const Wiring::Staged& wiring, NodeId id);
+
 }  // namespace ocl::kernels::fused

@@ -90,9 +90,7 @@ Source Wiring::wire(const Program& program, const Nest& nest, NodeId id, const O
   if (node.opcode == Opcode::Buffer)
     return enlist(Kind::Buffer, buffers_, std::pair(id, nest.uniform(node.operands[0])));
   has_other_effects_ |= node.opcode == Opcode::Check || node.opcode == Opcode::Assert;
-  // Some drivers fold x * 0 to 0 even for NaN, so they must not see that it is a zero.
-  const bool is_literal =
-      node.opcode == Opcode::Constant && !(is_float(node.dtype) && node.number.equals(0));
+  const bool is_literal = node.opcode == Opcode::Constant && !node.is_float_zero();
   if (node.is_host && !is_literal) return enlist(Kind::Scalar, scalars_, id);
   return {Kind::Computed};
 }

@@ -40,6 +40,10 @@ void reflect(const View& reflectors, const View& tau, const View& c, Direction d
 // gives NaN.
 void decompose_symmetric(const View& a, const View& values, const std::optional<View>& vectors);
 
+// Of any finite square matrix, as complex numbers. In a real one's conjugate pairs, the one with
+// the positive imaginary part comes first. Waits for the device.
+void decompose_general(const View& a, const View& values, const std::optional<View>& vectors);
+
 // a = left @ diag(values) @ right^T, with no conjugation. Each has a column for every singular
 // value, or is square.
 struct SingularVectors {

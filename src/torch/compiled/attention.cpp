@@ -7,20 +7,6 @@
 namespace ocl::aten {
 namespace {
 
-void add_dropout(AttentionCall& call, double probability, const OptionalTensor& given) {
-  if (probability == 0) return;
-  const Tensor words = given.value_or(Tensor());
-  TORCH_CHECK(
-      probability > 0 && probability <= 1 && words.defined() && words.scalar_type() == at::kLong &&
-          words.sizes() == call.query.sizes().slice(0, 3) && words.device() == call.query.device(),
-      "dropout needs a probability between 0 and 1, and an int64 for each query");
-  call.dropout = probability;
-  call.words = words.contiguous();
-  call.described.dropout = kernels::AttentionDropout::with_words(
-      probability, view(call.words.unsqueeze(-1).view(at::kInt)).as(DType::U32),
-      call.described.query.dtype);
-}
-
 std::tuple<Tensor, Tensor> forward(const Tensor& query, const Tensor& key, const Tensor& value,
                                    const OptionalTensor& bias, const OptionalTensor& words,
                                    double dropout, bool is_causal, std::optional<double> scale,

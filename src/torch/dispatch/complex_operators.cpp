@@ -40,7 +40,8 @@ constexpr std::string_view kOperators[] = {
     "linalg_cross", "mm", "vdot",
     // Linear algebra
     "_cholesky_solve_helper", "_linalg_det", "_linalg_eigh", "_linalg_slogdet", "_linalg_solve_ex",
-    "_linalg_svd", "cholesky_inverse", "geqrf", "linalg_cholesky_ex", "linalg_householder_product",
+    "_linalg_eigvals", "_linalg_svd", "cholesky_inverse", "geqrf", "linalg_cholesky_ex",
+    "linalg_eig", "linalg_eigvals", "linalg_householder_product",
     "linalg_inv_ex", "linalg_ldl_factor_ex", "linalg_ldl_solve", "linalg_lstsq", "linalg_lu",
     "linalg_lu_factor_ex", "linalg_lu_solve", "linalg_matrix_exp", "linalg_matrix_sqrth",
     "linalg_polar", "linalg_qr", "linalg_solve_triangular", "lu_unpack", "ormqr",

@@ -2,7 +2,7 @@
 
 #include "torch/dispatch/fallback.h"
 #include "torch/dispatch/fallback_log.h"
-#include "torch/dispatch/operator_names.h"
+#include "torch/dispatch/shared_kernels.h"
 #include "torch/dispatch/values.h"
 #include "torch/errors.h"
 #include "torch/sparse/entries.h"
@@ -31,7 +31,7 @@ constexpr std::string_view kShared[] = {
     "sparse_resize", "sparse_resize_and_clear", "unsqueeze", "values", "view_as_complex",
     "view_as_real", "zero", "zeros",
     // Conversions
-    "_to_dense", "_to_sparse", "_to_sparse_csc", "_to_sparse_csr",
+    "_to_dense",
     // Pointwise
     "_conj_physical", "abs", "add", "angle", "asin", "asinh", "atan", "atanh", "ceil",
     "conj_physical", "deg2rad", "div", "erf", "erfinv", "expm1", "floor", "floor_divide", "frac",
@@ -42,12 +42,6 @@ constexpr std::string_view kShared[] = {
     "any", "linalg_vector_norm", "mm", "mv", "native_norm", "norm", "sparse_mask", "sum",
 };
 // clang-format on
-
-// These overloads differ between devices, and have kernels in this folder.
-bool has_own_kernel(const std::string& name, DispatchKey key) {
-  return name == "aten::add.out" || (key == DispatchKey::SparseCPU &&
-                                     (name == "aten::mul.out" || name == "aten::sparse_mask"));
-}
 
 void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack) try {
   const c10::FunctionSchema& schema = op.schema();
@@ -81,49 +75,67 @@ void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack) try {
   throw_for_torch(error, op.schema().name());
 }
 
+// Where a compressed tensor is made of its parts, and where another layout is converted.
 template <DispatchKey kKey>
-void run_shared(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  // PyTorch forms blocks from sparse entries on the host.
-  const std::optional<int> blocks = op.schema().argumentIndexWithName("blocksize");
-  if (kKey != DispatchKey::CPU && blocks &&
-      !torch::jit::peek(*stack, *blocks, op.schema().arguments().size()).isNone()) {
-    return run_on_host(op, stack);
-  }
+void refuse_blocks(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  const c10::FunctionSchema& schema = op.schema();
+  const auto given = [&](const char* name) {
+    const std::optional<int> place = schema.argumentIndexWithName(name);
+    return place ? torch::jit::peek(*stack, *place, schema.arguments().size()) : c10::IValue();
+  };
+  const c10::IValue layout = given("layout");
+  TORCH_CHECK_NOT_IMPLEMENTED(
+      given("blocksize").isNone() && (layout.isNone() || (layout.toLayout() != at::kSparseBsr &&
+                                                          layout.toLayout() != at::kSparseBsc)),
+      "ocl has no sparse layouts with blocks (BSR and BSC). Use COO, CSR or CSC.");
   op.callBoxedForDispatchKey(kKey, *stack);
 }
 
 template <DispatchKey kKey>
-void share(torch::Library& library, const std::string& name) {
-  library.impl(name.c_str(), torch::CppFunction::makeFromBoxedFunction<run_shared<kKey>>());
+void share_without_blocks(torch::Library& library, std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    library.impl(name, torch::CppFunction::makeFromBoxedFunction<refuse_blocks<kKey>>());
+  }
 }
 
 template <DispatchKey kKey>
-void share_listed(torch::Library& library) {
-  c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
-  for (const c10::OperatorName& op : dispatcher.getAllOpNames()) {
-    if (!op.name.starts_with("aten::") || !is_listed(op.name, kShared)) continue;
-    const std::optional<c10::OperatorHandle> handle = dispatcher.findOp(op);
-    if (handle && handle->hasKernelForDispatchKey(kKey) && !has_own_kernel(toString(op), kKey)) {
-      share<kKey>(library, toString(op));
-    }
-  }
+void share_conversions(torch::Library& library) {
+  share_without_blocks<kKey>(library, {"_to_sparse", "_to_sparse.sparse_dim", "_to_sparse_csr",
+                                       "_to_sparse_csc", "_to_sparse_bsr", "_to_sparse_bsc"});
+}
+
+constexpr const char* kUncheckedConstructor = "_sparse_compressed_tensor_unsafe";
+
+void share_constructors(torch::Library& library) {
+  share_without_blocks<DispatchKey::CompositeImplicitAutograd>(library, {kUncheckedConstructor});
+  share_without_blocks<DispatchKey::CompositeExplicitAutograd>(
+      library, {"sparse_compressed_tensor.comp_plain_value",
+                "sparse_compressed_tensor.comp_plain_value_size"});
 }
 
 }  // namespace
 
+// The exceptions differ between devices, and have kernels in this folder.
 TORCH_LIBRARY_IMPL(aten, SparsePrivateUse1, library) {
-  share_listed<DispatchKey::SparseCPU>(library);
+  share_listed<DispatchKey::SparseCPU>(library, kShared,
+                                       {"aten::add.out", "aten::mul.out", "aten::sparse_mask"});
+  share_conversions<DispatchKey::SparseCPU>(library);
   at::native::flatten_indices_stub.set_privateuse1_dispatch_ptr(keys_of);
 }
 
 TORCH_LIBRARY_IMPL(aten, SparseCsrPrivateUse1, library) {
-  share_listed<DispatchKey::SparseCsrCPU>(library);
+  share_listed<DispatchKey::SparseCsrCPU>(library, kShared, {"aten::add.out"});
+  share_conversions<DispatchKey::SparseCsrCPU>(library);
+  share_constructors(library);
 }
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
-  for (const char* form : {"", ".sparse_dim", "_csr", "_csc", "_bsr", "_bsc"}) {
-    share<DispatchKey::CPU>(library, std::string("_to_sparse") + form);
-  }
+  share_conversions<DispatchKey::CPU>(library);
+  share_constructors(library);
+}
+
+TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) {
+  share_without_blocks<DispatchKey::CompositeImplicitAutograd>(library, {kUncheckedConstructor});
 }
 
 TORCH_LIBRARY_IMPL(_, SparsePrivateUse1, library) {

@@ -20,9 +20,11 @@ def test_functional_in_place_and_out_forms_on_views():
 
 def test_several_results_lists_and_gradients():
     with counted_fallbacks() as counts:
-        check(lambda x: torch.linalg.eig(x.triu())[0].real, sample(3, 3), grad=True)
+        attend = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
+        check(lambda x: attend(x, x, x), sample(1, 1, 3, 4), grad=True)
         check(lambda x, y: torch.cat([x, y]), *torch.rand(2, 3).to(torch.float8_e8m0fnu))
-    assert counts.keys() == {"aten::linalg_eig", "aten::cat"}
+    name = "aten::_scaled_dot_product_flash_attention_for_cpu"
+    assert counts.keys() == {name, f"{name}_backward", "aten::cat"}
 
 
 def test_overlap_is_still_seen():

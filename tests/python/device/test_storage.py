@@ -20,7 +20,7 @@ def step_of(optimizer, **settings):
 
 def through_the_fallback(x):
     with counted_fallbacks() as made:
-        torch.linalg.eigvals(torch.eye(4).to(x.device), out=x.view(torch.complex64))
+        torch.abs(torch.ones(32).to(x.device, torch.float8_e5m2), out=x.view(torch.float8_e5m2))
     assert made or x.is_cpu
 
 
@@ -97,10 +97,10 @@ def test_a_storage_that_is_too_small_is_an_error(name, size):
 
 
 def test_the_fallback_checks_the_storage():
-    matrix = torch.eye(2).ocl()
+    matrix = torch.eye(4).to("ocl", torch.float8_e5m2)
     matrix.untyped_storage().resize_(12)
     with counted_fallbacks(), pytest.raises(RuntimeError, match="too small"):
-        torch.linalg.eig(matrix)
+        torch.abs(matrix)
 
 
 def test_a_storage_serves_again_once_it_is_restored():

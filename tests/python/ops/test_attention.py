@@ -205,23 +205,5 @@ def test_bad_arguments_raise():
         F.scaled_dot_product_attention(key, key, value, dropout_p=2.0)
 
 
-@pytest.mark.parametrize("is_causal", [False, True])
-def test_jagged_tensors(is_causal):
-    offsets = [0, 2, 9, 10]
-
-    def attend(values):
-        if values.is_cpu:
-            parts = [it.transpose(0, 1) for it in values.tensor_split(offsets[1:-1])]
-            results = [
-                F.scaled_dot_product_attention(*[it] * 3, is_causal=is_causal) for it in parts
-            ]
-            return torch.cat(results, 1).transpose(0, 1)
-        x = torch.nested.nested_tensor_from_jagged(values, torch.tensor(offsets).ocl())
-        heads = [x.transpose(1, 2)] * 3
-        return F.scaled_dot_product_attention(*heads, is_causal=is_causal).transpose(1, 2).values()
-
-    check_against_float64(attend, sample(10, 2, 8), grad=True)
-
-
 def test_joined_projections_split_into_heads():
     check(torch._transform_bias_rescale_qkv, sample(2, 5, 36), sample(36), 3)

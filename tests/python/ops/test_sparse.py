@@ -184,7 +184,22 @@ def test_buffers_move_print_and_save(layout):
 def test_other_operators_fall_back_or_are_refused():
     with counted_fallbacks() as counts:
         agrees(torch.hspmm, scattered(9, 7), torch.randn(7, 2))
-        agrees(lambda x: x.to_sparse_bsr((3, 2)), scattered(9, 8).to_sparse_csr())
-    assert counts.keys() == {"aten::hspmm", "aten::_to_sparse_bsr"}
+    assert counts.keys() == {"aten::hspmm"}
     with pytest.raises(NotImplementedError, match="does not support sparse layouts"):
         scattered(9, 7).to("ocl").cos()
+
+
+def test_layouts_with_blocks_are_refused_when_they_are_made():
+    dense = torch.eye(4)
+    blocks = dense.to_sparse_bsr((2, 2))
+    parts = [it.ocl() for it in (blocks.crow_indices(), blocks.col_indices(), blocks.values())]
+    for make in (
+        lambda: blocks.to("ocl"),
+        lambda: torch.sparse_bsr_tensor(*parts, (4, 4)),
+        lambda: torch.sparse_compressed_tensor(*parts, layout=torch.sparse_bsc),
+        lambda: dense.ocl().to_sparse_bsc((2, 2)),
+        lambda: dense.ocl().to_sparse(layout=torch.sparse_bsr, blocksize=(2, 2)),
+        lambda: dense.ocl().to_sparse_csr().to_sparse_bsr((2, 2)),
+    ):
+        with pytest.raises(NotImplementedError, match="no sparse layouts with blocks"):
+            make()

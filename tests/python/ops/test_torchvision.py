@@ -25,6 +25,12 @@ def test_roi_align(samples):
     check(align, sample(2, 3, 9, 10), grad=True)
 
 
+@pytest.mark.parametrize("pool", [ops.roi_pool, ops.ps_roi_pool, ops.ps_roi_align])
+def test_other_region_poolings(pool):
+    regions = torch.cat([torch.randint(2, (40, 1)), boxes(40, 24) - 4], 1)
+    check(lambda x: pool(x, regions.to(x.device), (3, 2), 0.5), sample(2, 12, 9, 10), grad=True)
+
+
 def test_roi_align_of_a_missing_image_raises():
     regions = torch.tensor([[2.0, 0, 0, 4, 4]] * 6, device="ocl")
     with pytest.raises(RuntimeError, match="index 2 is out of bounds"):

@@ -1,6 +1,6 @@
 #include "torch/ops/linalg/common.h"
 
-// QR, symmetric eigenvalues and singular values.
+// QR, eigenvalues and singular values.
 namespace ocl::aten {
 namespace {
 
@@ -88,6 +88,25 @@ TwoTensors eigh(const Tensor& a, std::string_view triangle, bool with_vectors) {
   return {values, basis};
 }
 
+TwoTensors decompose_general(const char* name, const Tensor& a, bool with_vectors) {
+  at::native::squareCheckInputs(a, name);
+  check_type(name, a);
+  TORCH_CHECK(a.isfinite().all().item<bool>(), "torch.", name,
+              ": input tensor should not contain infs or NaNs.");
+  const Tensor values = at::empty(a.sizes().slice(0, a.dim() - 1),
+                                  a.options().dtype(c10::toComplexType(a.scalar_type())));
+  const Tensor basis =
+      with_vectors ? new_matrices(batch_shape(a), a.size(-1), a.size(-1), values) : Tensor();
+  linalg::decompose_general(Input(a), vectors(values),
+                            with_vectors ? std::optional(matrices(basis)) : std::nullopt);
+  return {values, basis};
+}
+
+TwoTensors eig(const Tensor& a) { return decompose_general("linalg.eig", a, true); }
+Tensor eigvals(const Tensor& a) {
+  return std::get<0>(decompose_general("linalg.eigvals", a, false));
+}
+
 ThreeTensors svd(const Tensor& a, bool full_matrices, bool with_vectors,
                  std::optional<std::string_view> driver) {
   const auto [u, values, vh] =
@@ -111,6 +130,9 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   add_with_out_form<ormqr, OutRule::SameType>(table, "ormqr");
   add_with_out_form<qr, OutRule::SameType>(table, "linalg_qr");
   add_with_out_form<eigh, OutRule::SameType>(table, "_linalg_eigh");
+  add_with_out_form<eig, OutRule::Castable>(table, "linalg_eig");
+  table.add("_linalg_eigvals", eigvals);
+  table.add("linalg_eigvals.out", CopyingOutForm<eigvals, OutRule::Castable>::run);
   add_with_out_form<svd, OutRule::SameType>(table, "_linalg_svd");
 }
 

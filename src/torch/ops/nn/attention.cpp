@@ -26,10 +26,6 @@ void add_dropout(AttentionCall& call, double probability, const Tensor& seed,
       call.described.query.dtype};
 }
 
-double scale_of(std::optional<double> scale, const Tensor& query) {
-  return scale.value_or(1 / std::sqrt(static_cast<double>(query.size(3))));
-}
-
 // Heads that were split off a projection are about to be joined again, which then needs no copy.
 Tensor allocate_output(const Tensor& query, int64_t width) {
   const int64_t heads = query.size(1);
@@ -83,6 +79,10 @@ constexpr const char* kBackward = "_scaled_dot_product_fused_attention_overridea
 
 }  // namespace
 
+double scale_of(std::optional<double> scale, const Tensor& query) {
+  return scale.value_or(1 / std::sqrt(static_cast<double>(query.size(3))));
+}
+
 AttentionCall describe_attention(const Tensor& query, const Tensor& key, const Tensor& value,
                                  const Tensor& bias, bool is_causal, std::optional<double> scale) {
   TORCH_CHECK(query.dim() == 4 && fits_fused_attention(query, key, value, bias) &&
@@ -96,6 +96,20 @@ AttentionCall describe_attention(const Tensor& query, const Tensor& key, const T
     attention.bias = view(bias.expand({query.size(0), query.size(1), query.size(2), key.size(2)}));
   }
   return {query, key, value, bias, attention};
+}
+
+void add_dropout(AttentionCall& call, double probability, const OptionalTensor& given) {
+  if (probability == 0) return;
+  const Tensor words = given.value_or(Tensor());
+  TORCH_CHECK(
+      probability > 0 && probability <= 1 && words.defined() && words.scalar_type() == at::kLong &&
+          words.sizes() == call.query.sizes().slice(0, 3) && words.device() == call.query.device(),
+      "dropout needs a probability between 0 and 1, and an int64 for each query");
+  call.dropout = probability;
+  call.words = words.contiguous();
+  call.described.dropout = kernels::AttentionDropout::with_words(
+      probability, view(call.words.unsqueeze(-1).view(at::kInt)).as(DType::U32),
+      call.described.query.dtype);
 }
 
 std::tuple<Tensor, Tensor> run_attention(const AttentionCall& call) {
@@ -125,6 +139,7 @@ std::tuple<Tensor, Tensor, Tensor> attention_gradients(const AttentionCall& call
   std::tuple<Tensor, Tensor, Tensor> gradients;
   auto& [grad_query, grad_key, grad_value] = gradients;
   kernels::AttentionGradients views;
+  if (call.grad_log_total.defined()) views.log_total = view(call.grad_log_total);
   if (wants_query) views.query = view(grad_query = at::empty_like(query));
   if (wants_key_and_value) {
     views.key_and_value = {view(grad_key = at::empty_like(call.key)),

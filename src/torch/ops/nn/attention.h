@@ -13,12 +13,20 @@ struct AttentionCall {
   Tensor bias;  // may be undefined
   kernels::Attention described;
   double dropout = 0;
-  Tensor words = {};  // those that `described` refers to, if the caller has drawn them
+  Tensor words = {};       // those that `described` refers to, if the caller has drawn them
+  Tensor query_rows = {};  // of `described.sequences`
+  Tensor key_rows = {};
+  Tensor grad_log_total = {};  // see kernels::AttentionGradients
 };
+
+double scale_of(std::optional<double> scale, const Tensor& query);
 
 // A call without dropout.
 AttentionCall describe_attention(const Tensor& query, const Tensor& key, const Tensor& value,
                                  const Tensor& bias, bool is_causal, std::optional<double> scale);
+
+// With an int64 for each query, which the caller has drawn.
+void add_dropout(AttentionCall& call, double probability, const OptionalTensor& given);
 
 // Where the driver refuses a kernel, these two are composed of other operators.
 

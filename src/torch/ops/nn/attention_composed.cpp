@@ -21,8 +21,26 @@ Tensor for_each_head(const AttentionCall& call, const Tensor& shared) {
   return copies.expand({-1, -1, sharing_heads(call), -1, -1}).flatten(1, 2);
 }
 
-Tensor logits_of(const AttentionCall& call, const Tensor& queries, const Tensor& keys) {
+// Whether each query sees each key.
+Tensor within_sequences(const AttentionCall& call) {
+  const auto members = [](const Tensor& tokens, const Tensor& rows) {
+    const Tensor places = at::arange(tokens.size(2), rows.options()) - rows.narrow(1, 0, 1);
+    const Tensor is_member = places.ge(0) & places.lt(rows.narrow(1, 1, 1));
+    return std::pair(is_member.to(at::kFloat), (places * is_member).sum(0));
+  };
+  const auto [has_query, query_places] = members(call.query, call.query_rows);
+  const auto [has_key, key_places] = members(call.key, call.key_rows);
+  const Tensor together = has_query.t().matmul(has_key).gt(0);
+  return call.described.is_causal ? together & key_places.le(query_places.unsqueeze(1)) : together;
+}
+
+Tensor logits_of(const AttentionCall& call, const Tensor& queries, const Tensor& keys,
+                 const OptionalTensor& slopes = {}) {
   Tensor logits = queries.matmul(keys.mT()) * call.described.scale;
+  if (call.described.sequences) return logits.where(within_sequences(call), kHiddenLogit);
+  if (const kernels::Scoring* scoring = call.described.scoring) {
+    kernels::rescore(*scoring, view(logits), optional_view(slopes));
+  }
   if (const Tensor& bias = call.bias; bias.defined()) {
     logits = bias.scalar_type() == at::kBool ? at::where(bias, logits, kHiddenLogit)
                                              : logits + widened(call, bias);
@@ -94,10 +112,17 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> composed_gradients(const AttentionCal
   const Tensor& bias = call.bias;
   const double scale = call.described.scale;
 
-  const Tensor weights = at::_safe_softmax(logits_of(call, queries, keys), -1);
+  OptionalTensor slopes;
+  if (call.described.scoring != nullptr) {
+    slopes = allocate({queries.size(0), queries.size(1), queries.size(2), keys.size(2)},
+                      queries.options());
+  }
+  const Tensor weights = at::_safe_softmax(logits_of(call, queries, keys, slopes), -1);
   const Tensor kept = after_dropout(call, weights);
   const Tensor pulls = kept * pull.matmul(for_each_head(call, call.value).mT());
-  const Tensor grad_logits = pulls - weights * pulls.sum(-1, /*keepdim=*/true);
+  Tensor grad_logits = pulls - weights * pulls.sum(-1, /*keepdim=*/true);
+  if (call.grad_log_total.defined()) grad_logits.addcmul_(weights, call.grad_log_total);
+  if (slopes) grad_logits.mul_(*slopes);
   return {(grad_logits.matmul(keys) * scale).to(type),
           for_key_heads(grad_logits.mT().matmul(queries) * scale),
           for_key_heads(kept.mT().matmul(pull)),
