@@ -64,6 +64,10 @@ format: setup
 bench: setup
 	$(VENV)/pip install --quiet --group architectures
 	$(VENV)/python benchmarks/run.py $(ARGS)
+ifeq ($(ARGS),)
+	$(VENV)/pip install --quiet accelerate
+	for mix in q4_0 q4_k_m; do $(VENV)/python benchmarks/language_model.py --mix $$mix || exit; done
+endif
 
 setup:
 	PYTHON=$(PYTHON) tools/setup/system.sh build

@@ -62,7 +62,8 @@ def measure_rival(file: Path, arguments: argparse.Namespace) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--size", choices=list(gguf_models.SHAPES), default="7b")
+    size = "1b" if ocl.get_device_properties().kind == "CPU" else "7b"
+    add("--size", choices=list(gguf_models.SHAPES), default=size)
     add("--mix", choices=gguf_models.MIXES, default="q4_k_m")
     add("--prompt", type=int, default=512, help="tokens in the timed prompt")
     add("--tokens", type=int, default=128, help="timed steps of decoding")

@@ -15,6 +15,7 @@ from long_tail_cases import long_tail_cases
 from model_cases import model_cases
 from plain import Plain
 from roofline import probes
+from sparse_cases import sparse_cases
 from triton_cases import triton_cases
 from workload import HALF_SUMS, TF32, Case, Workload
 
@@ -25,6 +26,7 @@ def all_cases(on_gpu: bool) -> list[Case]:
     return [
         *kernel_cases(on_gpu),
         *long_tail_cases(on_gpu),
+        *sparse_cases(on_gpu),
         *triton_cases(on_gpu),
         *model_cases(on_gpu),
         *diffusion_cases(on_gpu),

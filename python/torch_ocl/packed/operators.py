@@ -46,6 +46,23 @@ class _Product(torch.autograd.Function):
         return grad_x, *[None] * 5
 
 
+class _ExpertProduct(torch.autograd.Function):
+    """The same for _EXPERT_MATMUL."""
+
+    @staticmethod
+    def forward(
+        context: Any, x: Tensor, blocks: Tensor, format: str, experts: Tensor, transposed: bool
+    ) -> Any:
+        context.save_for_backward(blocks, experts)
+        context.options = format, transposed
+        return _EXPERT_MATMUL(x, blocks, format, experts, transposed)
+
+    @staticmethod
+    def backward(context: Any, grad_out: Tensor) -> Any:
+        (blocks, experts), (format, transposed) = context.saved_tensors, context.options
+        return _ExpertProduct.apply(grad_out, blocks, format, experts, not transposed), *[None] * 4
+
+
 def _require_device(blocks: Tensor) -> None:
     if blocks.is_cpu:
         raise RuntimeError('Packed weights compute only on an ocl device. Call model.to("ocl").')
@@ -71,9 +88,9 @@ def linear(
 def expert_linear(x: Tensor, blocks: Tensor, format: str, experts: Tensor) -> Tensor:
     """Row i of `x` goes through the layer blocks[experts[i]]."""
     _require_device(blocks)
-    if x.requires_grad and torch.is_grad_enabled():
-        raise NotImplementedError("Packed experts have no gradient. Use torch.no_grad().")
-    return _EXPERT_MATMUL(x, blocks, format, experts)  # type: ignore[no-any-return]
+    has_gradient = x.requires_grad and torch.is_grad_enabled()
+    multiply = _ExpertProduct.apply if has_gradient else _EXPERT_MATMUL
+    return multiply(x, blocks, format, experts, False)  # type: ignore[no-any-return]
 
 
 def unpack(
@@ -109,8 +126,10 @@ def _fake_fused_packed_matmul(
     return x.new_empty(*x.shape[:-1], sum(it.shape[0] for it in blocks[is_gated:]))
 
 
-def _fake_packed_expert_matmul(x: Tensor, blocks: Tensor, _format: str, _experts: Tensor) -> Tensor:
-    return x.new_empty(x.shape[0], blocks.shape[1])
+def _fake_packed_expert_matmul(
+    x: Tensor, blocks: Tensor, format: str, _experts: Tensor, transposed: bool
+) -> Tensor:
+    return x.new_empty(x.shape[0], _width(blocks, format) if transposed else blocks.shape[1])
 
 
 def _fake_unpack(

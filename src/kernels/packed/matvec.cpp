@@ -4,11 +4,10 @@
 #include "ir/statements.h"
 #include "kernels/hardware/self_tests.h"
 #include "kernels/indexing/checked_index.h"
-#include "kernels/loops/contiguity.h"
 #include "kernels/loops/lanes.h"
 #include "kernels/loops/walk.h"
 #include "kernels/packed/result_block.h"
-#include "kernels/pointwise/elementwise.h"
+#include "kernels/pointwise/aligned.h"
 #include "kernels/reduction/group_sum.h"
 #include "kernels/schedule_log.h"
 
@@ -286,16 +285,6 @@ void run_on_gpu(const MatvecPlan& plan) {
                                             launch::Constant{tested_subgroup_width(device)}));
 }
 
-// Points `view` at a copy, unless its runs can be loaded as they are.
-void align(View& view, DType dtype, std::optional<Scratch>& memory) {
-  if (view.dtype == dtype && view.address % kActivationLoadBytes == 0 && is_contiguous(view)) {
-    return;
-  }
-  const View aligned = memory.emplace(view.device, dtype, view.sizes).view();
-  copy(aligned, view);
-  view = aligned;
-}
-
 }  // namespace
 
 bool suits_packed_matvec(int64_t rows) {
@@ -306,10 +295,12 @@ bool suits_packed_matvec(int64_t rows) {
 
 void packed_matvec(PackedMatvec product) {
   const Target& target = product.out.target();
-  std::optional<Scratch> x;
-  std::optional<Scratch> norm_weights;
-  align(product.x, target.is_cpu() ? DType::F32 : product.x.dtype, x);
-  if (product.norm_weights) align(*product.norm_weights, product.norm_weights->dtype, norm_weights);
+  const Aligned x(product.x, kActivationLoadBytes, target.is_cpu() ? DType::F32 : product.x.dtype);
+  product.x = x.view();
+  std::optional<Aligned> gains;
+  if (product.norm_weights) {
+    product.norm_weights = gains.emplace(*product.norm_weights, kActivationLoadBytes).view();
+  }
   const bool has_room =
       !target.has_few_registers() && (!target.is_cpu() || target.vector_lanes >= 16);
   const bool is_narrow = product.x.sizes[0] == 1 || product.experts;

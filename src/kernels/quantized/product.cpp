@@ -4,8 +4,7 @@
 
 #include "kernels/contraction/matmul.h"
 #include "kernels/contraction/no_terms.h"
-#include "kernels/loops/contiguity.h"
-#include "kernels/pointwise/elementwise.h"
+#include "kernels/pointwise/aligned.h"
 #include "kernels/quantized/few_rows.h"
 #include "kernels/tuning/tuning.h"
 
@@ -18,22 +17,6 @@ using Place = Matrix::Staged::Place;
 // With more rows, a tile's reuse of each decoded weight makes up for its empty part.
 constexpr int64_t kMostFewRows = 32;
 
-// A view's own memory if that is contiguous and aligned for any load, and otherwise a copy.
-class Aligned {
- public:
-  explicit Aligned(const View& source) : view_(source) {
-    if (source.address % kQuantizedLoadBytes == 0 && is_contiguous(source)) return;
-    view_ = memory_.emplace(source.device, source.dtype, source.sizes).view();
-    copy(view_, source);
-  }
-
-  const View& view() const { return view_; }
-
- private:
-  std::optional<Scratch> memory_;
-  View view_;
-};
-
 // Takes the product if its rows are few, and its weights can be read in whole loads.
 bool multiply_few_rows(int bits, const View& out, const View& x, const View& weights,
                        const View& scales) {
@@ -45,7 +28,7 @@ bool multiply_few_rows(int bits, const View& out, const View& x, const View& wei
   if (is_cpu) {
     multiply_few_rows_on_cpu({bits, out, x, weights, scales});
   } else {
-    const Aligned aligned(x);
+    const Aligned aligned(x, kQuantizedLoadBytes);
     const QuantizedProduct product = {bits, out, aligned.view(), weights, scales};
     if (suits_tensor_cores(product)) {
       multiply_few_rows_on_tensor_cores(product);
@@ -96,7 +79,7 @@ Value decode_int8(const Place& place) {
 
 void multiply_int4(const View& out, const View& x, const View& pairs, const View& scales) {
   if (multiply_nothing(out, x)) return;
-  const Aligned aligned(scales);
+  const Aligned aligned(scales, kQuantizedLoadBytes);
   if (multiply_few_rows(4, out, x, pairs, aligned.view())) return;
 
   // The nest is (group, row, column, weight in the group).
@@ -117,7 +100,7 @@ void multiply_int4(const View& out, const View& x, const View& pairs, const View
 
 void multiply_int8(const View& out, const View& x, const View& levels, const View& scales) {
   if (multiply_nothing(out, x)) return;
-  const Aligned aligned(scales);
+  const Aligned aligned(scales, kQuantizedLoadBytes);
   if (multiply_few_rows(8, out, x, levels, aligned.view())) return;
 
   Contraction product = matmul(out, x, levels.transposed(0, 1));

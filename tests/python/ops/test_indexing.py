@@ -162,3 +162,19 @@ def test_ranges():
 def test_negative_int32_indices_count_from_the_end():
     """They are widened and compared with a literal, which rusticl 22 gets wrong by itself."""
     check(lambda x, i: x[i], sample(9, 3), torch.tensor([-3, 0, 5, -9], dtype=torch.int32))
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x, index: x.masked_fill_(torch.stack([index == 0, index == 5, index == 2]), 7),
+        lambda x, index: x.index_fill_(1, index[::2], 7),
+        lambda x, index: x.index_put_((index[:1], index[1:]), torch.tensor(7.0)),
+    ],
+)
+def test_a_write_to_an_expanded_tensor_warns(write):
+    def run(x, index):
+        with pytest.warns(UserWarning, match="on expanded tensors is deprecated"):
+            write(x.expand(3, 3), index)
+
+    check(run, sample(3), torch.arange(3))

@@ -114,6 +114,19 @@ def test_embeddings_and_experts():
         operators.expert_linear(x.ocl(), blocks, "q6_k", experts.ocl() + 1).cpu()
 
 
+@pytest.mark.parametrize("rows", [0, 3, 90])
+def test_experts_with_many_rows_and_their_gradient(rows):
+    blocks, weights = random_weights("q4_0", 5, 12, 64)
+    x, grad, experts = torch.randn(rows, 64), torch.randn(rows, 12), torch.randint(1, 5, (rows,))
+    given = x.ocl().requires_grad_()
+    actual = operators.expert_linear(given, blocks, "q4_0", experts.ocl())
+    actual.backward(grad.ocl())
+    assert (actual.shape, given.grad.shape) == (grad.shape, x.shape)
+    for row, expert in enumerate(experts):
+        assert_product(actual[row].detach(), x[row], weights[expert].T)
+        assert_product(given.grad[row], grad[row], weights[expert])
+
+
 def test_bad_arguments():
     blocks, _ = random_weights("q4_0", 4, 64)
     x = torch.ones(1, 64).ocl()

@@ -101,6 +101,7 @@ Tensor& index_put(Tensor& self, const IndexList& indices, const Tensor& values, 
   check_same_dtype("index_put", self, values);
   at::assert_no_overlap(self, values);
   if (!accumulates && fills_under_mask(self, indices, values)) return self;
+  warn_if_expanded("index_put_", self);
   for (const OptionalTensor index : indices) {
     if (index && index->defined()) at::assert_no_overlap(self, *index);
   }

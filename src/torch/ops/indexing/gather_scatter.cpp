@@ -164,6 +164,7 @@ Indexing slices_to_fill(const Tensor& self, int64_t dim, const Tensor& index) {
   TORCH_CHECK_INDEX(index.scalar_type() == at::kLong,
                     "index_fill_(): Expected dtype int64 for index.");
   TORCH_CHECK(index.dim() <= 1, "Index has to be a vector/scalar");
+  warn_if_expanded("index_fill_", self);
   at::assert_no_overlap(self, index);
   Indexing indexing = by_slice(self, dim, index);
   indexing.wraps = true;

@@ -1,5 +1,6 @@
 #include "ir/math.h"
 #include "torch/dispatch/pointwise_table.h"
+#include "torch/ops/indexing/scatter_order.h"
 
 // Pointwise operators whose result is one of their inputs.
 namespace ocl::aten {
@@ -65,7 +66,17 @@ struct MaskedFillMeta : at::impl::MetaBase {
 
 template <class Fill>
 void masked_fill(const Tensor& out, const Tensor& self, const Tensor& mask, const Fill& value) {
-  choose("masked_fill", out, mask, operand(value, dtype_of(out.scalar_type())), self);
+  const kernels::Operand fill = operand(value, dtype_of(out.scalar_type()));
+  if (!warn_if_expanded("masked_fill_", out)) return choose("masked_fill", out, mask, fill, self);
+  // An element is filled if any of its copies is.
+  Tensor distinct = out;
+  Tensor chosen = mask.expand_as(out);
+  for (int64_t dim = 0; dim < out.dim(); ++dim) {
+    if (out.stride(dim) != 0 || out.size(dim) == 0) continue;
+    distinct = distinct.narrow(dim, 0, 1);
+    chosen = chosen.any(dim, /*keepdim=*/true);
+  }
+  choose("masked_fill", distinct, chosen, fill, distinct);
 }
 
 }  // namespace

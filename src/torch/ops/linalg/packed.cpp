@@ -170,14 +170,37 @@ Tensor fused_packed_matmul(const Tensor& x, at::TensorList blocks,
   return out;
 }
 
+// An ordinary product for each expert. The host has to wait for their numbers of rows.
+Tensor multiply_by_expert(const Tensor& x, const Tensor& blocks, std::string_view format,
+                          const Tensor& experts, bool transposed) {
+  const Tensor counts = at::zeros({blocks.size(0)}, experts.options())
+                            .index_add_(0, experts, at::ones_like(experts))
+                            .cpu();
+  const Tensor order = experts.argsort(/*stable=*/true, 0, /*descending=*/false);
+  const std::vector<Tensor> groups = x.index_select(0, order).split_with_sizes(
+      IntArrayRef(counts.const_data_ptr<int64_t>(), counts.numel()));
+  std::vector<Tensor> results;
+  for (int64_t i = 0; i < std::ssize(groups); ++i) {
+    if (groups[i].size(0) == 0) continue;
+    results.push_back(packed_matmul(groups[i], blocks[i], format, {}, 0, transposed));
+  }
+  const Tensor sorted = at::cat(results);
+  return at::empty_like(sorted).index_copy_(0, order, sorted);
+}
+
 Tensor packed_expert_matmul(const Tensor& x, const Tensor& blocks, std::string_view format,
-                            const Tensor& experts) {
+                            const Tensor& experts, bool transposed) {
+  // With fewer rows for an expert, it costs less to decode its weights for each.
+  constexpr int64_t kRowsWorthGrouping = 4;
   const CheckedWeights weights(blocks, 3, format);
-  weights.check_factor(x, weights->width());
+  weights.check_factor(x, transposed ? weights->rows() : weights->width());
   const Tensor chosen = weights.checked_indices(experts);
   TORCH_CHECK(x.dim() == 2 && x.size(0) == chosen.size(0), "Expected an expert for each row of ",
               x.sizes(), ", but got ", chosen.size(0));
-  Tensor out = allocate({x.size(0), weights->rows()}, x.options());
+  if (x.size(0) > (transposed ? 0 : kRowsWorthGrouping * blocks.size(0))) {
+    return multiply_by_expert(x, blocks, format, chosen, transposed);
+  }
+  Tensor out = allocate({x.size(0), transposed ? weights->width() : weights->rows()}, x.options());
   kernels::multiply_packed_experts(view(out), view(x), *weights, view(chosen));
   return out;
 }
@@ -203,7 +226,8 @@ TORCH_LIBRARY_FRAGMENT(ocl, library) {
       "fused_packed_matmul(Tensor x, Tensor[] blocks, str[] formats, Tensor? norm_weights, "
       "float epsilon, bool is_gated, Tensor? addend) -> Tensor");
   library.def(
-      "packed_expert_matmul(Tensor x, Tensor blocks, str format, Tensor experts) -> Tensor");
+      "packed_expert_matmul(Tensor x, Tensor blocks, str format, Tensor experts, bool transposed) "
+      "-> Tensor");
   library.def(
       "unpack(Tensor blocks, str format, Tensor[] scales, int weights_per_scale, Tensor? rows, "
       "ScalarType dtype) -> Tensor");
