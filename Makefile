@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV := .venv/bin
 
-.PHONY: demo test conformance sweep libraries mlir oclgrind offline machine-code subgroups sanitize fuzz soak lint format bench setup
+.PHONY: demo test conformance sweep libraries mlir oclgrind offline machine-code subgroups sanitize fuzz soak lint format bench wheel setup
 
 demo: setup
 	$(VENV)/python examples/demo.py $(ARGS)
@@ -68,6 +68,14 @@ ifeq ($(ARGS),)
 	$(VENV)/pip install --quiet accelerate
 	for mix in q4_0 q4_k_m; do $(VENV)/python benchmarks/language_model.py --mix $$mix || exit; done
 endif
+
+# It needs no installed torch, and so has an environment of its own.
+wheel:
+	PYTHON=$(PYTHON) tools/setup/system.sh compile
+	$(PYTHON) -m venv build/wheel/venv
+	build/wheel/venv/bin/pip install --quiet --upgrade 'pip>=25.1'
+	build/wheel/venv/bin/pip install --quiet --group wheel
+	PATH="$(CURDIR)/build/wheel/venv/bin:$$PATH" python tools/build/make_wheel.py $(ARGS)
 
 setup:
 	PYTHON=$(PYTHON) tools/setup/system.sh build

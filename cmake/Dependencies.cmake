@@ -10,9 +10,9 @@ add_library(opencl INTERFACE)
 target_include_directories(opencl SYSTEM INTERFACE ${OPENCL_INCLUDE_DIR})
 target_link_libraries(opencl INTERFACE ${OPENCL_LIBRARY} Threads::Threads)
 
-# Every file must see one fmt, so torch's own copy wins if it has one. The link shows the core that
+# Every file must see one fmt, so the newest torch's copy wins if it has one. The link shows the core that
 # folder and none of torch's other headers.
-find_path(fmt_include fmt/format.h HINTS ${torch_include} NO_CACHE)
+find_path(fmt_include fmt/format.h HINTS ${newest_torch_headers} NO_CACHE)
 if(NOT fmt_include)
   message(FATAL_ERROR "torch-ocl needs fmt's headers. On Debian and Ubuntu: apt-get install libfmt-dev")
 endif()

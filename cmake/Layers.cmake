@@ -5,6 +5,7 @@ function(add_layer name)
   add_library(ocl_${name} STATIC ${layer_files})
   target_include_directories(ocl_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(ocl_${name} PUBLIC ${ARGN})
+  set(layers ${layers} ocl_${name} PARENT_SCOPE)
 endfunction()
 
 # Makes each OpenCL C file of a layer a string constant in a header of its own: the source of

@@ -1,14 +1,17 @@
-"""Refuses to run under another torch than the one that the extension was built against."""
+"""Finds the binary for the torch that is running. The package has one for each that it serves."""
 
 import json
+import re
 import shlex
 import sys
+from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.metadata import distribution
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlparse
 
 import torch
-
-from torch_ocl._built_for import TORCH_BUILD
 
 
 def _source() -> str:
@@ -21,15 +24,35 @@ def _source() -> str:
     return "PATH_OR_GIT_URL_OF_TORCH_OCL"
 
 
-def check_torch() -> None:
-    running = f"{torch.__version__} ({torch.version.git_version[:10]})"
-    if running == TORCH_BUILD:
-        return
+def _binaries() -> dict[str, Path]:
+    """By torch's release and commit, which its builds for the CPU and for each GPU share."""
+    ending = EXTENSION_SUFFIXES[0]
+    folders = sys.modules["torch_ocl"].__path__
+    files = (it for folder in folders for it in Path(folder).glob(f"_C-*{ending}"))
+    return {it.name.removeprefix("_C-").removesuffix(ending): it for it in files}
+
+
+def _refusal(running: str, served: list[str]) -> str:
     pip = [sys.executable, "-m", "pip", "install"]
     rebuild = shlex.join([*pip, "--force-reinstall", "--no-deps", "--no-cache-dir", _source()])
-    restore = shlex.join([*pip, f"torch=={TORCH_BUILD.split()[0].split('+')[0]}"])
-    raise ImportError(
-        f"torch-ocl was built for torch {TORCH_BUILD}, but this is torch {running}.\n"
-        f"Build it for this torch:\n    {rebuild}\n"
-        f"or go back to that one:\n    {restore}"
+    served.sort(key=lambda build: [int(it) for it in re.findall(r"\d+", build)[:3]])
+    restore = shlex.join([*pip, f"torch=={served[-1].split('-')[0]}"])
+    return (
+        f"torch-ocl was built for torch {', '.join(served)}, but this is torch {running}.\n"
+        f"Build it from source for this torch:\n    {rebuild}\n"
+        f"or change to one of those:\n    {restore}"
     )
+
+
+def check_torch() -> None:
+    """Loads `torch_ocl._C`. A binary for another torch would crash."""
+    running = f"{torch.__version__.split('+')[0]}-{torch.version.git_version[:10]}"
+    binaries = _binaries()
+    if not binaries:
+        raise ImportError("torch-ocl has no binary for this Python. Install it with pip.")
+    if running not in binaries:
+        raise ImportError(_refusal(running, list(binaries)))
+    spec: Any = spec_from_file_location("torch_ocl._C", binaries[running])
+    extension = sys.modules[spec.name] = module_from_spec(spec)
+    spec.loader.exec_module(extension)
+    vars(sys.modules["torch_ocl"])["_C"] = extension

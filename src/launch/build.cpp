@@ -126,7 +126,11 @@ class Build {
     std::optional<DiskCache::Attempt> attempt;
     if (cache_) attempt.emplace(*cache_, key_);
     const bool is_suspect = attempt && attempt->follows_unfinished_one();
-    std::string binary = program_.can_idle || is_suspect || has_seen_crash ? probed_binary() : "";
+    const bool is_risky = program_.can_idle || is_suspect || has_seen_crash;
+    static std::mutex own_compiler;
+    std::unique_lock turn(own_compiler, std::defer_lock);
+    const bool is_busy = !is_risky && device_.info().faults.builds_in_turn && !turn.try_lock();
+    std::string binary = is_risky || is_busy ? probed_binary(is_risky) : "";
 
     std::unique_ptr<Kernel> kernel;
     if (binary.empty()) {
@@ -145,10 +149,11 @@ class Build {
   }
 
   // Empty if it is left to this process.
-  std::string probed_binary() const {
+  std::string probed_binary(bool is_risky) const {
     const Verdict verdict = probe(program_, device_.info());
     if (verdict.kind == Verdict::Kind::Passed) return verdict.output;
     if (verdict.kind == Verdict::Kind::Untried) {
+      if (!is_risky) return "";
       warn_once("", text("a crash of the driver's compiler would end this process, because "
                          "kernels cannot be tried in another one ({}).",
                          verdict.reason));

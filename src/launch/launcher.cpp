@@ -3,6 +3,7 @@
 #include "launch/build.h"
 #include "launch/counters.h"
 #include "launch/key_table.h"
+#include "launch/lazy_kernel.h"
 #include "launch/tracing/tracer.h"
 #include "passes/pipeline.h"
 #include "runtime/observer.h"
@@ -42,11 +43,10 @@ PlainSchedules::~PlainSchedules() {
 bool PlainSchedules::are_chosen_by_thread() { return plain_scopes > 0; }
 
 struct Launcher::Compiled {
-  std::unique_ptr<runtime::Kernel> kernel;  // null if the driver refused it
+  std::shared_ptr<LazyKernel> kernel;
   std::vector<int> parameters;
   std::optional<int> reporter;
   int note = 0;
-  std::string refusal = {};
 };
 
 Launcher::Launcher(int device)
@@ -54,6 +54,7 @@ Launcher::Launcher(int device)
       target_(device, target_for(runtime::device_info(device))),
       reports_(runtime::device(device)),
       logs_launches_(options::is_logged("launches")),
+      runs_ahead_(options::build_jobs() > 0 && !logs_launches_ && !options::is_logged("source")),
       cache_(std::make_unique<KeyTable<Compiled>>()) {}
 
 Launcher::~Launcher() = default;
@@ -73,7 +74,6 @@ int Launcher::run(const char* name, Grid grid, const Definition& definition) {
   if (PlainSchedules::are_chosen()) arguments(true);
   const Compiled* compiled = cache_->find(arguments.key());
   if (compiled == nullptr) compiled = &compile(arguments.key(), name, grid, definition);
-  if (compiled->kernel == nullptr) throw KernelRefused(compiled->refusal);
 
   Arguments::KernelArguments list;
   const runtime::Address placeholder = reports_.placeholder();
@@ -84,9 +84,14 @@ int Launcher::run(const char* name, Grid grid, const Definition& definition) {
     list.push_back({reports_.buffer(), runtime::KernelArgument::kMemory});
     list.push_back({static_cast<uint64_t>(*reporter), 4});
   }
+  runtime::Kernel* kernel = compiled->kernel->built();
+  if (kernel == nullptr || runtime::backlog::is_open()) [[unlikely]] {
+    if (try_to_launch_later(name, *compiled, grid, list)) return compiled->note;
+    kernel = &compiled->kernel->wait();
+  }
   if (logs_launches_) log_line("launch {}: {} groups of {}", name, grid.groups, grid.group_size);
   const auto launch = [&] {
-    device().queue().launch(name, *compiled->kernel, list, grid.groups, grid.group_size, grid.work);
+    device().queue().launch(name, *kernel, list, grid.groups, grid.group_size, grid.work);
     if (compiled->reporter) {
       reports_.expect();
       if (runtime::observer != nullptr)
@@ -103,6 +108,27 @@ int Launcher::run(const char* name, Grid grid, const Definition& definition) {
   return compiled->note;
 }
 
+bool Launcher::try_to_launch_later(const char* name, const Compiled& compiled, Grid grid,
+                                   std::span<const runtime::KernelArgument> arguments) {
+  const std::shared_ptr<LazyKernel>& kernel = compiled.kernel;
+  if (!runs_ahead_ || kernel->is_refused() || DispatchTracer::is_active() || on_build) return false;
+  runtime::Queue& queue = device().queue();
+  queue.check(arguments);
+  const runtime::Address reports = compiled.reporter ? reports_.buffer() : 0;
+  auto launch = [=, this, &queue, list = std::vector(arguments.begin(), arguments.end())] {
+    queue.launch(name, kernel->wait(), list, grid.groups, grid.group_size, grid.work);
+    if (reports != 0) reports_.expect_in(reports);
+  };
+  const bool is_added =
+      kernel->built() != nullptr
+          ? runtime::backlog::try_to_add(std::move(launch))
+          : runtime::backlog::try_to_add(std::move(launch), [&] { return kernel->start(); });
+  if (!is_added) return false;
+  if (reports != 0) reports_.expect();
+  counters.launches.fetch_add(1, std::memory_order_relaxed);
+  return true;
+}
+
 const Launcher::Compiled& Launcher::compile(std::string_view key, const char* name, Grid grid,
                                             const Definition& definition) {
   const std::lock_guard compiling(compile_mutex_);
@@ -111,13 +137,8 @@ const Launcher::Compiled& Launcher::compile(std::string_view key, const char* na
   ir::Kernel kernel = trace(name, grid.group_size, definition);
   passes::lower(kernel, target());
   const codegen::Program program = codegen::generate(kernel, target());
-  Compiled compiled = {nullptr, program.parameters, std::nullopt, kernel.note};
-  try {
-    compiled.kernel = build(name, program, device());
-    if (!TestedTarget::is_testing()) ++counters.kernels;
-  } catch (const KernelRefused& refused) {
-    compiled.refusal = refused.what();
-  }
+  Compiled compiled = {std::make_shared<LazyKernel>(name, program, device()), program.parameters,
+                       std::nullopt, kernel.note};
   if (program.reports) compiled.reporter = reports_.enrol(name);
   return cache_->add(key, std::move(compiled));
 }

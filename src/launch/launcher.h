@@ -82,10 +82,15 @@ class Launcher {
   const Compiled& compile(std::string_view key, const char* name, Grid grid,
                           const Definition& definition);
 
+  // False if it has to be launched now.
+  bool try_to_launch_later(const char* name, const Compiled& compiled, Grid grid,
+                           std::span<const runtime::KernelArgument> arguments);
+
   int index_;
   TestedTarget target_;
   Reports reports_;
   bool logs_launches_;
+  bool runs_ahead_;
   std::mutex compile_mutex_;
   std::unique_ptr<KeyTable<Compiled>> cache_;
 };

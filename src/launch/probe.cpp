@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <condition_variable>
 #include <csignal>
 #include <cstring>
 #include <mutex>
@@ -129,18 +130,67 @@ Verdict try_in(Process& process, const codegen::Program& program, const runtime:
                      seconds);
 }
 
+// Each holds a few hundred megabytes of the host's memory.
+class Probes {
+ public:
+  static Probes& instance() {
+    // Never destroyed: a forked child must not end them. They leave when this process ends.
+    static auto* probes = new Probes();
+    return *probes;
+  }
+
+  // The right to have a process, and one that has served before if there is any.
+  class Lease {
+   public:
+    Lease() {
+      std::unique_lock lock(all_.mutex_);
+      all_.returned_.wait(lock, [&] { return all_.lent_ < kMost; });
+      ++all_.lent_;
+      if (all_.idle_.empty()) return;
+      process = std::move(all_.idle_.back());
+      all_.idle_.pop_back();
+    }
+    ~Lease() {
+      const std::lock_guard lock(all_.mutex_);
+      --all_.lent_;
+      if (process != nullptr) all_.idle_.push_back(std::move(process));
+      all_.returned_.notify_one();
+    }
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+
+    std::unique_ptr<Process> process;
+
+   private:
+    Probes& all_ = instance();
+  };
+
+  void end_spare() {
+    const std::lock_guard lock(mutex_);
+    idle_.resize(std::min<size_t>(idle_.size(), 1));
+  }
+
+ private:
+  static constexpr int kMost = 8;
+
+  std::mutex mutex_;
+  std::condition_variable returned_;
+  std::vector<std::unique_ptr<Process>> idle_;
+  int lent_ = 0;
+};
+
 }  // namespace
 
+void end_spare_probes() { Probes::instance().end_spare(); }
+
 Verdict probe(const codegen::Program& program, const runtime::DeviceInfo& device) {
-  static std::mutex mutex;
-  // Never destroyed: a forked child must not end it. It leaves when this process ends.
-  static auto& process = *new std::optional<Process>();
   const int seconds = options::probe_seconds();
-  const std::lock_guard lock(mutex);
+  Probes::Lease lease;
+  std::unique_ptr<Process>& process = lease.process;
   for (;;) {
     const bool is_fresh = !process;
     try {
-      if (is_fresh) process.emplace();
+      if (is_fresh) process = std::make_unique<Process>();
     } catch (const Error& error) {
       return {Kind::Untried, error.what()};
     }

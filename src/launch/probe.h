@@ -25,6 +25,9 @@ struct Verdict {
 // Builds the program there, and launches it if it can idle.
 Verdict probe(const codegen::Program& program, const runtime::DeviceInfo& device);
 
+// Threads that ask at once each get a probe. This keeps one of those that are idle.
+void end_spare_probes();
+
 // The probe's own side. It ends when the socket closes or its parent ends, even in a build.
 constexpr int kProbeSocket = 3;
 void serve_as_probe();

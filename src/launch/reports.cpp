@@ -7,7 +7,7 @@
 #include "codegen/prelude.h"
 #include "launch/callers.h"
 #include "launch/messages.h"
-#include "runtime/interruption.h"
+#include "runtime/backlog.h"
 
 namespace ocl::launch {
 namespace {
@@ -81,10 +81,10 @@ Reports::Slot& Reports::slot_of(const CallerPointer& caller) {
   for (const auto& slot : slots_) {
     if (slot->owner_id == caller->id && slot->stream == stream) return *slot;
   }
-  const runtime::Uninterrupted under_a_lock;
+  const runtime::backlog::OutOfTurn under_a_lock;
   Slot* chosen = nullptr;
   for (const auto& slot : slots_) {
-    if (slot->stream != stream || !slot->owner.expired()) continue;
+    if (slot->stream != stream || !slot->owner.expired() || runtime::backlog::is_open()) continue;
     post(*slot);  // or threads that end without a wait would use up slots
     slot->collect();
     if (slot->is_free()) chosen = slot.get();
@@ -126,6 +126,11 @@ void Reports::expect() {
   slot_of(caller).is_expected = true;
 }
 
+void Reports::expect_in(runtime::Address buffer) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& slot : slots_) slot->is_expected |= slot->buffer == buffer;
+}
+
 void Reports::depend_on(uint64_t maker) {
   const uint64_t user = current_caller()->id;
   const std::lock_guard lock(mutex_);
@@ -144,8 +149,9 @@ void Reports::post(Slot& slot) {
 }
 
 void Reports::post(int stream) {
+  runtime::backlog::settle();
   const std::lock_guard lock(mutex_);
-  const runtime::Uninterrupted under_a_lock;
+  const runtime::backlog::OutOfTurn under_a_lock;
   for (const auto& slot : slots_) {
     if (slot->stream == stream) post(*slot);
   }
@@ -159,10 +165,11 @@ void Reports::check_all(Whose whose) { check(std::nullopt, /*awaits_all=*/true, 
 
 void Reports::check(std::optional<int> awaited_stream, bool awaits_all, Whose whose) {
   if (ErrorsLeft::by_this_thread()) return;
+  if (awaited_stream || awaits_all) runtime::backlog::settle();
   const uint64_t asker = current_caller()->id;
   const auto for_each_concerned = [&](const auto& visit) {
     const std::lock_guard lock(mutex_);
-    const runtime::Uninterrupted under_a_lock;
+    const runtime::backlog::OutOfTurn under_a_lock;
     for (const auto& slot : slots_) {
       if (!slot->is_pending() && !slot->owed) continue;
       if (whose == Whose::Anyones || slot->concerns(asker)) visit(*slot);

@@ -39,6 +39,8 @@ class Reports {
   int enrol(const std::string& name);
   // Call after queueing a kernel that can report.
   void expect();
+  // The same for the caller that has this buffer.
+  void expect_in(runtime::Address buffer);
   // The current caller uses a result of the caller with this id, and so shares its pending errors.
   void depend_on(uint64_t maker);
 

@@ -4,6 +4,7 @@
 
 #include "launch/disk_cache.h"
 #include "launch/probe.h"
+#include "runtime/backlog.h"
 #include "runtime/device.h"
 #include "support/error.h"
 #include "support/log.h"
@@ -22,6 +23,7 @@ constexpr const char* kFeatureNames[] = {"subgroup shuffles", "matrix instructio
 std::string run_in_own_thread(const SelfTest& test, int device) {
   const auto run = [&]() -> std::string {
     is_testing_thread = true;
+    const runtime::backlog::OutOfTurn its_starter_waits;
     try {
       return std::string(test.is_right(device, test.feature, test.dtype) ? kPassed
                                                                          : "a wrong result");

@@ -18,11 +18,13 @@
 #include "python/triton.h"
 #include "python/tuning.h"
 #include "python/user_kernels.h"
+#include "runtime/backlog.h"
 #include "runtime/per_device.h"
 #include "torch/device/autograd_threads.h"
 #include "torch/device/generator.h"
 #include "torch/device/guard.h"
 #include "torch/dispatch/fallback_log.h"
+#include "torch/errors.h"
 
 namespace ocl {
 namespace {
@@ -125,10 +127,18 @@ PYBIND11_MODULE(_C, module) {
   module.def("default_generator", default_generator);
   module.def("seed_default_generators", aten::seed_default_generators);
 
-  module.def("fallback_counts", aten::fallback_counts);
+  // Builds may still be under way, and an operator whose kernel is refused has yet to fall back.
+  const auto settled = [](auto read) {
+    return [read] {
+      const py::gil_scoped_release unlocked;
+      if (!runtime::is_in_bad_fork()) aten::with_torch_errors(runtime::backlog::settle);
+      return read();
+    };
+  };
+  module.def("fallback_counts", settled(aten::fallback_counts));
   module.def("launch_count", [] { return launch::counters.launches.load(); });
-  module.def("kernel_count", [] { return launch::counters.kernels.load(); });
-  module.def("compile_count", [] { return launch::counters.compiles.load(); });
+  module.def("kernel_count", settled([] { return launch::counters.kernels.load(); }));
+  module.def("compile_count", settled([] { return launch::counters.compiles.load(); }));
   // So that one process can test many refusals. No replay may exist.
   module.def("forget_kernels", [](int device) {
     launch::launcher(device).retarget(launch::target_for(runtime::device_info(device)));

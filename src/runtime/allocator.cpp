@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "runtime/backlog.h"
 #include "runtime/observer.h"
 #include "support/error.h"
 #include "support/numeric.h"
@@ -62,11 +63,11 @@ Address Allocator::allocate(int64_t bytes, int stream) {
   }
   // Without the cache a buffer ends with its tensor, so that a checker sees the smallest overrun.
   bytes = round_up(bytes, caches_ ? kAlignment : kWordBytes);
-  const Pool pool = {stream, bytes <= kLargestSmallBlock};
+  const Pool pool = {stream, bytes <= kLargestSmallBlock, backlog::OutOfTurn::is_active()};
 
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   auto found = take_free_block(pool, bytes);
-  if (found == blocks_.end()) found = add_segment(pool, bytes);
+  if (found == blocks_.end()) found = add_segment(pool, bytes, lock);
   auto& [address, block] = *found;
   const int64_t spare = block.bytes - bytes;
   if (spare > (pool.is_small ? 0 : kLargestSmallBlock)) {
@@ -118,12 +119,16 @@ Allocator::Blocks::iterator Allocator::take_free_block(Pool pool, int64_t bytes)
   return block;
 }
 
-Allocator::Blocks::iterator Allocator::add_segment(Pool pool, int64_t bytes) {
+Allocator::Blocks::iterator Allocator::add_segment(Pool pool, int64_t bytes,
+                                                   std::unique_lock<std::mutex>& lock) {
   int64_t size = std::max(bytes, std::min(segment_size_for(bytes), device_.max_allocation_bytes));
   if (!caches_) size = bytes;
   Address start = acquire(size);
   if (start == 0) {
     ++stats_.retries;
+    lock.unlock();
+    backlog::settle();
+    lock.lock();
     release_free_segments();
     size = bytes;
     start = acquire(size);
@@ -165,7 +170,8 @@ void Allocator::release_free_segments() {
     const auto next = std::next(block);
     const bool is_whole_segment = offset_in_segment(block->first) == 0 &&
                                   (next == blocks_.end() || offset_in_segment(next->first) == 0);
-    if (block->second.is_free && is_whole_segment) {
+    const bool may_be_needed = backlog::is_open() && !block->second.pool.is_out_of_turn;
+    if (block->second.is_free && is_whole_segment && !may_be_needed) {
       source_.release(block->first);
       stats_.segments.remove(1);
       stats_.reserved_bytes.remove(block->second.bytes);
@@ -177,6 +183,7 @@ void Allocator::release_free_segments() {
 }
 
 void Allocator::empty_cache() {
+  backlog::settle();
   const std::lock_guard lock(mutex_);
   release_free_segments();
 }

@@ -71,6 +71,7 @@ class Allocator {
   struct Pool {
     int stream;
     bool is_small;
+    bool is_out_of_turn;  // see backlog.h
 
     auto operator<=>(const Pool&) const = default;
   };
@@ -83,7 +84,7 @@ class Allocator {
   using FreeBlock = std::tuple<Pool, int64_t, Address>;
 
   Blocks::iterator take_free_block(Pool pool, int64_t bytes);
-  Blocks::iterator add_segment(Pool pool, int64_t bytes);
+  Blocks::iterator add_segment(Pool pool, int64_t bytes, std::unique_lock<std::mutex>& lock);
   Address acquire(int64_t bytes);
   bool is_free_neighbour(Blocks::iterator block, Address of) const;
   void list_as_free(Blocks::iterator block);

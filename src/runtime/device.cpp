@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "runtime/interruption.h"
+#include "runtime/backlog.h"
 #include "runtime/per_device.h"
 #include "runtime/segments.h"
 
@@ -35,7 +35,10 @@ Device::Device(int index)
       shared_{host_memory_},
       source_(std::make_unique<BufferSource>(*this, *connection_)),
       allocator_(*source_, connection_->info) {
-  if (!options::keeps_free_memory()) allocator_.stop_caching();
+  if (!options::keeps_free_memory()) {
+    allocator_.stop_caching();
+    backlog::forbid();
+  }
   queues_[0] = new Queue(with_new_queue(*connection_), shared_);
 }
 
@@ -47,10 +50,11 @@ int Device::current_stream() const { return current_streams[connection_->index];
 
 Queue& Device::queue(int stream) {
   if (Queue* opened = queues_.at(stream).load(std::memory_order_acquire)) return *opened;
+  backlog::forbid();  // a tensor's destructor may now record an event, and must not throw
   const std::lock_guard lock(opening_mutex_);
   if (queues_[stream] == nullptr) {
     // While the first queue was alone, its uploads could return before they had ended.
-    const Uninterrupted under_a_lock;
+    const backlog::OutOfTurn under_a_lock;
     const bool was_alone = !shared_.has_several_queues.exchange(true);
     try {
       if (was_alone) queues_[0].load()->finish();

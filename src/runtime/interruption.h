@@ -6,6 +6,9 @@ namespace ocl::runtime {
 // throwing, and the queued work goes on.
 void set_interruption_check(void (*check)());
 
+// For whoever waits for something else.
+void check_interruption();
+
 // Suspends those calls on this thread. The check may take Python's lock and run Python's signal
 // handlers, so whoever waits while holding a lock needs one of these.
 class Uninterrupted {

@@ -76,6 +76,9 @@ constexpr KnownFault kKnownFaults[] = {
     // Seen in PoCL 3.1; later releases have not been tried.
     {"Portable Computing Language", "", kNotYet,
      [](DriverFaults& it) { it.loses_small_angles = true; }},
+    // kernelCompilerLock in PoCL's pocl_llvm_utils.cc.
+    {"Portable Computing Language", "", kNotYet,
+     [](DriverFaults& it) { it.builds_in_turn = true; }},
     // Release 580 states a quarter of the memory.
     {"NVIDIA CUDA", "", kNotYet, [](DriverFaults& it) { it.understates_largest_buffer = true; }},
 };

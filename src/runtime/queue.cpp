@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "runtime/backlog.h"
 #include "runtime/observer.h"
 #include "runtime/recording.h"
 #include "runtime/segments.h"
@@ -45,11 +46,18 @@ void Queue::while_unmapped(const Enqueue& enqueue) {
 
 void Queue::launch(const char* name, Kernel& kernel, std::span<const KernelArgument> arguments,
                    int64_t groups, int group_size, int64_t work) {
+  backlog::before_command();
   keep_pace();
   while_unmapped([&] { kernel.enqueue(name, *connection_, arguments, groups, group_size, work); });
   if (observer != nullptr)
     observer->on_launch(*this, name, kernel, arguments, groups, group_size, work);
   ++commands_;
+}
+
+void Queue::check(std::span<const KernelArgument> arguments) const {
+  for (const auto& [bits, size] : arguments) {
+    if (size == KernelArgument::kMemory) segment_at(bits, *connection_);
+  }
 }
 
 void Queue::write(Address destination, const void* source, size_t bytes, bool blocks) {
@@ -92,13 +100,19 @@ void* Queue::keep(std::shared_ptr<void> memory, size_t bytes) {
 }
 
 Event Queue::mark_transfers() {
-  Event done = record();
+  Event done = Event(*connection_, /*timed=*/false);
   if (!transfers_.empty() && !transfers_.back().done) transfers_.back().done = done;
   return done;
 }
 
 void Queue::start_upload(Address destination, const void* source, size_t bytes) {
   if (bytes == 0) return;
+  if (backlog::is_open() && bytes <= kLargestStaged) {
+    segment_at(destination, *connection_);
+    const std::string kept(static_cast<const char*>(source), bytes);
+    if (backlog::try_to_add([=, this] { start_upload(destination, kept.data(), bytes); })) return;
+  }
+  backlog::before_command();
   if (staged_bytes_ + bytes > kMostStagedBytes) finish();
   if (bytes > kMostStagedBytes) return write(destination, source, bytes, /*blocks=*/true);
   std::shared_ptr<void> staging = allocate_staging(bytes, bytes > kLargestStaged);
@@ -125,6 +139,7 @@ void Queue::read(void* destination, Address source, size_t bytes, bool blocks) {
 }
 
 Event Queue::start_download(std::shared_ptr<void> destination, Address source, size_t bytes) {
+  backlog::before_command();
   keep_pace();
   const std::lock_guard lock(mutex_);
   read(keep(std::move(destination), 0), source, bytes, /*blocks=*/false);
@@ -147,6 +162,10 @@ void Queue::download(void* destination, Address source, size_t bytes) {
 
 void Queue::copy(Address destination, Address source, size_t bytes) {
   if (bytes == 0) return;
+  if (backlog::is_open() && backlog::try_to_add([=, this] { copy(destination, source, bytes); })) {
+    return;
+  }
+  backlog::before_command();
   keep_pace();
   while_unmapped([&] {
     transfer("Memcpy DtoD", *connection_, [&](const cl::CommandQueue& queue, cl::Event* event) {
@@ -189,22 +208,30 @@ void Queue::visit(Address first, size_t bytes, Purpose purpose,
   count_command();
 }
 
+Event Queue::record(bool timed) {
+  backlog::before_command();
+  return {*connection_, timed};
+}
+
 void Queue::wait_for(const Event& event) {
+  backlog::before_command();
   note_outside_contact();
   if (event.hold_up(*connection_)) count_command();
 }
 
 // A marker takes a moment to complete even in an empty queue, so polling keeps asking the same one.
 bool Queue::is_idle() {
+  backlog::before_command();
   const std::lock_guard lock(mutex_);
   if (const uint64_t commands = commands_; commands != probed_commands_) {
-    idle_probe_ = record();
+    idle_probe_ = Event(*connection_, /*timed=*/false);
     probed_commands_ = commands;
   }
   return !idle_probe_ || idle_probe_->is_done();
 }
 
 void Queue::finish() {
+  backlog::before_command();
   const uint64_t commands = commands_;
   std::unique_lock lock(mutex_);
   const Event done = mark_transfers();
@@ -230,7 +257,7 @@ void Queue::keep_pace() {
     last->wait();
     last->record_again();
   }
-  exchange(last ? *last : record());
+  exchange(last ? *last : Event(*connection_, /*timed=*/false));
 }
 
 void Queue::count_command() {

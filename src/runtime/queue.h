@@ -18,7 +18,7 @@
 namespace ocl::runtime {
 
 // One of a device's in-order queues. Any call that queues a command may wait, and so be interrupted
-// (see interruption.h).
+// (see interruption.h). It keeps its place after what waits for a build (see backlog.h).
 class Queue {
  public:
   // Among the queues of one device.
@@ -38,6 +38,9 @@ class Queue {
   void launch(const char* name, Kernel& kernel, std::span<const KernelArgument> arguments,
               int64_t groups, int group_size, int64_t work = 0);
 
+  // Throws what a launch would if a buffer is another device's.
+  void check(std::span<const KernelArgument> arguments) const;
+
   // After either upload, `source` may be reused or freed. After this one, every queue sees the
   // data.
   void upload(Address destination, const void* source, size_t bytes);
@@ -56,7 +59,7 @@ class Queue {
   // Maps the device's memory for the length of `use`, which must not use the device.
   void visit(Address first, size_t bytes, Purpose purpose, const std::function<void(void*)>& use);
 
-  Event record(bool timed = false) { return {*connection_, timed}; }
+  Event record(bool timed = false);
   // Whatever is queued from now on waits for the event, which may be any device's.
   void wait_for(const Event& event);
   // Whether everything queued so far has run.

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <mutex>
 
+#include "runtime/backlog.h"
 #include "runtime/host_room.h"
-#include "runtime/interruption.h"
 
 namespace ocl::runtime {
 namespace {
@@ -88,7 +88,7 @@ void BufferSource::release(Address start) {
   if (is_in_bad_fork()) return;
   try {
     // The driver would keep the memory until queued kernels end, and the caller wants it now.
-    const Uninterrupted under_the_allocators_lock;
+    const backlog::OutOfTurn under_the_allocators_lock;
     device_.finish();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next wait tells of a lost device
   }

@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 
+#include "runtime/backlog.h"
 #include "runtime/recording.h"
 
 namespace ocl::runtime::timeline {
@@ -76,6 +77,7 @@ void record(const char* name, Command command, const Connection& connection,
 }
 
 void start() {
+  backlog::settle();
   const std::lock_guard lock(mutex);
   entries().clear();
   is_recording = true;

@@ -72,6 +72,11 @@ struct Heartbeat {
 
 void set_interruption_check(void (*check)()) { interruption_check = check; }
 
+void check_interruption() {
+  auto* check = interruption_check.load();
+  if (check != nullptr && uninterrupted_scopes == 0) check();
+}
+
 Uninterrupted::Uninterrupted() { ++uninterrupted_scopes; }
 Uninterrupted::~Uninterrupted() { --uninterrupted_scopes; }
 
@@ -120,9 +125,9 @@ void await(const Connection& connection, cl::Event& command) {
   Clock::time_point checked_at = start;
   for (uint64_t rings = bell.rings(); !has_ended(connection, command); rings = bell.rings()) {
     bell.sleep_unless_rung_since(rings);
-    if (uninterrupted_scopes > 0 || Clock::now() - checked_at < kBetweenChecks) continue;
+    if (Clock::now() - checked_at < kBetweenChecks) continue;
     checked_at = Clock::now();
-    if (auto* check = interruption_check.load()) check();
+    check_interruption();
   }
 }
 

@@ -45,6 +45,8 @@ struct DriverFaults {
   bool loses_small_angles = false;
   // Its compiler has a record of ending the process.
   bool compiler_aborts = false;
+  // Its compiler takes one kernel at a time, whatever threads ask.
+  bool builds_in_turn = false;
   // The device is reset when one kernel runs for about two seconds.
   bool has_watchdog = false;
   // After the device is lost, commands do nothing and still report success.

@@ -1,5 +1,6 @@
 #include "support/options.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -133,6 +134,13 @@ int64_t cache_limit_bytes() { return int64_t{number("TORCH_OCL_CACHE_MIB", 1, 10
 std::optional<bool> probes_kernels() { return forced("TORCH_OCL_PROBE"); }
 std::optional<bool> splits_launches() { return forced("TORCH_OCL_SPLIT_LAUNCHES"); }
 int probe_seconds() { return number("TORCH_OCL_PROBE_SECONDS", 1, 120); }
+
+int build_jobs() {
+  constexpr int kMostByDefault = 16;
+  cpu_set_t cores = {};
+  sched_getaffinity(0, sizeof(cores), &cores);
+  return number("TORCH_OCL_BUILD_JOBS", 0, std::clamp(CPU_COUNT(&cores), 1, kMostByDefault));
+}
 
 bool keeps_free_memory() { return level("OPENCL_NO_MEM_CACHE") == 0; }
 bool keeps_kernels_on_disk() { return level("DLPRIM_CACHE_DISABLE") == 0; }

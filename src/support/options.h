@@ -32,6 +32,8 @@ std::optional<bool> probes_kernels();
 std::optional<bool> splits_launches();
 int probe_seconds();
 bool runs_self_tests();
+// How many kernels are built at once, while the host runs on. With 0 it waits for each.
+int build_jobs();
 
 // pytorch_dlprim's variables.
 bool keeps_free_memory();

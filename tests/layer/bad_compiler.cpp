@@ -50,11 +50,13 @@ cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, con
     const std::string how = setting("LAYER_COMPILER");
     if (how == "fails") return CL_BUILD_PROGRAM_FAILURE;
     while (how == "hangs") pause();
-    if (how != "dawdles") {
+    while (setting("LAYER_COMPILER") == "waits") usleep(1000);
+    if (how == "dawdles") {
+      sleep(3);
+    } else if (how != "waits") {
       std::fputs("LLVM ERROR: Cannot select\n", stderr);
       std::abort();
     }
-    sleep(3);
   }
   return driver.clBuildProgram(program, count, devices, options, notify, data);
 }

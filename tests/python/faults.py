@@ -2,7 +2,8 @@
 
 LAYER_BAD_SOURCE    the compiler aborts on a source, with its build options, that holds this text
 LAYER_GOOD_SOURCE   unless it also holds this one
-LAYER_COMPILER      `hangs`, `dawdles` or `fails` instead; `errs`: its first sine is a cosine
+LAYER_COMPILER      `hangs`, `dawdles` or `fails` instead; `errs`: its first sine is a cosine;
+                    `waits`: until this variable changes
 LAYER_DEVICE        `lost`: every command has failed; `stuck`: none ever ends
 LAYER_LAZY_BYTES    larger buffers are created, but fail at their first use
 LAYER_REFUSED_KERNELS  a pattern of the kernels' names that fail to build, also from a cache

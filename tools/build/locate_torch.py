@@ -1,4 +1,7 @@
-"""Finds the torch that will run the package, and prints what the build needs to know as JSON."""
+"""Finds the torch that will run the package, and prints what the build needs to know as JSON.
+
+Given folders of torch, it prints a line for each of those instead.
+"""
 
 import json
 import os
@@ -12,14 +15,14 @@ _INSTALLER = "_TORCH_OCL_INSTALLER_PYTHON"
 # Reads version.py alone: importing torch takes seconds, and needs all of its dependencies.
 _PROBE = """
 import importlib.util, json, os, runpy, sys
-root = importlib.util.find_spec("torch").submodule_search_locations[0]
+root, = sys.argv[1:] or importlib.util.find_spec("torch").submodule_search_locations
 facts = runpy.run_path(os.path.join(root, "version.py"))
 print(json.dumps({
     "root": root,
     "prefix": sys.prefix,
     "python": "%d.%d" % sys.version_info[:2],
     "version": facts["__version__"],
-    "build": "%s (%s)" % (facts["__version__"], facts["git_version"][:10]),
+    "build": "%s-%s" % (facts["__version__"].split("+")[0], facts["git_version"][:10]),
 }))
 """
 
@@ -32,12 +35,11 @@ def remember_installer() -> None:
         os.environ[_INSTALLER] = program
 
 
-def _ask(python: str, environment: dict[str, str]) -> dict[str, str] | None:
+def _ask(python: str, environment: dict[str, str], *root: str) -> dict[str, str] | None:
     if not Path(python).exists():
         return None
-    probe = subprocess.run(
-        [python, "-c", _PROBE], env=environment, capture_output=True, text=True, check=False
-    )
+    command = [python, "-c", _PROBE, *root]
+    probe = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     if probe.returncode != 0:
         return None
     facts: dict[str, str] = json.loads(probe.stdout.splitlines()[-1])
@@ -65,7 +67,8 @@ def locate_torch() -> dict[str, str] | None:
 
 
 if __name__ == "__main__":
-    found = locate_torch()
-    if found is None:
-        sys.exit("torch-ocl needs torch {}.{} or later.".format(*OLDEST_SUPPORTED))
-    print(json.dumps(found))
+    given = [_ask(sys.executable, dict(os.environ), root) for root in sys.argv[1:]]
+    for found in given or [locate_torch()]:
+        if found is None:
+            sys.exit("torch-ocl needs torch {}.{} or later.".format(*OLDEST_SUPPORTED))
+        print(json.dumps(found))

@@ -4,13 +4,22 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-[[ -x .venv/bin/pip ]] || "${PYTHON:-python3}" -m venv .venv
+python=${PYTHON:-python3}
+if [[ ! -x .venv/bin/pip ]]; then
+  "$python" -m venv .venv
+  # A supported torch that is installed already saves a download of several gigabytes.
+  if facts=$("$python" tools/build/locate_torch.py 2>/dev/null); then
+    .venv/bin/python tools/setup/borrow_torch.py "$facts"
+  fi
+fi
+touch .venv/constraints.txt
 export PATH="$PWD/.venv/bin:$PATH"
 
 if ! cmp -s pyproject.toml .venv/installed-pyproject.toml; then
   echo "Installing Python packages into .venv"
   pip install --quiet --upgrade 'pip>=25.1'
-  pip install --quiet --no-compile --group build --group examples --group test --group lint
+  pip install --quiet --no-compile --constraint .venv/constraints.txt \
+    --group build --group examples --group test --group lint
   cp pyproject.toml .venv/installed-pyproject.toml
 fi
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs the system packages that are missing for one purpose: build, test, offline, sanitize or
-# lint. Without apt it lists them instead.
+# Installs the system packages that are missing for one purpose: compile, build (with the tests),
+# test, offline, sanitize or lint. Without apt it lists them instead.
 set -euo pipefail
 
 needed=()  # without these the purpose cannot be served
@@ -18,7 +18,7 @@ is_packaged() { [[ -n $(apt-cache policy "$1" 2>/dev/null | grep 'Candidate: [0-
 
 python=${PYTHON:-python3}
 case ${1:-} in
-  build)
+  compile | build)
     need g++ command -v c++
     need cmake command -v cmake
     need ninja-build command -v ninja
@@ -26,6 +26,9 @@ case ${1:-} in
     need python3-dev has_python_headers
     need opencl-clhpp-headers has_header CL/opencl.hpp
     need ocl-icd-opencl-dev bash -c 'echo "int main() {}" | c++ -x c++ - -lOpenCL -o /dev/null'
+    ;;&
+  compile) ;;
+  build)
     need libgtest-dev has_header gtest/gtest.h
     need libgmock-dev has_header gmock/gmock.h
     need pocl-opencl-icd has_any_driver
@@ -51,7 +54,7 @@ case ${1:-} in
     want clang-tidy-22 command -v clang-tidy-22
     ;;
   *)
-    echo "usage: $0 build|test|offline|sanitize|lint" >&2
+    echo "usage: $0 compile|build|test|offline|sanitize|lint" >&2
     exit 2
     ;;
 esac

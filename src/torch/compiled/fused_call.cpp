@@ -1,6 +1,7 @@
 #include "torch/compiled/fused_call.h"
 
 #include "torch/compiled/unfused.h"
+#include "torch/dispatch/repetition.h"
 #include "torch/precision.h"
 
 namespace ocl::aten {
@@ -41,11 +42,25 @@ void FusedCall::run(int device) const {
   const kernels::Precision precision =
       kernel_.convolves() ? kernels::Precision{convolution_allows_tf32()} : matmul_precision();
   const int chosen = device_.value_or(device);
-  try {
-    kernel_.run(chosen, arguments_, precision);
-  } catch (const Unsupported&) {
-    run_unfused({kernel_.program(), chosen, arguments_}, tensors_);
-  }
+  OperatorCall call(/*can_repeat=*/true);
+  call.run([&] { launch(chosen, precision); },
+           [&] {
+             Snapshots snapshots;
+             std::vector<Tensor> tensors;
+             for (const Tensor* it : tensors_) tensors.push_back(it ? snapshots.of(*it) : Tensor());
+             call.keep(snapshots, [=, twin = *this]() mutable {
+               for (size_t i = 0; i < tensors.size(); ++i) {
+                 if (twin.tensors_[i] != nullptr) twin.tensors_[i] = &tensors[i];
+               }
+               twin.launch(chosen, precision);
+             });
+           });
+}
+
+void FusedCall::launch(int device, kernels::Precision precision) const try {
+  kernel_.run(device, arguments_, precision);
+} catch (const Unsupported&) {
+  run_unfused({kernel_.program(), device, arguments_}, tensors_);
 }
 
 }  // namespace ocl::aten

@@ -18,6 +18,8 @@ class FusedCall {
   void run(int device) const;
 
  private:
+  void launch(int device, kernels::Precision precision) const;
+
   kernels::fused::Kernel& kernel_;
   SmallVector<kernels::fused::Argument, 32> arguments_;
   SmallVector<const Tensor*, 32> tensors_;  // null for a number

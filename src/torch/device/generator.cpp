@@ -1,6 +1,7 @@
 #include "torch/device/generator.h"
 
 #include "runtime/per_device.h"
+#include "torch/device/draw_log.h"
 #include "torch/device/guard.h"
 #include "torch/tensors.h"
 
@@ -83,10 +84,12 @@ void seed_default_generators(uint64_t seed) {
 }
 
 RandomStream next_stream(const std::optional<at::Generator>& generator, c10::Device device) {
-  auto* chosen =
-      at::get_generator_or_default<Generator>(generator, default_generator(device.index()));
-  const std::lock_guard lock(chosen->mutex_);
-  return chosen->advance();
+  return DrawLog::next([&] {
+    auto* chosen =
+        at::get_generator_or_default<Generator>(generator, default_generator(device.index()));
+    const std::lock_guard lock(chosen->mutex_);
+    return chosen->advance();
+  });
 }
 
 }  // namespace ocl::aten

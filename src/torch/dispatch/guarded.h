@@ -6,6 +6,7 @@
 #include "torch/dispatch/complex_operators.h"
 #include "torch/dispatch/debug_log.h"
 #include "torch/dispatch/recovery.h"
+#include "torch/dispatch/repetition.h"
 #include "torch/dispatch/writes.h"
 #include "torch/errors.h"
 
@@ -34,7 +35,13 @@ class Guarded {
         [[maybe_unused]] int position = 0;
         (((written_ >> position++ & 1) != 0 ? prepare_writes(arguments) : void()), ...);
       }
-      return kernel_(arguments...);
+      OperatorCall call;
+      return call.run([&]() -> Result { return kernel_(arguments...); },
+                      [&](const auto&... result) {
+                        std::vector<at::Tensor> results;
+                        (list_tensors(result, results), ...);
+                        call.keep(op_, c10::impl::boxArgs<Args...>(arguments...), results);
+                      });
     } catch (const Unsupported& unsupported) {
       another_way = recovery_from(unsupported, launches);
     } catch (const Error& error) {

@@ -72,7 +72,7 @@ def test_a_long_build_is_told_once_and_only_on_a_terminal(bad):
         screen, terminal = os.openpty()
         os.dup2(terminal, 2)
         for dtype in (torch.float32, torch.int32):
-            torch.ones(8, dtype=dtype).ocl().neg()
+            torch.ones(8, dtype=dtype).ocl().neg().cpu()
         os.write(terminal, b"end\\n")
         for line in iter(open(screen).readline, "end\\n"):
             print(line)
@@ -125,7 +125,7 @@ def test_an_operator_that_has_changed_its_arguments_is_not_run_again(bad):
         assert x.neg_().tolist() == [-1] * 64
     """
     bad |= {"LAYER_BAD_SOURCE": "masked_scatter_kernel", "TORCH_OCL_PROBE": 0}
-    run(code, **bad, LAYER_COMPILER="fails")
+    run(code, **bad, LAYER_COMPILER="fails", TORCH_OCL_BUILD_JOBS=0)
 
 
 @pytest.mark.skipif(not DEFAULT_DATA.exists(), reason="needs Fashion-MNIST")

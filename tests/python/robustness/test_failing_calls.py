@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from faults import run
@@ -9,6 +10,8 @@ from faults import run
 from torch_ocl import _C
 
 OUT_OF_RESOURCES, OUT_OF_HOST_MEMORY = -5, -6
+# So that a failed build reaches its own call. test_running_ahead.py has the other way.
+WAITING = {"TORCH_OCL_BUILD_JOBS": 0}
 AT_DISCOVERY = ["clGetPlatformIDs", "clGetPlatformInfo", "clGetDeviceIDs", "clGetDeviceInfo"]
 AT_BUILDS = ["clCreateProgramWithSource", "clGetProgramInfo", "clGetKernelWorkGroupInfo"]
 AT_OPENING = [
@@ -96,7 +99,8 @@ def run_work(code, function, error, **environment):
 
 
 def test_no_function_is_left_out():
-    symbols = subprocess.check_output(["nm", "-Du", _C.__file__], text=True)
+    core = Path(_C.__file__).with_name("libtorch_ocl_core.so")
+    symbols = subprocess.check_output(["nm", "-Du", _C.__file__, core], text=True)
     used = set(re.findall(r"\bcl(?!Retain|Release)[A-Z]\w+", symbols))
     assert used == {*AT_DISCOVERY, *AT_BUILDS, *AT_OPENING, *AT_WORK, "clGetProgramBuildInfo"}
 
@@ -145,14 +149,14 @@ def healthy_references():
 def test_at_opening(function, healthy_references):
     # Three queues open with the device, and one with the stream.
     for which in range(1, 5 if function == "clCreateCommandQueue" else 2):
-        printed = run_work(AFTER_OPENING.format(which), function, OUT_OF_HOST_MEMORY)
+        printed = run_work(AFTER_OPENING.format(which), function, OUT_OF_HOST_MEMORY, **WAITING)
         assert printed == f"True {healthy_references}"
 
 
 @pytest.mark.parametrize("function", AT_BUILDS)
 def test_at_builds(function, tmp_path):
     code = f"""
-        x = torch.ones(64).ocl()
+        x = torch.ones(64).ocl().abs()
         references = layer().live_references()
         layer().fail_call(b"{function}", 1, {OUT_OF_HOST_MEMORY})
         with pytest.raises(torch.OutOfMemoryError, match="{function}"):
@@ -160,7 +164,7 @@ def test_at_builds(function, tmp_path):
         assert layer().live_references() == references
         assert x.neg_().tolist() == [-1] * 64
     """
-    run(code, TORCH_OCL_CACHE_DIR=tmp_path, TORCH_OCL_PROBE=0, LAYER_DISGUISE="rx580")
+    run(code, TORCH_OCL_CACHE_DIR=tmp_path, TORCH_OCL_PROBE=0, LAYER_DISGUISE="rx580", **WAITING)
 
 
 def test_at_fetching_the_log_of_a_failed_build(tmp_path):
@@ -171,7 +175,7 @@ def test_at_fetching_the_log_of_a_failed_build(tmp_path):
         assert layer().calls_until_failure() == 0
     """
     bad = {"LAYER_BAD_SOURCE": "neg", "LAYER_COMPILER": "fails"}
-    run(code, TORCH_OCL_CACHE_DIR=tmp_path, TORCH_OCL_PROBE=0, **bad)
+    run(code, TORCH_OCL_CACHE_DIR=tmp_path, TORCH_OCL_PROBE=0, **bad, **WAITING)
 
 
 @pytest.mark.parametrize("function", AT_DISCOVERY)

@@ -56,19 +56,26 @@ std::tuple<Tensor, Tensor, Tensor, Tensor, c10::SymInt, c10::SymInt, Tensor, Ten
   return {out, statistics, {}, {}, query.size(2), key.size(2), seed, offset, {}};
 }
 
+template <bool kIsAboveAutograd>
 Gradients attend_backward(const Tensor& grad_out, const Tensor& query, const Tensor& key,
                           const Tensor& value, const Tensor& bias, std::array<bool, 4> wanted,
-                          const Tensor& out, const Tensor& statistics, const Tensor& /*cum_seq_q*/,
-                          const Tensor& /*cum_seq_k*/, int64_t /*max_q*/, int64_t /*max_k*/,
-                          double dropout, bool is_causal, const Tensor& seed, const Tensor& offset,
+                          const Tensor& out, const Tensor& statistics, const Tensor& cum_seq_q,
+                          const Tensor& cum_seq_k, int64_t max_q, int64_t max_k, double dropout,
+                          bool is_causal, const Tensor& seed, const Tensor& offset,
                           std::optional<double> scale) {
   if (!grad_out.defined()) return {};
-  AttentionCall call = describe_attention(query, key, value, bias, is_causal, scale);
-  add_dropout(call, dropout, seed, offset);
   const bool is_differentiated =
       std::ranges::any_of(std::array{&grad_out, &query, &key, &value}, [](const Tensor* tensor) {
         return (at::GradMode::is_enabled() && tensor->requires_grad()) || is_transformed(*tensor);
       });
+  if (kIsAboveAutograd && !is_differentiated) {
+    const at::AutoDispatchBelowADInplaceOrView below;  // where it need not wait for its builds
+    return at::_scaled_dot_product_fused_attention_overrideable_backward(
+        grad_out, query, key, value, bias, wanted, out, statistics, cum_seq_q, cum_seq_k, max_q,
+        max_k, dropout, is_causal, seed, offset, scale);
+  }
+  AttentionCall call = describe_attention(query, key, value, bias, is_causal, scale);
+  add_dropout(call, dropout, seed, offset);
   if (wanted[3] || is_differentiated) return composed_gradients(call, grad_out, wanted[3]);
   return std::tuple_cat(
       attention_gradients(call, out, statistics, grad_out, wanted[0], wanted[1] || wanted[2]),
@@ -160,12 +167,12 @@ std::tuple<Tensor, Tensor, Tensor> attention_gradients(const AttentionCall& call
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   Table table(library);
   table.add("_scaled_dot_product_fused_attention_overrideable", attend);
-  table.add(kBackward, attend_backward);
+  table.add(kBackward, attend_backward<false>);
 }
 
 // PyTorch has no derivative of the backward pass, so autograd records the composed one.
 TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) {
-  Table(library).add(kBackward, attend_backward);
+  Table(library).add(kBackward, attend_backward<true>);
 }
 
 }  // namespace ocl::aten

@@ -147,19 +147,25 @@ class Foreach final : public c10::OperatorKernel {
 
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet /*keys*/,
                   torch::jit::Stack* stack) {
-    if (!with_torch_errors([&] { return run(op.schema(), *stack); })) {
+    if (!with_torch_errors([&] { return run(op, *stack); })) {
       // These operators have no CPU kernel of their own: this key leads to the loop.
       op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), stack);
     }
   }
 
  private:
-  bool run(const c10::FunctionSchema& schema, torch::jit::Stack& stack) const {
+  bool run(const c10::OperatorHandle& op, torch::jit::Stack& stack) const {
+    const c10::FunctionSchema& schema = op.schema();
     const int64_t launches = launch::counters.launches;
     try {
       const Arguments arguments = torch::jit::last(stack, schema.arguments().size());
       prepare_writes(schema, arguments);
-      Tensors results = fast_path_(arguments);
+      OperatorCall call;
+      Tensors results =
+          call.run([&] { return fast_path_(arguments); },
+                   [&](const Tensors& made) {
+                     call.keep(op, arguments.vec(), schema.returns().empty() ? Tensors() : made);
+                   });
       torch::jit::drop(stack, schema.arguments().size());
       if (!schema.returns().empty()) stack.emplace_back(std::move(results));
       return true;

@@ -1,1 +1,0 @@
-TORCH_BUILD: str
