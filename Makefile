@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV := .venv/bin
 
-.PHONY: demo test conformance sweep libraries mlir oclgrind offline machine-code subgroups sanitize fuzz soak lint format bench wheel setup
+.PHONY: demo test test-long conformance sweep libraries mlir oclgrind offline machine-code subgroups sanitize fuzz soak lint format bench wheel setup
 
 demo: setup
 	$(VENV)/python examples/demo.py $(ARGS)
@@ -10,6 +10,10 @@ demo: setup
 test: setup
 	tools/setup/system.sh test
 	tools/test.sh $(ARGS)
+
+test-long: setup
+	tools/setup/system.sh test
+	tools/test.sh --long
 
 conformance: setup
 	$(VENV)/pip install --quiet --group architectures

@@ -1,21 +1,54 @@
 #!/usr/bin/env bash
-# Runs the C++ and the Python tests on PoCL and on rusticl, side by side. If OCL_ICD_FILENAMES or
-# OCL_ICD_VENDORS chooses a driver, or neither of the two is installed, it tests the default device.
-# Arguments go to pytest; without any, programs for CUDA and a slice of the conformance run follow.
+# Without arguments, runs the short tests on one driver. `--long` runs what those leave out there,
+# and the tests on a second driver beside it. Other arguments go to pytest, on both drivers.
+# The drivers are PoCL and rusticl, or else the default device, which OCL_ICD_FILENAMES or
+# OCL_ICD_VENDORS may choose.
 set -uo pipefail
 cd "$(dirname "$0")/.."
 
-run_tests() {
-  local status=0
-  build/core_tests --gtest_brief=1 --gtest_filter="${core_filter:-*}" || status=1
-  .venv/bin/python -m pytest -p no:cacheprovider "$@" || status=1
-  if (($# == 0)); then
-    if [[ ${driver:-} == "${drivers[0]:-}" || ${#drivers[@]} == 0 ]]; then
-      TORCH_OCL_AS_CUDA=1 .venv/bin/python -m pytest -p no:cacheprovider tests/as_cuda || status=1
-    fi
-    .venv/bin/python tests/conformance/run.py @tests/conformance/quick.txt \
-      --results "build/conformance-${driver:-default}.jsonl" || status=1
+long=(
+  compile/test_{exactness,features,flex_attention,models,packed_products,random_programs}.py
+  device/test_{process,tuner}.py
+  robustness/test_{compiled_schedules,failing_calls,refused_kernels,users_drivers,waiting}.py
+  test_{check,conformance_run,entry_points}.py
+)
+# These start many processes and hardly depend on the driver, so one run of them is enough.
+once=(
+  distributed robustness device/test_platforms.py triton/test_plug_in.py
+  test_{conformance_run,demo_data,entry_points,public_names}.py
+)
+
+status=0
+run() { "$@" || status=1; }
+python_tests() { run .venv/bin/python -m pytest -p no:cacheprovider -n 2 --dist loadfile "$@"; }
+conformance() {
+  run .venv/bin/python tests/conformance/run.py @tests/conformance/quick.txt \
+    --results "build/conformance-$driver.jsonl"
+}
+core_tests() {
+  local filter='*'
+  if [[ $driver == pocl ]] && ((${#drivers[@]} > 1)); then
+    # PoCL takes minutes to compile these, and rusticl or `make oclgrind` runs them too.
+    filter='-GpuSchedules.*:*RegisterSchedules.*:SmallGroupSchedules.*'
+    filter+=':*EachMatrixUnit.EveryTile*:*EachMatrixUnit.Triton*'
   fi
+  run build/core_tests --gtest_brief=1 --gtest_filter="$filter"
+}
+
+short_tests() { core_tests; python_tests "${long[@]/#/--ignore=tests/python/}"; conformance; }
+long_tests() {
+  python_tests "${long[@]/#/tests/python/}"
+  TORCH_OCL_AS_CUDA=1 python_tests tests/as_cuda
+}
+second_tests() { core_tests; python_tests "${once[@]/#/--ignore=tests/python/}"; conformance; }
+
+on() {
+  driver=$1
+  export OMP_NUM_THREADS=1
+  if [[ $driver != default ]]; then
+    export OCL_ICD_VENDORS=/etc/OpenCL/vendors/$driver.icd RUSTICL_ENABLE=llvmpipe
+  fi
+  "${@:2}"
   return $status
 }
 
@@ -30,39 +63,25 @@ if [[ -z ${OCL_ICD_FILENAMES:-}${OCL_ICD_VENDORS:-} ]]; then
     fi
   done
 fi
-if ((${#drivers[@]} == 0)); then
-  run_tests "$@"
+((${#drivers[@]} > 0)) || drivers=(default)
+
+if (($# == 0)); then
+  on "${drivers[0]}" short_tests
   exit
 fi
 
 trap 'pkill -P $$' INT TERM
+parts=(long_tests second_tests)
 jobs=()
-# Two workers each, so that no core is idle once the quicker driver has finished.
-for driver in "${drivers[@]}"; do
-  echo "Testing on $driver; the log is build/test-$driver.log"
-  options="-n 2 --dist loadfile"
-  if [[ $driver != "${drivers[0]}" ]] && (($# == 0)); then
-    # These start many processes and hardly depend on the driver, so one run of them is enough.
-    options+=" --ignore tests/python/test_entry_points.py --ignore tests/python/distributed"
-    options+=" --ignore tests/python/robustness --ignore tests/python/device/test_platforms.py"
-    options+=" --ignore tests/python/test_conformance_run.py --ignore tests/python/test_public_names.py"
-    options+=" --ignore tests/python/test_demo_data.py --ignore tests/python/triton/test_plug_in.py"
-  fi
-  core_filter='*'
-  if [[ $driver == pocl ]] && ((${#drivers[@]} > 1)); then
-    # PoCL takes minutes to compile these, and rusticl or `make oclgrind` runs them too.
-    core_filter='-GpuSchedules.*:*RegisterSchedules.*:SmallGroupSchedules.*'
-    core_filter+=':*EachMatrixUnit.EveryTile*:*EachMatrixUnit.Triton*'
-  fi
-  OCL_ICD_VENDORS=/etc/OpenCL/vendors/$driver.icd RUSTICL_ENABLE=llvmpipe OMP_NUM_THREADS=1 \
-    PYTEST_ADDOPTS="$options ${PYTEST_ADDOPTS:-}" \
-    run_tests "$@" >"build/test-$driver.log" 2>&1 &
+for i in "${!drivers[@]}"; do
+  echo "Testing on ${drivers[i]}; the log is build/test-${drivers[i]}.log"
+  work=(python_tests "$@")
+  [[ $1 != --long ]] || work=("${parts[i]}")
+  on "${drivers[i]}" "${work[@]}" >"build/test-${drivers[i]}.log" 2>&1 &
   jobs+=($!)
 done
-
-status=0
 for i in "${!drivers[@]}"; do
-  wait "${jobs[i]}" || status=1
+  run wait "${jobs[i]}"
   printf '\n##### %s\n' "${drivers[i]}"
   cat "build/test-${drivers[i]}.log"
 done

@@ -55,7 +55,11 @@ Launcher::Launcher(int device)
       reports_(runtime::device(device)),
       logs_launches_(options::is_logged("launches")),
       runs_ahead_(options::build_jobs() > 0 && !logs_launches_ && !options::is_logged("source")),
-      cache_(std::make_unique<KeyTable<Compiled>>()) {}
+      cache_(std::make_unique<KeyTable<Compiled>>()) {
+  // Builds read these on other threads, where a malformed one would be told late.
+  std::ignore = std::tuple(options::probe_seconds(), options::cache_limit_bytes(),
+                           options::keeps_kernels_on_disk());
+}
 
 Launcher::~Launcher() = default;
 

@@ -79,6 +79,7 @@ class State {
       entries_.pop_front();
     }
     has_commands = false;
+    if (Operation::current_ != nullptr) Operation::current_->awaits_builds_ = false;
   }
 
   void forbid() {

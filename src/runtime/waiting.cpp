@@ -31,7 +31,9 @@ std::array<std::atomic<cl_int>, kMaxDevices> failures = {};
 class Bell {
  public:
   static Bell& instance() {
-    static auto* bell = new Bell();  // a driver may call back after static destructors
+    // A driver may call back after static destructors, and a launch that waits must not allocate.
+    alignas(Bell) static std::byte memory[sizeof(Bell)];
+    static auto* bell = new (memory) Bell();
     return *bell;
   }
 

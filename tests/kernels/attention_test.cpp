@@ -13,13 +13,24 @@ using namespace kernels;
 using Numbers = std::vector<double>;
 
 constexpr int64_t kSharingHeads = 2;
+constexpr int64_t kMaskBlock = 64;
+constexpr int kWindow = 50;
+
+// Flex: scores are 2 tanh(score / 2), within a window, and the blocks of the second 64 keys are
+// hidden. Sequence: the tensors are the second of two sequences, after an empty one.
+enum class Variant : uint8_t { Plain, BiasAndDropout, Flex, Sequence };
 
 struct Problem {
   int64_t queries;
   int64_t keys;
   int64_t width;
   bool is_causal = false;
-  bool has_bias_and_dropout = false;
+  Variant variant = Variant::Plain;
+
+  bool is_visible(int64_t query, int64_t key) const {
+    if (variant != Variant::Flex) return !is_causal || key <= query;
+    return std::abs(query - key) < kWindow && key / kMaskBlock != 1;
+  }
 
   Dims query_sizes() const { return {1, kSharingHeads, queries, width}; }
   Dims key_sizes() const { return {1, 1, keys, width}; }
@@ -74,25 +85,31 @@ Expected by_definition(const Problem& problem, const Inputs& in,
   const Numbers of_keys(product(problem.key_sizes()));
   Expected expected = {of_queries, of_queries, of_keys, of_keys};
   for (int64_t row = 0; row < kSharingHeads * problem.queries; ++row) {
-    const int64_t seen =
-        problem.is_causal ? std::min(row % problem.queries + 1, problem.keys) : problem.keys;
-    Numbers weights(seen);
-    Numbers pulls(seen);
+    Numbers weights(problem.keys);
+    Numbers pulls(problem.keys);
+    Numbers slopes(problem.keys, 1);
     double total = 0;
     double mean_pull = 0;
-    for (int64_t key = 0; key < seen; ++key) {
-      double logit = problem.has_bias_and_dropout ? in.bias[row * problem.keys + key] : 0;
+    for (int64_t key = 0; key < problem.keys; ++key) {
+      if (!problem.is_visible(row % problem.queries, key)) continue;
+      double logit =
+          problem.variant == Variant::BiasAndDropout ? in.bias[row * problem.keys + key] : 0;
       for (int64_t c = 0; c < width; ++c) {
         logit += problem.scale() * in.query[row * width + c] * in.key[key * width + c];
         pulls[key] += factors[row * problem.keys + key] * in.grad_out[row * width + c] *
                       in.value[key * width + c];
       }
+      if (problem.variant == Variant::Flex) {
+        slopes[key] = std::pow(std::cosh(logit / 2), -2);
+        logit = 2 * std::tanh(logit / 2);
+      }
       total += weights[key] = std::exp(logit);
       mean_pull += weights[key] * pulls[key];
     }
-    for (int64_t key = 0; key < seen; ++key) {
+    for (int64_t key = 0; key < problem.keys; ++key) {
       const double kept = weights[key] / total * factors[row * problem.keys + key];
-      const double pull = problem.scale() * weights[key] / total * (pulls[key] - mean_pull / total);
+      const double pull =
+          problem.scale() * slopes[key] * weights[key] / total * (pulls[key] - mean_pull / total);
       for (int64_t c = 0; c < width; ++c) {
         expected.out[row * width + c] += kept * in.value[key * width + c];
         expected.grad_query[row * width + c] += pull * in.key[key * width + c];
@@ -103,6 +120,14 @@ Expected by_definition(const Problem& problem, const Inputs& in,
   }
   return expected;
 }
+
+constexpr auto kCapWithinWindow = [](Scoring::Result result, Values& at) {
+  using namespace ir;
+  const Value capped = tanh(at[0] / 2);
+  const Values results = {2 * capped, 1 - capped * capped,
+                          (at[3] - at[4] < kWindow) & (at[4] - at[3] < kWindow)};
+  at.push_back(results[static_cast<size_t>(result)]);
+};
 
 void check_attention(const Problem& problem, DType dtype, SweepTile::Kind kind) {
   SCOPED_TRACE(text("{} queries, {} keys of {}", problem.queries, problem.keys, problem.width));
@@ -115,7 +140,27 @@ void check_attention(const Problem& problem, DType dtype, SweepTile::Kind kind) 
                      {problem.score_sizes(), dtype}};
   Attention attention = {in.query.view(), in.key.view(),    in.value.view(), {},
                          problem.scale(), problem.is_causal};
-  if (problem.has_bias_and_dropout) {
+  const auto function = launch::with(kCapWithinWindow);
+  const Dims blocks = {1, kSharingHeads, ceil_div(problem.queries, kMaskBlock),
+                       ceil_div(problem.keys, kMaskBlock)};
+  const Scratch states(0, DType::U8, {blocks[3]});
+  const Scoring scoring = {
+      function, true, true, true,
+      BlockMask{states.view().with_layout(blocks, {0, 0, 0, 1}), kMaskBlock, kMaskBlock}};
+  if (problem.variant == Variant::Flex) {
+    fill(states.view(), int{kPartialBlock});
+    fill(states.view().slice(0, 1, 1), int{kHiddenBlock});
+    attention.scoring = &scoring;
+  }
+  const Scratch rows(0, DType::I32, {4, 2});
+  if (problem.variant == Variant::Sequence) {
+    const auto entries = std::to_array<int32_t>({0, 0, 0, static_cast<int32_t>(problem.queries), 0,
+                                                 0, 0, static_cast<int32_t>(problem.keys)});
+    runtime::device(0).queue().upload(rows.view().address, entries.data(), sizeof(entries));
+    attention.sequences = {rows.view().slice(0, 0, 2), rows.view().slice(0, 2, 2),
+                           problem.queries + 70, problem.keys + 70};
+  }
+  if (problem.variant == Variant::BiasAndDropout) {
     attention.bias = in.bias.view();
     attention.dropout = {0.25, {1, 2}, dtype};
   }
@@ -148,7 +193,15 @@ TEST_P(EachMatrixUnit, AttentionIsRightOnRaggedSizes) {
   constexpr auto kKind = SweepTile::Kind::Matrix;
   check_attention({37, 75, 24}, DType::BF16, kKind);
   check_attention({70, 35, 24, true}, DType::BF16, kKind);
-  check_attention({5, 35, 72, false, true}, DType::F16, kKind);
+  check_attention({5, 35, 72, false, Variant::BiasAndDropout}, DType::F16, kKind);
+}
+
+TEST_P(EachMatrixUnit, AttentionIsRightWithBlockMasksAndSequences) {
+  if (is_emulated() && runtime::device_info(0).platform == "Portable Computing Language") {
+    GTEST_SKIP() << "PoCL takes minutes to compile the imitation";
+  }
+  check_attention({140, 150, 16, false, Variant::Flex}, DType::F16, SweepTile::Kind::Matrix);
+  check_attention({37, 45, 16, true, Variant::Sequence}, DType::F16, SweepTile::Kind::Matrix);
 }
 
 // With narrow subgroups these take slices, and own rows that are loaded at each step.
@@ -172,7 +225,9 @@ TEST_F(WgmmaSchedules, AttentionIsRightOnRaggedSizes) {
   for (const int64_t width : {40, 64, 128}) {
     check_attention({150, 333, width}, DType::BF16, kKind);
     check_attention({333, 270, width, true}, DType::BF16, kKind);
-    check_attention({40, 1100, width, false, true}, DType::F16, kKind);
+    check_attention({40, 1100, width, false, Variant::BiasAndDropout}, DType::F16, kKind);
+    check_attention({140, 150, width, false, Variant::Flex}, DType::F16, kKind);
+    check_attention({70, 45, width, true, Variant::Sequence}, DType::F16, kKind);
   }
 }
 
@@ -182,7 +237,8 @@ TEST_F(ManyRegisterSchedules, PortableAttentionIsRightOnRaggedSizes) {
 }
 
 TEST_F(GpuSchedules, SingleQueriesAttendRight) {
-  check_attention({2, 1100, 56, false, true}, DType::F32, SweepTile::Kind::Decoding);
+  check_attention({2, 1100, 56, false, Variant::BiasAndDropout}, DType::F32,
+                  SweepTile::Kind::Decoding);
   check_attention({1, 75, 128}, DType::F16, SweepTile::Kind::Decoding);
 }
 

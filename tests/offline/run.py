@@ -11,7 +11,14 @@ from pathlib import Path
 
 from gpus import GPUS, ROOT, CompilerOnly, unpack_drivers_for
 
-GROUPS = ["operators", "models", "real_sizes", "packed_weights", "triton_kernels"]
+GROUPS = [
+    "operators",
+    "models",
+    "real_sizes",
+    "packed_weights",
+    "flex_and_nested",
+    "triton_kernels",
+]
 
 
 def refused_sources(gpu, cache):

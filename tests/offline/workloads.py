@@ -74,6 +74,26 @@ def packed_weights():
         yield format, functools.partial(run, format, *block)
 
 
+def flex_and_nested():
+    from torch.nn.attention.flex_attention import create_block_mask, flex_attention
+    from torch.nn.functional import scaled_dot_product_attention
+
+    def flex(dtype):
+        x = torch.empty(1, 2, 512, 64, device="ocl", dtype=dtype, requires_grad=True)
+        mask = create_block_mask(lambda b, h, q, k: q >= k, 1, 1, 512, 512, "cpu").to("ocl")
+        attend = torch.compile(flex_attention)
+        attend(x, x, x, lambda score, *_: score.tanh(), mask).sum().backward()
+
+    def nested(dtype):
+        x = torch.empty(2, 90, 64, device="ocl", dtype=dtype, requires_grad=True)
+        heads = torch.nested.as_nested_tensor([x, x[:, :70]])
+        scaled_dot_product_attention(heads, heads, heads).to_padded_tensor(0).sum().backward()
+
+    for dtype in (torch.float32, torch.float16):
+        yield "flex attention", functools.partial(flex, dtype)
+        yield "nested attention", functools.partial(nested, dtype)
+
+
 def triton_kernels():
     from triton_kernels import products, rows
 
@@ -90,7 +110,7 @@ def main():
     parser.add_argument("groups", nargs="+")
     groups = parser.parse_args().groups
     print(f"device: {torch.ocl.get_device_name()}", flush=True)
-    for group in (operators, models, real_sizes, packed_weights, triton_kernels):
+    for group in (operators, models, real_sizes, packed_weights, flex_and_nested, triton_kernels):
         for name, work in group() if group.__name__ in groups else ():
             torch.manual_seed(0)
             try:

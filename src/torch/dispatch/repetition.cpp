@@ -34,6 +34,19 @@ void call_or_fall_back(const c10::OperatorHandle& op, torch::jit::Stack& stack) 
   }
 }
 
+// Without a kernel where it can be, as the driver might refuse that one too.
+void deliver_late(const Tensor& place, const Tensor& result) {
+  if (place.dtype() != result.dtype() || place.sizes() != result.sizes() ||
+      place.strides() != result.strides() || !place.is_non_overlapping_and_dense() ||
+      place.is_conj() != result.is_conj() || place.is_neg() != result.is_neg()) {
+    place.copy_(result);
+  } else {
+    runtime::device(place.get_device())
+        .queue()
+        .copy(address_of(place), address_of(result), place.nbytes());
+  }
+}
+
 void call_again(const c10::OperatorHandle& op, torch::jit::Stack stack,
                 const std::vector<Tensor>& results) {
   call_or_fall_back(op, stack);
@@ -45,7 +58,7 @@ void call_again(const c10::OperatorHandle& op, torch::jit::Stack stack,
   for (size_t i = 0; i < results.size(); ++i) {
     const bool is_new = results[i].defined() && fresh.at(i).defined() && !results[i].is_cpu() &&
                         !results[i].is_alias_of(fresh[i]);
-    if (is_new) results[i].copy_(fresh[i]);
+    if (is_new) deliver_late(results[i], fresh[i]);
   }
 }
 
@@ -58,8 +71,9 @@ Tensor Snapshots::of(const Tensor& tensor) {
                         tensor.has_storage() && !tensor.key_set().has_any(c10::python_ks);
   if (is_plain && tensor.is_cpu() && tensor.nbytes() <= kLargestHostCopy) {
     Tensor copy = tensor.clone();
-    copy.unsafeGetTensorImpl()->set_wrapped_number(
-        tensor.unsafeGetTensorImpl()->is_wrapped_number());
+    if (tensor.unsafeGetTensorImpl()->is_wrapped_number()) {
+      copy.unsafeGetTensorImpl()->set_wrapped_number(true);
+    }
     return copy;
   }
   if (!is_plain || !tensor.is_privateuseone()) {

@@ -101,6 +101,6 @@ def test_two_devices():
 def test_another_torch_gets_both_versions_and_the_fix():
     code = "import torch; torch.__version__ = '2.99.0'; import torch_ocl"
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
-    assert f"built for torch {torch.__version__}" in error
+    assert f"built for torch {torch.__version__.split('+')[0]}" in error
     assert "this is torch 2.99.0" in error
     assert "-m pip install --force-reinstall --no-deps" in error

@@ -13,6 +13,7 @@ from faults import run
         ("TORCH_OCL_LOG", "1, devices, builds"),
         ("TORCH_OCL_PROBE", "auto, 0, 1"),
         ("TORCH_OCL_PROBE_SECONDS", "whole numbers from 1"),
+        ("TORCH_OCL_BUILD_JOBS", "whole numbers from 0"),
         ("TORCH_OCL_SPLIT_LAUNCHES", "auto, 0, 1"),
         ("TORCH_OCL_CACHE_MIB", "whole numbers from 1"),
         ("OPENCL_DEBUG_MODE", "whole numbers from 0"),

@@ -34,6 +34,7 @@ def test_mesas_queues_do_not_profile_and_events_are_timed_all_the_same(gpu, prof
 def test_no_upload_lies_outside_galliums_valid_range(gpu, is_covered):
     code = """
         block = torch.zeros(1000, device="ocl"), torch.zeros(1000, device="ocl")
+        torch.ocl.synchronize()
         valid = {}
         for _, _, _, buffer, _, offset, size, *_ in calls("clEnqueueWriteBuffer"):
             low, high = valid.get(buffer, (offset, offset))
