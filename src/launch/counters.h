@@ -14,4 +14,12 @@ struct Counters {
 
 inline constinit Counters counters;
 
+// Of the calling thread, less those that were taken back. It tells whether an operator has begun.
+inline constinit thread_local int64_t own_launches = 0;
+
+inline void count_launch() {
+  counters.launches.fetch_add(1, std::memory_order_relaxed);
+  ++own_launches;
+}
+
 }  // namespace ocl::launch

@@ -92,6 +92,7 @@ int Launcher::run(const char* name, Grid grid, const Definition& definition) {
   if (kernel == nullptr || runtime::backlog::is_open()) [[unlikely]] {
     if (try_to_launch_later(name, *compiled, grid, list)) return compiled->note;
     kernel = &compiled->kernel->wait();
+    if (try_to_launch_later(name, *compiled, grid, list)) return compiled->note;
   }
   if (logs_launches_) log_line("launch {}: {} groups of {}", name, grid.groups, grid.group_size);
   const auto launch = [&] {
@@ -101,7 +102,7 @@ int Launcher::run(const char* name, Grid grid, const Definition& definition) {
       if (runtime::observer != nullptr)
         runtime::observer->on_host_step([this] { reports_.expect(); });
     }
-    if (!TestedTarget::is_testing()) counters.launches.fetch_add(1, std::memory_order_relaxed);
+    if (!TestedTarget::is_testing()) count_launch();
   };
   if (DispatchTracer::is_active() && !TestedTarget::is_testing()) [[unlikely]] {
     const auto trace_again = [&] { return trace(name, grid.group_size, definition); };
@@ -129,7 +130,7 @@ bool Launcher::try_to_launch_later(const char* name, const Compiled& compiled, G
           : runtime::backlog::try_to_add(std::move(launch), [&] { return kernel->start(); });
   if (!is_added) return false;
   if (reports != 0) reports_.expect();
-  counters.launches.fetch_add(1, std::memory_order_relaxed);
+  count_launch();
   return true;
 }
 

@@ -25,7 +25,7 @@ void Replay::run(std::vector<runtime::Address> regions) const {
       if (launch->report) arguments[*launch->report].bits = reports_->buffer();
       queue.launch(launch->name, *launch->kernel, arguments, launch->groups, launch->group_size,
                    launch->work);
-      counters.launches.fetch_add(1, std::memory_order_relaxed);
+      count_launch();
     } else if (const auto* copy = std::get_if<Copy>(&command)) {
       queue.copy(locate(copy->destination), locate(copy->source), copy->bytes);
     } else {

@@ -21,12 +21,13 @@ class Guarded {
       : op_(op),
         kernel_(std::move(kernel)),
         takes_complex_(takes_complex(op)),
+        can_repeat_(has_results_like_the_cpus(op)),
         written_(written_arguments(op.schema())) {}
 
   // NOLINTNEXTLINE(performance-unnecessary-value-param): the operator's own signature
   Result operator()(Args... arguments) const {
     if (debug_level() > 1) log_call(op_.operator_name());
-    const int64_t launches = launch::counters.launches.load(std::memory_order_relaxed);
+    const int64_t launches = launch::own_launches;
     c10::BoxedKernel another_way;
     try {
       require<Unsupported>(takes_complex_ || !(holds_complex(arguments) || ...),
@@ -35,7 +36,7 @@ class Guarded {
         [[maybe_unused]] int position = 0;
         (((written_ >> position++ & 1) != 0 ? prepare_writes(arguments) : void()), ...);
       }
-      OperatorCall call;
+      OperatorCall call(can_repeat_ && is_below_autograd());
       return call.run([&]() -> Result { return kernel_(arguments...); },
                       [&](const auto&... result) {
                         std::vector<at::Tensor> results;
@@ -58,6 +59,7 @@ class Guarded {
   c10::OperatorHandle op_;
   std::function<Result(Args...)> kernel_;
   bool takes_complex_;
+  bool can_repeat_;
   uint64_t written_;
 };
 

@@ -60,7 +60,7 @@ c10::BoxedKernel recovery_from(const Unsupported& unsupported, int64_t launches)
 
 void check_repeatable(const Unsupported& unsupported, int64_t launches,
                       const c10::FunctionSchema& schema, const torch::jit::Stack& stack) {
-  if (!is_refusal(unsupported) || launch::counters.launches == launches) return;
+  if (!is_refusal(unsupported) || launch::own_launches == launches) return;
   TORCH_CHECK(!writes_what_it_reads(schema, stack), schema.name(),
               " stopped half way, and may have changed a part of its arguments, because ",
               unsupported.what());

@@ -6,7 +6,7 @@
 namespace ocl::aten {
 
 // What serves a call whose kernel threw: the plainest schedules if the driver refused a kernel, and
-// otherwise or after that the CPU. `launches` is the launch counter from before the call.
+// otherwise or after that the CPU. `launches` is `own_launches` from before the call.
 c10::BoxedKernel recovery_from(const Unsupported& unsupported, int64_t launches);
 
 // Throws if the call may have changed its arguments already, so that starting over would be wrong.

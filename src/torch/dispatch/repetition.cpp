@@ -1,6 +1,9 @@
 #include "torch/dispatch/repetition.h"
 
+#include <c10/util/ScopeExit.h>
+
 #include "torch/dispatch/fallback.h"
+#include "torch/dispatch/operator_names.h"
 #include "torch/dispatch/values.h"
 #include "torch/errors.h"
 #include "torch/tensors.h"
@@ -36,9 +39,11 @@ void call_or_fall_back(const c10::OperatorHandle& op, torch::jit::Stack& stack) 
 
 // Without a kernel where it can be, as the driver might refuse that one too.
 void deliver_late(const Tensor& place, const Tensor& result) {
-  if (place.dtype() != result.dtype() || place.sizes() != result.sizes() ||
-      place.strides() != result.strides() || !place.is_non_overlapping_and_dense() ||
-      place.is_conj() != result.is_conj() || place.is_neg() != result.is_neg()) {
+  TORCH_CHECK(place.sizes() == result.sizes(), "A fallback gave the size ", result.sizes(),
+              " in place of ", place.sizes());
+  if (place.dtype() != result.dtype() || place.strides() != result.strides() ||
+      !place.is_non_overlapping_and_dense() || place.is_conj() != result.is_conj() ||
+      place.is_neg() != result.is_neg()) {
     place.copy_(result);
   } else {
     runtime::device(place.get_device())
@@ -63,6 +68,25 @@ void call_again(const c10::OperatorHandle& op, torch::jit::Stack stack,
 }
 
 }  // namespace
+
+bool has_results_like_the_cpus(const c10::OperatorHandle& op) {
+  constexpr std::string_view kOthers[] = {"_embedding_bag", "_embedding_bag_forward_only",
+                                          "log_sigmoid_forward"};
+  return !is_listed(op.operator_name().name, kOthers);
+}
+
+void OperatorCall::prepare_to_start_again() try {
+  try {
+    throw;
+  } catch (const launch::KernelRefused&) {
+    // Whether it can recover depends on whether its earlier launches ever run.
+    if (operation_.awaits_builds()) runtime::backlog::settle();
+    throw;
+  }
+} catch (const runtime::backlog::StartAgain&) {
+  if (!draws_) throw;
+  draws_->rewind();
+}
 
 Tensor Snapshots::of(const Tensor& tensor) {
   if (!tensor.defined()) return tensor;
@@ -125,6 +149,8 @@ void OperatorCall::keep(const Snapshots& snapshots, std::function<void()> repeat
         c10::default_included_set,
         c10::autograd_dispatch_keyset_with_ADInplaceOrView | c10::autocast_dispatch_keyset);
     const DrawLog again(streams);
+    const int64_t launches = launch::own_launches;
+    const auto take_back = c10::make_scope_exit([&] { launch::own_launches = launches; });
     try {
       with_torch_errors(repeat);  // or that call would take an Unsupported for its own
     } catch (c10::Error& error) {

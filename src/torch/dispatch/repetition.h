@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "launch/counters.h"
 #include "runtime/backlog.h"
 #include "torch/aten.h"
 #include "torch/device/draw_log.h"
@@ -22,17 +23,25 @@ class Snapshots {
   bool are_whole_ = true;
 };
 
+// Above autograd, a kernel may leave results in the graph that it does not return.
+inline bool is_below_autograd() {
+  return c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::AutogradFunctionality);
+}
+
+// Otherwise the fallback could not fill in what the operator has returned.
+bool has_results_like_the_cpus(const c10::OperatorHandle& op);
+
 // The scope of an operator's kernel.
 class OperatorCall {
  public:
-  explicit OperatorCall(bool can_repeat = is_below_autograd()) : operation_(can_repeat) {
+  explicit OperatorCall(bool can_repeat) : operation_(can_repeat) {
     if (operation_.is_outermost()) draws_.emplace();
   }
 
   // Runs the kernel, and again if it has to start again. `keep` then calls one of the two below.
   template <class Run, class Keep>
   decltype(auto) run(const Run& run, const Keep& keep) {
-    while (true) {
+    for (const int64_t launches = launch::own_launches;; launch::own_launches = launches) {
       try {
         if constexpr (std::is_void_v<decltype(run())>) {
           run();
@@ -43,9 +52,8 @@ class OperatorCall {
           if (operation_.has_backlog()) keep(result);
           return result;
         }
-      } catch (const runtime::backlog::StartAgain&) {
-        if (!draws_) throw;
-        draws_->rewind();
+      } catch (...) {
+        prepare_to_start_again();
       }
     }
   }
@@ -55,10 +63,8 @@ class OperatorCall {
   void keep(const Snapshots& snapshots, std::function<void()> repeat);
 
  private:
-  // Above autograd, a kernel may leave results in the graph that it does not return.
-  static bool is_below_autograd() {
-    return c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::AutogradFunctionality);
-  }
+  // Or else throws the current exception on.
+  void prepare_to_start_again();
 
   runtime::backlog::Operation operation_;
   std::optional<DrawLog> draws_;

@@ -5,6 +5,7 @@ in turn. That takes a quarter of an hour; `-k` picks a part.
 """
 
 import os
+from pathlib import Path
 
 import pytest
 import torch
@@ -122,6 +123,27 @@ def test_other_operators_give_what_a_refused_kernel_does(code, cases, tmp_path):
     expected = results("", "")
     for kernels, fallbacks in cases.items():
         torch.testing.assert_close(results(kernels, fallbacks), expected, rtol=1e-4, atol=1e-4)
+
+
+def test_the_gradient_of_an_rms_norm_needs_no_kernel_of_its_own():
+    code = """
+        from checks import check, sample
+        norm = torch.nn.functional.rms_norm
+        check(lambda x, w: norm(x, (4, 5), w), sample(3, 4, 5), sample(4, 5), grad=True)
+    """
+    refusing("rms_norm_backward.*", code, TORCH_OCL_FALLBACK="error")
+
+
+def test_flex_and_nested_attention_are_composed():
+    code = """
+        import runpy
+        folder = os.environ["TESTS"]
+        flex = runpy.run_path(f"{folder}/compile/test_flex_attention.py")
+        flex["test_capped_scores_within_documents"]((50, 70))
+        runpy.run_path(f"{folder}/ops/test_nested.py")["test_attention"](torch.jagged, True)
+    """
+    kernels = "attention|attention_(query|key|value)_gradient"
+    refusing(kernels, code, TESTS=Path(__file__).parents[1], TORCH_OCL_FALLBACK="error")
 
 
 @pytest.mark.parametrize(("model", "mode"), [("gpt2", "eager"), ("cnn", "compiled")])

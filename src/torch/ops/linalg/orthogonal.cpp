@@ -90,6 +90,8 @@ TwoTensors eigh(const Tensor& a, std::string_view triangle, bool with_vectors) {
 
 TwoTensors decompose_general(const char* name, const Tensor& a, bool with_vectors) {
   at::native::squareCheckInputs(a, name);
+  TORCH_CHECK(!at::isReducedFloatingType(a.scalar_type()), name, " is not implemented for '",
+              a.scalar_type(), "'");
   check_type(name, a);
   TORCH_CHECK(a.isfinite().all().item<bool>(), "torch.", name,
               ": input tensor should not contain infs or NaNs.");

@@ -110,11 +110,17 @@ std::tuple<Tensor, Tensor> fused_rms_norm(const Tensor& in, IntArrayRef shape,
 std::tuple<Tensor, Tensor> fused_rms_norm_backward(const Tensor& grad_out, const Tensor& in,
                                                    IntArrayRef shape, const Tensor& inverse,
                                                    const OptionalTensor& weight,
-                                                   std::array<bool, 2> wanted) {
+                                                   std::array<bool, 2> wanted) try {
   const auto [grad_in, grad_weight, no_bias] = trailing_norm_backward(
       "rms_norm_backward", grad_out, in, shape, {std::nullopt, view(inverse)}, weight, std::nullopt,
       {wanted[0], wanted[1], false});
   return {grad_in, grad_weight};
+} catch (const Unsupported&) {  // the CPU has no such operator to fall back on
+  const Tensor unit = in * inverse;
+  const Tensor pull = (is_present(weight) ? grad_out * *weight : grad_out).to(unit.scalar_type());
+  const Tensor along = (pull * unit).sum_to_size(inverse.sizes()) / c10::multiply_integers(shape);
+  return {((pull - unit * along) * inverse).to(in.scalar_type()),
+          wanted[1] ? (grad_out * unit).sum_to_size(shape).to(in.scalar_type()) : Tensor()};
 }
 
 // PyTorch composes the norm when the weight is of another type than the input, as it is under

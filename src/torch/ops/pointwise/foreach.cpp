@@ -156,11 +156,11 @@ class Foreach final : public c10::OperatorKernel {
  private:
   bool run(const c10::OperatorHandle& op, torch::jit::Stack& stack) const {
     const c10::FunctionSchema& schema = op.schema();
-    const int64_t launches = launch::counters.launches;
+    const int64_t launches = launch::own_launches;
     try {
       const Arguments arguments = torch::jit::last(stack, schema.arguments().size());
       prepare_writes(schema, arguments);
-      OperatorCall call;
+      OperatorCall call(is_below_autograd());
       Tensors results =
           call.run([&] { return fast_path_(arguments); },
                    [&](const Tensors& made) {
