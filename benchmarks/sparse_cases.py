@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -35,15 +36,17 @@ def sliding_window(
     def is_visible(_batch: object, _head: object, query: Tensor, key: Tensor) -> Tensor:
         return (query >= key) & (query - key < window)
 
-    inputs = [random_tensor(shape, device, dtype_of(precision)) for _ in range(3)]
+    query, key, value = (random_tensor(shape, device, dtype_of(precision)) for _ in range(3))
     length = shape[2]
     if is_flex:
         blocks = create_block_mask(is_visible, None, None, length, length, device)
-        attend = functools.partial(torch.compile(flex_attention), *inputs, block_mask=blocks)
+        attend: Callable[..., Any] = functools.partial(
+            torch.compile(flex_attention), query, key, value, block_mask=blocks
+        )
     else:
         places = torch.arange(length, device=device)
         mask = is_visible(None, None, places[:, None], places)
-        attend = functools.partial(F.scaled_dot_product_attention, *inputs, mask)
+        attend = functools.partial(F.scaled_dot_product_attention, query, key, value, mask)
     return Workload(attend, lambda: [attend()])
 
 

@@ -53,6 +53,12 @@ def check_torch() -> None:
     if running not in binaries:
         raise ImportError(_refusal(running, list(binaries)))
     spec: Any = spec_from_file_location("torch_ocl._C", binaries[running])
-    extension = sys.modules[spec.name] = module_from_spec(spec)
+    try:
+        extension = sys.modules[spec.name] = module_from_spec(spec)
+    except ImportError as error:
+        if "libOpenCL" not in str(error):
+            raise
+        hint = "torch-ocl needs the OpenCL loader (Debian and Ubuntu: ocl-icd-libopencl1)"
+        raise ImportError(f"{hint}: {error}") from None
     spec.loader.exec_module(extension)
     vars(sys.modules["torch_ocl"])["_C"] = extension

@@ -43,7 +43,7 @@ def _trace(query: Tensor, key: Tensor, value: Tensor, *rest: Any) -> Any:
         or not attention.fits(query, shared[0], shared[1], enable_gqa=True)
     ):
         return sdpa_dense(query, key, value, *rest)
-    return flex_attention_autograd(query, *shared, *rest[:4], *captures)
+    return flex_attention_autograd(query, shared[0], shared[1], *rest[:4], *captures)
 
 
 def _fake_forward(query: Tensor, key: Tensor, value: Tensor, *_: Any) -> tuple[Tensor, Tensor]:

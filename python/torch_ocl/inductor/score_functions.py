@@ -1,6 +1,5 @@
 """Writes flex_attention's score and mask functions as one program for the attention kernels."""
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -101,4 +100,5 @@ class ScoreFunctions(Addressing):
         output = outputs[0] if isinstance(outputs, Sequence) else outputs
         with V.set_ops_handler(self):  # type: ignore[arg-type]
             result = output.make_loader()([sympy.S.Zero] * len(output.get_size()))
-        return dataclasses.replace(getattr(result, "value", result), bits=None)
+        value: Value = getattr(result, "value", result)  # Inductor may have wrapped it
+        return value
