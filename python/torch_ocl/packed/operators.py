@@ -64,7 +64,7 @@ class _ExpertProduct(torch.autograd.Function):
 
 
 def _require_device(blocks: Tensor) -> None:
-    if blocks.is_cpu:
+    if blocks.is_cpu and not torch.compiler.is_exporting():
         raise RuntimeError('Packed weights compute only on an ocl device. Call model.to("ocl").')
 
 
