@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-// Runs compiled MLIR modules without PyTorch. Errors are std::runtime_error.
+// Runs compiled modules without PyTorch. Errors are std::runtime_error.
 namespace torch_ocl {
 
 // A row-major tensor in the host's memory.
@@ -32,11 +32,14 @@ struct Array {
 class __attribute__((visibility("default"))) Module {
  public:
   // A module file or MLIR text. Devices are numbered as `torch-ocl devices` lists them.
-  explicit Module(const std::string& path, int device = 0);
+  // `weights` is a safetensors file, for the parameters that MLIR only names.
+  explicit Module(const std::string& path, int device = 0, const std::string& weights = "");
 
   std::vector<std::string> functions() const;
   // From any thread. An empty name stands for the only function, or else for "main".
   std::vector<Array> call(const std::string& function, const std::vector<Array>& inputs) const;
+  // Puts the state back as it was before the first call. Copies of a Module share theirs.
+  void reset() const;
 
  private:
   struct State;

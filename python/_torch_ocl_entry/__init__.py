@@ -7,7 +7,7 @@ import sys
 import warnings
 
 NATIVE_COMMANDS = {
-    "compile": "Compile MLIR to a module that runs on any device.",
+    "compile": "Compile MLIR or a .pt2 file to a module that runs on any device.",
     "run": "Run a module, MLIR or a Triton kernel.",
 }
 
@@ -22,9 +22,14 @@ def autoload() -> None:
             warnings.warn(f"{name}: {value!r} is not valid. Valid values: 0, 1.", stacklevel=1)
 
 
+def compiles_program() -> bool:
+    """Whether the command line compiles what torch.export saved, which only torch can read."""
+    return sys.argv[1:2] == ["compile"] and any(it.endswith(".pt2") for it in sys.argv[2:])
+
+
 def hand_over_native_command() -> None:
     """Returns only if the command line has another command. These need no torch."""
-    if len(sys.argv) > 1 and sys.argv[1] in NATIVE_COMMANDS:
+    if len(sys.argv) > 1 and sys.argv[1] in NATIVE_COMMANDS and not compiles_program():
         from importlib.metadata import distribution
 
         program = str(distribution("torch-ocl").locate_file("torch_ocl/torch-ocl-mlir"))

@@ -23,6 +23,7 @@ from torch_ocl._int4 import repack_int4 as repack_int4  # noqa: E402
 from torch_ocl._jagged import attend_to_jagged_tensors  # noqa: E402
 from torch_ocl._saving import protect_checkpoints  # noqa: E402
 from torch_ocl.cuda_alias import as_cuda as as_cuda  # noqa: E402
+from torch_ocl.exporting import export as export  # noqa: E402
 from torch_ocl.modules import CompiledModule as CompiledModule  # noqa: E402
 from torch_ocl.packed.quantizing import quantize as quantize  # noqa: E402
 from torch_ocl.triton._isolation import isolate_llvm  # noqa: E402

@@ -17,7 +17,8 @@ thread_local ExpressionPool* current_pool = nullptr;
 
 bool is_test(std::string_view function) {
   return function == "eq" || function == "ne" || function == "lt" || function == "le" ||
-         function == "isnan" || function == "isinf" || function == "signbit";
+         function == "isnan" || function == "isinf" || function == "isfinite" ||
+         function == "signbit";
 }
 
 Expr fold(std::string_view function, const Exprs& x, DType dtype, bool is_index) {
@@ -218,8 +219,8 @@ Expr rewrite(Expr root, const std::function<Expr(Expr)>& replace) {
     // What it was simplified to has been seen already.
     const bool is_same_kind =
         rebuilt->op == old->op && rebuilt->number == old->number && rebuilt->node == old->node;
-    const Expr replaced = is_same_kind ? replace(rebuilt) : nullptr;
-    done[old] = replaced != nullptr ? replaced : rebuilt;
+    const Expr other = is_same_kind ? replace(rebuilt) : nullptr;
+    done[old] = other != nullptr ? other : rebuilt;
   }
   return done[root];
 }

@@ -22,7 +22,7 @@ using Exprs = std::vector<Expr>;
 
 enum class Op : uint8_t {
   Constant,
-  Symbol,   // a size that a call gives
+  Symbol,   // a size that a call gives, or a register of the host if it has a name
   Axis,     // a position below its operand
   Unknown,  // stands for any value while a region is being recognised
   Call,     // of a function that fused kernels have
@@ -36,8 +36,11 @@ enum class Op : uint8_t {
   Reduce,       // over the inner axis: its extent, and the element
   Product,      // the same with two factors, summed
   Convolution,  // the result's position, and then as in kernels/fused/schedule.h
-  Routine,      // buffers and then sizes; only a whole body can be one
+  Routine,      // of buffers and sizes; only a whole body can be one
 };
+
+// The name of a symbol that may be negative.
+constexpr std::string_view kSigned = "signed";
 
 constexpr int kMostAxes = 32;
 constexpr int kUnknownAxis = 62;
@@ -66,6 +69,7 @@ struct Expression {
 
   bool is_call(std::string_view function) const { return op == Op::Call && name == function; }
   bool is_reduction() const { return op >= Op::Reduce; }
+  bool is_scatter() const { return op == Op::Routine && name.starts_with("scatter"); }
   bool uses(size_t axis) const { return (axes & bit(axis)) != 0; }
   ir::Number value() const { return ir::Number::from_bits(dtype, number); }
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/module/module.h"
 #include "support/error.h"
 
 namespace ocl::graph {
@@ -58,6 +59,13 @@ std::vector<Node*> Node::sources() const {
   return list;
 }
 
+Node* Node::copied() const {
+  const bool is_copy = body != nullptr && body->op == Op::Load && known(body->operands[1]) == 1 &&
+                       body->node->dtype == dtype && count(body->node->shape) == count(shape) &&
+                       body->operands[0] == flatten(axes_of(shape), shape);
+  return is_copy ? body->node : nullptr;
+}
+
 Expr Tensor::at(const Exprs& position, Expr mask) const {
   require(position.size() == shape.size(), "a tensor of {} dimensions has {} indices", shape.size(),
           position.size());
@@ -89,6 +97,7 @@ Tensor Graph::append(Node node) {
   require<Unsupported>(node.shape.size() <= kMostAxes, "a tensor is limited to {} dimensions",
                        kMostAxes);
   node.id = nodes.size();
+  node.block = block;
   if (node.body != nullptr) {
     if (node.body->is_index) node.body = cast(node.body, DType::I64);
     require(node.body->dtype == compute_type(node.dtype), "a tensor of {} is given elements of {}",
@@ -97,6 +106,53 @@ Tensor Graph::append(Node node) {
   node.is_decoded = decodes(node);
   Node* kept = nodes.emplace_back(std::make_unique<Node>(std::move(node))).get();
   return {kept, kept->shape};
+}
+
+void Graph::add_step(std::string_view step, Exprs operands, std::string setting) {
+  append({.dtype = DType::Bool,
+          .body =
+              ExpressionPool::keep({Op::Routine, DType::Bool, false, step, 0, std::move(operands)}),
+          .is_opaque = true,
+          .is_effect = true,
+          .setting = std::move(setting)});
+}
+
+Expr Graph::new_symbol() {
+  return ExpressionPool::keep({.op = Op::Symbol, .is_index = true, .number = symbols++});
+}
+
+Expr Graph::new_register(bool is_signed) {
+  has_registers = true;
+  return ExpressionPool::keep(
+      {Op::Symbol, DType::I64, true, is_signed ? kSigned : "extent", symbols++});
+}
+
+void Graph::require_that(Expr holds, const std::string& complaint) {
+  if (known(holds) == 1 || !checked.emplace(holds, Shape()).second) return;
+  if (block > 0 || has_registers) return add_step(Dispatch::kRequire, {holds}, complaint);
+  requirements.push_back({holds, complaint});
+}
+
+void Graph::check(Expr holds, const Shape& shape, const std::string& complaint,
+                  const std::string& origin, std::string_view reporter, Exprs shown) {
+  Node node = {.dtype = DType::Bool,
+               .shape = shape,
+               .body = holds,
+               .origins = {origin},
+               .assertion = complaint};
+  if (!reporter.empty()) {
+    shown.insert(shown.begin(), holds);
+    node.body = ExpressionPool::keep({Op::Check, DType::Bool, false, reporter, 0, shown});
+  }
+  for (size_t d = 0; d < shape.size(); ++d) {
+    if (!node.body->uses(d)) node.shape[d] = call("minimum", {shape[d], index(1)});
+  }
+  if (checked.emplace(node.body, node.shape).second) add(std::move(node));
+}
+
+void Graph::forget_path() {
+  read_sizes.clear();
+  checked.clear();
 }
 
 }  // namespace ocl::graph

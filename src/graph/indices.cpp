@@ -100,7 +100,7 @@ bool is_within_limit(const Polynomial& x, int64_t limit) {
 }
 
 bool is_natural(Expr factor) {
-  if (factor->op != Op::Call) return true;
+  if (factor->op != Op::Call) return factor->name != kSigned;
   if (factor->name == "maximum") return std::ranges::any_of(factor->operands, is_never_negative);
   return std::ranges::all_of(std::span(factor->operands).last(2), is_never_negative);
 }

@@ -24,6 +24,11 @@ bool is_never_negative(Expr x);
 // Of any 64-bit integer, an index within the extent.
 Expr clamped(Expr position, Expr extent);
 
+inline Exprs replaced(Exprs list, size_t dim, Expr item) {
+  list.at(dim) = item;
+  return list;
+}
+
 Expr count(const Shape& shape);
 Exprs axes_of(const Shape& shape);
 Expr flatten(const Exprs& position, const Shape& shape);

@@ -15,12 +15,13 @@ using Nodes = std::vector<const Node*>;
 
 class Slots {
  public:
+  int64_t add(double bytes) {
+    bytes_.push_back(bytes);
+    return std::ssize(bytes_) - 1;
+  }
   // The free slot that is nearest in size, or else a new one.
   int64_t take(double bytes) {
-    if (free_.empty()) {
-      bytes_.push_back(bytes);
-      return std::ssize(bytes_) - 1;
-    }
+    if (free_.empty()) return add(bytes);
     auto best = free_.lower_bound({bytes, 0});
     if (best == free_.end() ||
         (best != free_.begin() && bytes - std::prev(best)->first < best->first - bytes)) {
@@ -96,21 +97,32 @@ class Lowering {
   }
 
   std::vector<Dispatch> schedule(const Nodes& nodes) {
+    // Null for what another block reads: a loop may come back for it.
     std::map<const Node*, const Node*> last_user;
     for (const Node* node : nodes) {
-      for (const Node* source : node->sources()) last_user[source] = node;
+      for (const Node* source : node->sources()) {
+        const bool stays =
+            source->is_variable() || (source->block != node->block && !node->is_evaluated_once);
+        const auto [entry, is_new] = last_user.emplace(source, node);
+        if (entry->second != nullptr) entry->second = stays ? nullptr : node;
+      }
     }
-    Slots slots;
+    slots_ = {};
     std::vector<Dispatch> list;
     for (const Node* node : nodes) {
-      if (!node->is_result() && !tables_.contains(node)) {
-        add_buffer(*node, Home::Slot, slots.take(node->elements() * byte_size(node->dtype)));
+      if (!node->is_result() && !tables_.contains(node) && node->home == nullptr) {
+        add_buffer(*node, Home::Slot, slots_.take(node->elements() * byte_size(node->dtype)));
       }
       add_dispatches(*node, list);
       for (const Node* source : node->sources()) {
         const Buffer& it = function_.buffers[buffer(*source)];
-        if (it.home == Home::Slot && last_user[source] == node) slots.release(it.number);
+        if (it.home == Home::Slot && source->home == nullptr && last_user[source] == node)
+          slots_.release(it.number);
       }
+    }
+    for (Dispatch& it : list) {
+      if (it.routine != Dispatch::kJump) continue;
+      it.sizes[1] = size(index(labels_.at(function_.sizes[it.sizes[1]].operands[0])));
     }
     return list;
   }
@@ -122,14 +134,25 @@ class Lowering {
       for (const Expr it : kernel.sizes) dispatch.sizes.push_back(size(it));
       list.push_back(std::move(dispatch));
     };
+    const auto is_there = [&](const Node* source) {
+      return source != nullptr && &source->storage() == node.home;
+    };
     const Expression& body = *node.body;
-    if (body.op != Op::Routine) return append("fused", write_kernel(node));
-    const Node* first = body.operands[0]->node;
-    if (body.name.starts_with("scatter")) {
-      append("copy", {"", {&node, first}, {index(1), count(node.shape), index(1)}});
-      return append("fused", write_scatter(node));
+    if (node.home != nullptr && is_there(node.copied())) return;
+    if (body.op != Op::Routine) return append(Dispatch::kFused, write_kernel(node));
+    if (body.name == kLabel) return void(labels_[body.operands[0]->number] = std::ssize(list));
+    if (body.is_scatter()) {
+      const Node* original = body.operands[0]->node;
+      if (!is_there(original))
+        append("copy", {"", {&node, original}, {index(1), count(node.shape), index(1)}});
+      return append(Dispatch::kFused, write_scatter(node));
     }
-    append(body.name, {"", {&node, first}, {body.operands.begin() + 1, body.operands.end()}});
+    KernelText arguments = {node.setting};
+    if (!node.is_effect) arguments.buffers.push_back(&node);
+    for (const Expr it : body.operands) {
+      it->op == Op::Buffer ? arguments.buffers.push_back(it->node) : arguments.sizes.push_back(it);
+    }
+    append(body.name, arguments);
   }
 
   void add_buffer(const Node& node, Home home, int64_t number) {
@@ -140,7 +163,15 @@ class Lowering {
   }
 
   int64_t buffer(const Node& node) {
-    if (!buffers_.contains(&node)) {
+    if (buffers_.contains(&node)) return buffers_[&node];
+    if (node.home != nullptr) {
+      const Buffer shared = function_.buffers[buffer(*node.home)];
+      add_buffer(node, shared.home, shared.number);
+    } else if (node.variable) {
+      add_buffer(node, Home::Variable, *node.variable);
+    } else if (node.is_variable()) {
+      add_buffer(node, Home::Slot, slots_.add(0));
+    } else {
       const auto [entry, is_new] = weights_.numbers.emplace(node.data.get(), weights_.list.size());
       if (is_new) weights_.list.push_back(node.data);
       add_buffer(node, Home::Weight, entry->second);
@@ -159,6 +190,7 @@ class Lowering {
         continue;
       }
       Size added = known(x) ? Size{Size::kConstant, {x->number}} : Size{std::string(x->name), {}};
+      if (x->op == Op::Symbol) added.function = Size::kRegister;
       for (const Expr operand : x->operands) added.operands.push_back(sizes_[operand]);
       sizes_[x] = std::ssize(function_.sizes);
       function_.sizes.push_back(std::move(added));
@@ -173,6 +205,8 @@ class Lowering {
   std::map<Expr, int64_t> sizes_;
   std::map<const Node*, int64_t> buffers_;
   std::set<const Node*> tables_;
+  Slots slots_;
+  std::map<int64_t, int64_t> labels_;  // their positions among the dispatches
 };
 
 }  // namespace

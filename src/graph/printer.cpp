@@ -69,11 +69,13 @@ std::string to_string(const Graph& graph) {
     for (const Expr size : node->shape) sizes.push_back(printer.print(size));
     out += text("  %{} : {}[{}] = ", node->id, name_of(node->dtype), join(sizes));
     if (node->body == nullptr) {
-      out += node->data ? text("constant of {} bytes\n", node->data->bytes) : "input\n";
+      const char* other = node->variable || node->is_variable() ? "variable\n" : "input\n";
+      out += node->data ? text("constant of {} bytes\n", node->data->bytes) : other;
       continue;
     }
     const std::string result = printer.print(node->body);
     const char* kind = node->assertion ? "assert" : (node->is_evaluated_once ? "once" : "compute");
+    if (node->home != nullptr) out += text("in %{} ", node->home->id);
     out += text("{} {}  // {}\n{}", kind, result, join(node->origins), printer.lines);
   }
   std::vector<std::string> outputs;

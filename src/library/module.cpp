@@ -11,10 +11,13 @@ struct Module::State : Executable {
   using Executable::Executable;
 };
 
-Module::Module(const std::string& path, int device)
-    : state_(std::make_shared<State>(ocl::mlir::linalg::open_module(path), device)) {}
+Module::Module(const std::string& path, int device, const std::string& weights)
+    : state_(std::make_shared<State>(ocl::mlir::linalg::open_module(path), device,
+                                     weights.empty() ? std::nullopt : std::optional(weights))) {}
 
 std::vector<std::string> Module::functions() const { return state_->file().function_names(); }
+
+void Module::reset() const { state_->reset(); }
 
 std::vector<Array> Module::call(const std::string& function,
                                 const std::vector<Array>& inputs) const {

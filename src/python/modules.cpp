@@ -5,6 +5,7 @@
 
 #include "graph/module/host_array.h"
 #include "mlir/linalg/compiler.h"
+#include "python/exporting.h"
 
 namespace ocl {
 namespace {
@@ -30,12 +31,15 @@ void run(Executable& executable, const std::string& name,
 void bind_modules(py::module_& module) {
   const py::call_guard<py::gil_scoped_release> unlocked;
   py::class_<Executable>(module, "Executable")
-      .def(py::init([](const std::string& path, int device) {
-        const py::gil_scoped_release opening;
-        return std::make_unique<Executable>(mlir::linalg::open_module(path), device);
-      }))
+      .def(py::init(
+          [](const std::string& path, int device, const std::optional<std::string>& weights) {
+            const py::gil_scoped_release opening;
+            return std::make_unique<Executable>(mlir::linalg::open_module(path), device, weights);
+          }))
       .def("functions", [](const Executable& it) { return it.file().function_names(); })
+      .def("reset", &Executable::reset, unlocked)
       .def("run", run, unlocked);
+  bind_exporting(module);
 }
 
 }  // namespace ocl

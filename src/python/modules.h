@@ -4,7 +4,7 @@
 
 namespace ocl {
 
-// Compiled MLIR modules.
+// Compiled modules: running them, and making them from exported programs.
 void bind_modules(pybind11::module_& module);
 
 }  // namespace ocl

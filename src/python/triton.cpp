@@ -3,6 +3,7 @@
 #include <pybind11/stl.h>
 #include <torch/csrc/autograd/python_variable.h>
 
+#include "launch/launcher.h"
 #include "launch/tracing/tracer.h"
 #include "mlir/triton/kernel.h"
 #include "python/addresses.h"
@@ -112,7 +113,17 @@ void bind_triton(py::module_& module) {
       }))
       .def_property_readonly("name", &TritonKernel::name)
       .def_property_readonly("signature", signature)
+      .def("resources",
+           [](TritonKernel& kernel, int device, int warps) {
+             const auto [registers, local_bytes] =
+                 without_gil([&] { return kernel.resources(device, warps); });
+             return std::pair(registers, local_bytes);
+           })
       .def("launch", launch_kernel);
+  module.def("triton_limits", [](int device) {
+    const ir::Target& target = launch::launcher(device).target();
+    return std::pair(target.local_memory_bytes, target.max_group_size);
+  });
 }
 
 }  // namespace ocl

@@ -74,7 +74,8 @@ Flags with_compiler_flags(Flags own) {
   own.insert(own.end(),
              {{"--function", "NAME", "only this function"},
               {"--device", "DEVICE", "such as 1 or ocl:1"},
-              {"--print-ir-after", "PASS", "import, dead-code, constants, fusion or all"},
+              {"--weights", "FILE", "a safetensors file, for the parameters that MLIR only names"},
+              {"--print-ir-after", "PASS", "import, dead-code, constants, fusion, in-place or all"},
               {"--no-fusion", "", "give each operation a dispatch of its own"},
               {"--no-constant-evaluation", "", "compute constant tables in every call"},
               {"--reduce-in-order", "", "add terms one by one and round each step, slowly"}});

@@ -1,4 +1,4 @@
-
+#include "graph/module/folding.h"
 #include "graph/module/signature.h"
 #include "launch/build.h"
 #include "tool/arrays.h"
@@ -11,7 +11,7 @@ namespace {
 std::string opencl_of(const CommandLine& line) {
   constexpr int64_t kDynamicSize = 16;
   graph::Executable executable(mlir::linalg::open_module(line.file(), compile_options(line)),
-                               line.device("--device").value_or(0));
+                               line.device("--device").value_or(0), line.last("--weights"));
   std::string sources;
   launch::on_build = [&](const codegen::Program& program) { sources += program.source + "\n"; };
   for (const graph::Function& function : executable.file().module().functions) {
@@ -27,6 +27,17 @@ std::string opencl_of(const CommandLine& line) {
   return sources;
 }
 
+void compile_plainly(const CommandLine& line, const std::string& output) {
+  mlir::linalg::compile(line.file(), output, compile_options(line));
+}
+
+void compile_with_constants(const CommandLine& line, const std::string& output) {
+  graph::Executable executable(mlir::linalg::open_module(line.file(), compile_options(line)),
+                               line.device("--device").value_or(0));
+  mlir::linalg::replace_file(
+      line.file(), output, [&](std::FILE* file) { write_with_constants_folded(file, executable); });
+}
+
 int compile(const CommandLine& line) {
   const std::string emit = line.last("--emit").value_or("module");
   require(emit == "module" || emit == "opencl",
@@ -34,7 +45,8 @@ int compile(const CommandLine& line) {
   const std::optional<std::string> output = line.last("-o");
   if (emit == "module") {
     const auto beside = std::filesystem::path(line.file()).replace_extension(".oclm");
-    mlir::linalg::compile(line.file(), output.value_or(beside), compile_options(line));
+    const auto write = line.has("--store-constants") ? compile_with_constants : compile_plainly;
+    write(line, output.value_or(beside));
   } else if (output) {
     const std::string sources = opencl_of(line);
     mlir::linalg::replace_file(line.file(), *output,
@@ -48,10 +60,14 @@ int compile(const CommandLine& line) {
 }  // namespace
 
 Command compile_command() {
-  return {"compile", "Compile MLIR (linalg on tensors) to a module that runs on any device.",
-          with_compiler_flags({{"-o", "FILE", "the output; by default FILE with the ending .oclm"},
-                               {"--emit", "KIND", "module, or opencl for one device's kernels"}}),
-          compile};
+  return {
+      "compile",
+      "Compile MLIR (linalg on tensors) or a .pt2 file to a module that runs on any device.",
+      with_compiler_flags({{"-o", "FILE", "the output; by default FILE with the ending .oclm"},
+                           {"--emit", "KIND", "module, or opencl for one device's kernels"},
+                           {"--store-constants", "",
+                            "evaluate constants now, on --device, and keep them in the module"}}),
+      compile};
 }
 
 }  // namespace ocl::tool

@@ -36,7 +36,7 @@ Workload module_workload(const CommandLine& line, int device, HostArrays inputs)
   for (const HostArray& it : inputs) layouts.push_back(it.layout());
   sizes_for(function, layouts);  // complains before the weights are loaded
 
-  const auto executable = std::make_shared<graph::Executable>(file, device);
+  const auto executable = std::make_shared<graph::Executable>(file, device, line.last("--weights"));
   const auto queue = [executable, &function, given = OwnedTensors(device, inputs)] {
     return std::make_shared<OwnedTensors>(call(*executable, function, given));
   };

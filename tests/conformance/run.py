@@ -23,8 +23,9 @@ SUITES = {
     "architecture": "architecture_cases",
     "sparse": "sparse_cases",
     "compiled": "compiled_cases",
+    "export": "export_cases",
 }
-EAGER_SUITES = list(SUITES)[:-1]
+EAGER_SUITES = list(SUITES)[:-2]
 DTYPES = ["float32", "float16", "bfloat16", "int64", "bool", "float64", "complex64"]
 # The CPU runs no sample of a few cases. If that is so of many, the run itself is broken.
 LEAST_TESTED = 0.95

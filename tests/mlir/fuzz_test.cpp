@@ -4,9 +4,6 @@
 #include <fstream>
 #include <random>
 
-#include "graph/lowering.h"
-#include "graph/passes/passes.h"
-#include "kernels/fused/program.h"
 #include "mlir/linalg/forms.h"
 #include "mlir/linalg/importer.h"
 #include "mlir/text/constants.h"
@@ -121,28 +118,22 @@ TEST(MlirFuzzing, DamagedTextIsReadOrRefused) {
   });
 }
 
-void write_kernels(graph::Graph& graph, bool fuses, graph::Weights& weights) {
-  run_passes(graph, {.fuses = fuses});
-  const graph::Function function = lower(graph, weights);
-  for (const auto* list : {&function.setup, &function.dispatches}) {
-    for (const graph::Dispatch& it : *list) {
-      if (!it.program.empty()) kernels::fused::parse(it.program);
-    }
-  }
-}
-
 // Whatever the importer takes must also get through the passes.
 TEST(MlirFuzzing, DamagedModelsAreCompiledOrRefused) {
   fuzz(TESTS_FOLDER "/mlir/models", linalg::forms(), [](const Module& module, int round) {
-    linalg::Symbols symbols(module);
+    graph::ModuleBuilder builder;
+    linalg::Symbols symbols(module, builder);
     require(!symbols.public_functions.empty(), "it has no function");
-    graph::Weights weights;
+    const auto add = [&](graph::Graph graph) {
+      EXPECT_NO_THROW(builder.add(graph, {.fuses = round % 4 != 0}));
+    };
+    const graph::ExpressionPool pool;
+    add(import_initializers(symbols, false));
     for (const std::string& name : symbols.public_functions) {
-      const graph::ExpressionPool pool;
-      graph::Graph graph = import_function(symbols, name, round % 5 == 0);
-      EXPECT_NO_THROW(write_kernels(graph, round % 4 != 0, weights));
+      const graph::ExpressionPool own;
+      add(import_function(symbols, name, round % 5 == 0));
     }
-    for (const auto& data : weights.list) data->make();
+    for (const auto& [constant, data] : symbols.constants) data->make();
   });
 }
 

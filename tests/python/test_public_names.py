@@ -25,9 +25,7 @@ DEVICE_MODULE = """
     reset_peak_memory_stats seed seed_all set_device set_per_process_memory_fraction set_rng_state
     set_rng_state_all set_stream stream synchronize trace_dispatches
 """
-COMPILER_FLAGS = (
-    "--function --device --print-ir-after --no-fusion --no-constant-evaluation --reduce-in-order"
-)
+COMPILER_FLAGS = "--function --device --weights --print-ir-after --no-fusion --no-constant-evaluation --reduce-in-order"
 FLAGS = {
     "devices": "--json",
     "doctor": "",
@@ -35,7 +33,7 @@ FLAGS = {
     "check": "--device",
     "tune": "--device --only --reset",
     "cache": "",
-    "compile": f"-o --emit {COMPILER_FLAGS}",
+    "compile": f"-o --emit --store-constants {COMPILER_FLAGS}",
     "run": f"""
         --input --output --expected_output --atol --rtol --benchmark --grid --trace-dispatches
         --save-dispatches --trace-constants --break-dispatch --stop-on-nan --check-against
@@ -69,7 +67,8 @@ def test_modules(module, names):
 @pytest.mark.parametrize(
     ("function", "names"),
     [
-        (torch_ocl.CompiledModule, "path device"),
+        (torch_ocl.CompiledModule, "path device weights"),
+        (torch_ocl.export, "model args path dynamic_shapes"),
         (torch_ocl.Kernel, "source name"),
         (torch_ocl.as_cuda, ""),
         (torch_ocl.quantize, "model format"),

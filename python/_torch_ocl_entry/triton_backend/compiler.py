@@ -11,7 +11,9 @@ from triton.backends.compiler import BaseBackend, GPUTarget, Language
 
 BACKEND = "ocl"
 # Triton caches what the stages below make, so this changes when they do.
-STAGES_VERSION = "1"
+STAGES_VERSION = "2"
+# Ends a kernel's IR, because Triton gives the driver nothing else to load it from.
+WARPS_NOTE = b"\n// num_warps: "
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +36,9 @@ class Options:
     enable_fp_fusion: bool = True
     enable_reflect_ftz: bool = True
     launch_pdl: bool = False
+    waves_per_eu: int = 0
+    matrix_instr_nonkdim: int = 0
+    kpack: int = 1
     extern_libs: object = None
     ir_override: str | None = None
     instrumentation_mode: str = ""
@@ -64,11 +69,13 @@ def _simplify(module: ir.module, metadata: dict[str, Any]) -> ir.module:
 
 def _check(module: ir.module, metadata: dict[str, Any]) -> bytes:
     """Reads the IR now, so that what cannot run is refused when it is compiled."""
-    from torch_ocl.triton import from_ttir
+    from torch_ocl import _C, ocl
 
-    text = str(module)
-    metadata.update(name=from_ttir(text, f"{module.get_entry_func_name()}.ttir").name, shared=0)
-    return text.encode()
+    text, warps = str(module), metadata["num_warps"]
+    kernel = _C.TritonKernel(text, f"{module.get_entry_func_name()}.ttir")
+    shared = kernel.resources(ocl.current_device(), warps)[1] if ocl.is_available() else 0
+    metadata.update(name=kernel.name, shared=max(shared, 1))  # occupancy code divides by it
+    return text.encode() + WARPS_NOTE + b"%d" % warps
 
 
 class OclBackend(BaseBackend):  # type: ignore[misc]
@@ -79,7 +86,11 @@ class OclBackend(BaseBackend):  # type: ignore[misc]
         return bool(target.backend == BACKEND)
 
     def hash(self) -> str:
-        return f"{BACKEND}-{STAGES_VERSION}"
+        """A kernel's `shared` is planned for one kind of device."""
+        from torch_ocl import ocl
+
+        device = repr(ocl.get_device_properties()) if ocl.is_available() else ""
+        return f"{BACKEND}-{STAGES_VERSION}-{hashlib.sha256(device.encode()).hexdigest()}"
 
     def parse_options(self, options: dict[str, Any]) -> Options:
         known = {field.name for field in dataclasses.fields(Options)}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from triton.backends.compiler import GPUTarget
 from triton.backends.driver import DriverBase
 
-from _torch_ocl_entry.triton_backend.compiler import BACKEND, Options
+from _torch_ocl_entry.triton_backend.compiler import BACKEND, WARPS_NOTE, Options
 
 if TYPE_CHECKING:
     import torch
@@ -17,8 +17,10 @@ if TYPE_CHECKING:
 
 # Larger than a last-level cache, so that filling it empties that.
 FLUSH_BYTES = {"CPU": 32 << 20, "discrete GPU": 256 << 20}
-# A program that asks for more work-items or local memory than the device has gets by without.
+# A program that asks for more work-items than the device has gets by with fewer.
 NO_LIMIT = sys.maxsize
+# The words of a compute unit's register file on most GPUs. OpenCL has no query for it.
+REGISTERS = 1 << 16
 
 
 def _run_time_values(values: Iterable[Any], types: Iterable[Any]) -> Iterator[Any]:
@@ -62,11 +64,14 @@ class Launcher:
 
 class Utilities:
     def get_device_properties(self, device: int) -> dict[str, int]:
-        from torch_ocl import ocl
+        from torch_ocl import _C, ocl
 
         units = ocl.get_device_properties(device).multi_processor_count
+        local_bytes, largest_group = _C.triton_limits(device)
         return {
-            "max_shared_mem": NO_LIMIT,
+            "max_shared_mem": local_bytes,
+            "max_num_regs": REGISTERS,
+            "max_threads_per_sm": largest_group,
             "multiprocessor_count": units,
             "warpSize": Options.warp_size,
         }
@@ -78,7 +83,10 @@ class Utilities:
         from torch_ocl._C import TritonKernel
 
         kernel = TritonKernel(text, f"{name}.ttir")
-        return kernel, kernel, 0, 0, NO_LIMIT
+        warps = int(text.rpartition(WARPS_NOTE)[2])
+        # Any kernel runs, so one program must seem to fit: an occupancy of 0 would launch nothing.
+        most = max(REGISTERS // (warps * Options.warp_size), 1)
+        return kernel, kernel, min(kernel.resources(device, warps)[0], most), 0, NO_LIMIT
 
     def unload_module(self, module: "TritonKernel") -> None:
         """It goes with its last reference."""

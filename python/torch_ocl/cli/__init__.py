@@ -3,9 +3,9 @@
 import argparse
 import sys
 
-from _torch_ocl_entry import NATIVE_COMMANDS, hand_over_native_command
+from _torch_ocl_entry import NATIVE_COMMANDS, compiles_program, hand_over_native_command
 
-from torch_ocl.cli import cache, chat, check, devices, doctor, tune
+from torch_ocl.cli import cache, chat, check, compile_program, devices, doctor, tune
 
 
 def main() -> None:
@@ -18,7 +18,9 @@ def main() -> None:
             commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         )
     for name, summary in NATIVE_COMMANDS.items():
-        commands.add_parser(name, help=summary)
+        native = commands.add_parser(name, help=summary)
+        if name == "compile" and compiles_program():
+            compile_program.add_command(native)
     arguments = parser.parse_args()
     try:
         arguments.run(arguments)

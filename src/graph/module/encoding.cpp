@@ -17,7 +17,10 @@ auto fields(Size& it) { return std::tie(it.function, it.operands); }
 auto fields(Buffer& it) { return std::tie(it.home, it.number, it.dtype, it.shape); }
 auto fields(Requirement& it) { return std::tie(it.size, it.complaint); }
 auto fields(Weight& it) { return std::tie(it.offset, it.bytes); }
-auto fields(Module& it) { return std::tie(it.weights, it.functions); }
+auto fields(Variable& it) { return std::tie(it.name, it.dtype, it.shape, it.key); }
+auto fields(Module& it) {
+  return std::tie(it.weights, it.functions, it.variables, it.initializers);
+}
 auto fields(Dispatch& it) {
   return std::tie(it.routine, it.program, it.origin, it.buffers, it.sizes);
 }
@@ -44,7 +47,7 @@ class Coder {
   }
   void code(Buffer::Home& home) {
     home = static_cast<Buffer::Home>(
-        choice(static_cast<int64_t>(home), static_cast<size_t>(Buffer::Home::Slot) + 1));
+        choice(static_cast<int64_t>(home), static_cast<size_t>(Buffer::Home::Variable) + 1));
   }
   void code(ir::DType& dtype) {
     dtype = kTypes[choice(std::ranges::find(kTypes, dtype) - kTypes.begin(), kTypes.size())];
@@ -86,18 +89,20 @@ void verify(const Function& function, const Module& module) {
   };
   for (size_t i = 0; i < function.sizes.size(); ++i) {
     const auto& [name, operands] = function.sizes[i];
-    const bool is_given = name == Size::kConstant || name == Size::kDimension;
-    require(is_given
-                ? operands.size() == (name == Size::kConstant ? 1 : 2)
-                : find_size_function(name) != nullptr && operands.size() <= SizeOperands().size(),
-            "'{}' is not a size", printable(name));
+    const bool is_given = function.sizes[i].is_given();
+    require(
+        is_given
+            ? operands.size() == (name == Size::kRegister ? 0 : (name == Size::kConstant ? 1 : 2))
+            : find_size_function(name) != nullptr && operands.size() <= SizeOperands().size(),
+        "'{}' is not a size", printable(name));
     if (!is_given) check(operands, i);
   }
   for (const Requirement& it : function.requirements) check({it.size}, function.sizes.size());
   for (const Buffer& it : function.buffers) {
     check(it.shape, function.sizes.size());
-    check({it.number},
-          it.home == Buffer::Home::Weight ? module.weights.size() : function.buffers.size());
+    const size_t others =
+        it.home == Buffer::Home::Weight ? module.weights.size() : function.buffers.size();
+    check({it.number}, it.home == Buffer::Home::Variable ? module.variables.size() : others);
   }
   for (const auto* list : {&function.setup, &function.dispatches}) {
     for (const Dispatch& it : *list) {
@@ -116,10 +121,18 @@ std::string encode(const Module& module) {
   return coder.output;
 }
 
-Module decode(std::string_view bytes) {
+Module decode(std::string_view bytes, uint64_t version) {
   Module module;
-  Coder{.input = bytes}.code(module);
-  for (const Function& function : module.functions) verify(function, module);
+  Coder coder = {.input = bytes};
+  coder.code(module.weights);
+  coder.code(module.functions);
+  if (version >= 2) {
+    coder.code(module.variables);
+    coder.code(module.initializers);
+  }
+  for (const auto* list : {&module.functions, &module.initializers}) {
+    for (const Function& function : *list) verify(function, module);
+  }
   return module;
 }
 

@@ -1,32 +1,19 @@
 #include "graph/module/executable.h"
 
-#include "graph/module/routines.h"
+#include <algorithm>
+
+#include "graph/module/interpreter.h"
 #include "graph/module/signature.h"
-#include "kernels/fused/kernel.h"
-#include "launch/tracing/tracer.h"
+#include "kernels/pointwise/elementwise.h"
 
 namespace ocl::graph {
-namespace {
 
 using Home = Buffer::Home;
-using kernels::fused::Kernel;
 
-std::vector<Kernel*> kernels_of(const std::vector<Dispatch>& list) {
-  std::vector<Kernel*> kernels;
-  kernels.reserve(list.size());
-  for (const Dispatch& it : list) {
-    kernels.push_back(it.routine == "fused" ? &Kernel::of(it.program) : nullptr);
-  }
-  return kernels;
-}
-
-std::set<int64_t> buffers_of(const std::vector<Dispatch>& list) {
-  std::set<int64_t> used;
-  for (const Dispatch& it : list) used.insert(it.buffers.begin(), it.buffers.end());
-  return used;
-}
-
-}  // namespace
+struct Executable::Prepared {
+  std::map<int64_t, Memory> kept;  // by buffer
+  DispatchList dispatches;
+};
 
 Memory allocate(int device, int64_t bytes) {
   runtime::Device& owner = runtime::device(device);
@@ -37,9 +24,14 @@ Memory allocate(int device, int64_t bytes) {
           }};
 }
 
-Executable::Executable(std::shared_ptr<const ModuleFile> file, int device)
+Executable::Executable(std::shared_ptr<const ModuleFile> file, int device,
+                       const std::optional<std::filesystem::path>& weights)
     : file_(std::move(file)), device_(device) {
   runtime::device(device);
+  if (weights) weights_file_.emplace(*weights);
+  for (const Variable& it : file_->module().variables) {
+    if (!it.key.empty() && weights_file_) weights_file_->bytes_of(it);
+  }
 }
 
 // Calls on other streams may still be reading the weights.
@@ -50,93 +42,111 @@ Executable::~Executable() {
   }
 }
 
+void Executable::upload(runtime::Address address, const MappedFile& file,
+                        std::string_view bytes) const {
+  file.stream(bytes, [&](std::string_view piece) {
+    runtime::device(device_).queue().upload(address, piece.data(), piece.size());
+    address += piece.size();
+  });
+}
+
 Memory Executable::weight(int64_t number) {
   if (Memory shared = weights_[number].lock()) return shared;
-  const Weight& stored = file_->module().weights[number];
-  Memory memory = allocate(device_, stored.bytes);
-  runtime::Address next = *memory;
-  file_->stream(stored, [&](std::string_view piece) {
-    runtime::device(device_).queue().upload(next, piece.data(), piece.size());
-    next += piece.size();
-  });
+  const std::string_view bytes = file_->weight(number);
+  Memory memory = allocate(device_, std::ssize(bytes));
+  upload(*memory, file_->file(), bytes);
   weights_[number] = memory;
   return memory;
 }
 
+void Executable::initialize() {
+  if (is_initialized_) return;
+  const Module& module = file_->module();
+  variables_.resize(module.variables.size());
+  for (size_t i = 0; i < variables_.size(); ++i) {
+    const Variable& it = module.variables[i];
+    const int64_t bytes = DeviceTensor{it.dtype, it.shape}.bytes();
+    if (variables_[i] == nullptr) variables_[i] = allocate(device_, bytes);
+    if (it.key.empty()) {
+      if (bytes > 0) kernels::fill({device_, *variables_[i], DType::U8, {bytes}, {1}}, 0);
+    } else if (weights_file_) {
+      upload(*variables_[i], weights_file_->file(), weights_file_->bytes_of(it));
+    } else {
+      fail("the module needs a safetensors file of weights, with '{}' among them",
+           printable(it.key));
+    }
+  }
+  for (const Function& it : module.initializers) queue(it, set_up(it), {}, sizes_for(it, {}), {});
+  if (!variables_.empty()) synchronize();
+  is_initialized_ = true;
+}
+
+void Executable::synchronize() const {
+  launch::launcher(device_).synchronize(runtime::current_stream(device_));
+}
+
+void Executable::reset() {
+  const std::scoped_lock lock(state_mutex_, mutex_);
+  runtime::device(device_).finish();
+  is_initialized_ = false;
+}
+
 void Executable::prepare(const Function& function) { prepared(function); }
+
+std::map<int64_t, Memory> Executable::evaluate_constants(const Function& function) {
+  const std::lock_guard lock(mutex_);
+  return set_up(function).kept;
+}
+
+Executable::Prepared Executable::set_up(const Function& function) {
+  // The setup uses only constant sizes.
+  DispatchList::Frame frame = {function, device_, constant_sizes(function)};
+  frame.addresses.resize(function.buffers.size());
+  Prepared made = {{}, DispatchList(function.dispatches)};
+  for (int64_t i = 0; i < std::ssize(function.buffers); ++i) {
+    const Buffer& it = function.buffers[i];
+    if (it.home == Home::Weight) made.kept[i] = weight(it.number);
+    if (it.home == Home::Table) made.kept[i] = allocate(device_, bytes_of(it, frame.sizes));
+    if (it.home == Home::Variable && !variables_.empty()) made.kept[i] = variables_[it.number];
+    if (made.kept.contains(i)) frame.addresses[i] = *made.kept[i];
+  }
+  DispatchList(function.setup).run(std::move(frame));
+  synchronize();
+  std::set<int64_t> used;
+  for (const Dispatch& it : function.dispatches) used.insert(it.buffers.begin(), it.buffers.end());
+  std::erase_if(made.kept, [&](const auto& it) { return !used.contains(it.first); });
+  return made;
+}
 
 const Executable::Prepared& Executable::prepared(const Function& function) {
   const std::lock_guard lock(mutex_);
-  if (const auto found = prepared_.find(&function); found != prepared_.end()) return found->second;
-  // The setup uses only constant sizes.
-  const std::vector<int64_t> sizes = constant_sizes(function);
-  Prepared made = {{}, kernels_of(function.dispatches)};
-  std::vector<runtime::Address> addresses(function.buffers.size());
-  for (int64_t i = 0; i < std::ssize(addresses); ++i) {
-    const Buffer& it = function.buffers[i];
-    if (it.home != Home::Weight && it.home != Home::Table) continue;
-    made.kept[i] = it.home == Home::Weight ? weight(it.number)
-                                           : allocate(device_, tensor_of(it, sizes).bytes());
-    addresses[i] = *made.kept[i];
-  }
-  dispatch(function, function.setup, kernels_of(function.setup), sizes, std::move(addresses));
-  launch::launcher(device_).synchronize(runtime::current_stream(device_));
-  const std::set<int64_t> used = buffers_of(function.dispatches);
-  std::erase_if(made.kept, [&](const auto& it) { return !used.contains(it.first); });
-  return prepared_[&function] = std::move(made);
+  initialize();
+  std::unique_ptr<Prepared>& ready = prepared_[&function];
+  if (ready == nullptr) ready = std::make_unique<Prepared>(set_up(function));
+  return *ready;
 }
 
 void Executable::run(const Function& function, const DeviceTensors& inputs,
-                     const std::function<runtime::Address(const DeviceTensor&)>& make_output) {
-  const std::vector<int64_t> sizes = sizes_for(function, inputs);
-  const Prepared& ready = prepared(function);
-  std::vector<runtime::Address> addresses;
-  addresses.reserve(function.buffers.size());
-  for (const Buffer& it : function.buffers) {
-    addresses.push_back(it.home == Home::Input ? inputs.at(it.number).address : 0);
-    if (it.home == Home::Output) addresses.back() = make_output(tensor_of(it, sizes));
+                     const MakeOutput& make_output) {
+  std::vector<int64_t> sizes = sizes_for(function, inputs);
+  std::unique_lock turn(state_mutex_, std::defer_lock);
+  if (!file_->module().variables.empty()) {
+    turn.lock();
+    const int stream = runtime::current_stream(device_);
+    if (std::exchange(last_stream_, stream) != stream) runtime::device(device_).finish();
   }
-  for (const auto& [buffer, memory] : ready.kept) addresses[buffer] = *memory;
-  dispatch(function, function.dispatches, ready.kernels, sizes, std::move(addresses));
+  queue(function, prepared(function), inputs, std::move(sizes), make_output);
 }
 
-void Executable::dispatch(const Function& function, const std::vector<Dispatch>& list,
-                          const Kernels& kernels, const std::vector<int64_t>& sizes,
-                          std::vector<runtime::Address> addresses) const {
-  std::map<int64_t, int64_t> slot_bytes;
-  std::vector<int64_t> in_slots;
-  for (const Dispatch& it : list) {
-    for (const int64_t id : it.buffers) {
-      const Buffer& buffer = function.buffers[id];
-      if (buffer.home != Home::Slot) continue;
-      in_slots.push_back(id);
-      slot_bytes[buffer.number] =
-          std::max(slot_bytes[buffer.number], tensor_of(buffer, sizes).bytes());
-    }
+void Executable::queue(const Function& function, const Prepared& ready, const DeviceTensors& inputs,
+                       std::vector<int64_t> sizes, const MakeOutput& make_output) const {
+  DispatchList::Frame frame = {function, device_, std::move(sizes), {}, make_output};
+  frame.addresses.reserve(function.buffers.size());
+  for (const Buffer& it : function.buffers) {
+    frame.addresses.push_back(it.home == Home::Input ? inputs.at(it.number).address : 0);
   }
-  std::map<int64_t, Memory> slots;
-  for (const auto& [slot, bytes] : slot_bytes) slots[slot] = allocate(device_, bytes);
-  for (const int64_t id : in_slots) addresses[id] = *slots[function.buffers[id].number];
-
-  std::vector<kernels::fused::Argument> arguments;
-  for (size_t i = 0; i < list.size(); ++i) {
-    const Dispatch& it = list[i];
-    const launch::SourceScope source(it.origin);
-    if (kernels[i] != nullptr) {
-      arguments.clear();
-      for (const int64_t id : it.sizes) arguments.push_back({.number = sizes[id]});
-      for (const int64_t id : it.buffers) arguments.push_back({.address = addresses[id]});
-      kernels[i]->run(device_, arguments);
-      continue;
-    }
-    const Dims shape = {sizes[it.sizes.at(0)], sizes[it.sizes.at(1)], sizes[it.sizes.at(2)]};
-    const auto view = [&](int64_t id) {
-      return kernels::View{device_, addresses[id], function.buffers[id].dtype, shape,
-                           kernels::contiguous_strides(shape)};
-    };
-    if (product(shape) > 0)
-      find_routine(it.routine)(view(it.buffers.at(0)), view(it.buffers.at(1)));
-  }
+  for (const auto& [buffer, memory] : ready.kept) frame.addresses[buffer] = *memory;
+  ready.dispatches.run(std::move(frame));
 }
 
 }  // namespace ocl::graph

@@ -14,7 +14,7 @@ namespace {
 
 // As in PNG, the odd bytes show a transfer that took the file for text.
 constexpr std::string_view kMagic = "\x89OCLM\r\n\x1a";
-constexpr uint64_t kVersion = 1;
+constexpr uint64_t kVersion = 2;
 constexpr int64_t kAlignment = 64;
 
 struct Header {
@@ -59,8 +59,7 @@ void put(std::FILE* file, std::string_view bytes) {
 
 }  // namespace
 
-void write_module(std::FILE* file, std::vector<Function> functions, const Weights& weights) {
-  Module module = {{}, std::move(functions)};
+void write_module(std::FILE* file, Module module, const Weights& weights) {
   int64_t offset = 0;
   for (const auto& data : weights.list) {
     module.weights.push_back({offset, data->bytes});
@@ -120,7 +119,7 @@ ModuleFile::ModuleFile(const std::filesystem::path& path) : file_(path) {
 
   try {
     const std::string_view table = body.substr(0, header.table_bytes);
-    module_ = decode(table);
+    module_ = decode(table, header.version);
     weights_ = body.substr(std::min<size_t>(round_up(std::ssize(table), kAlignment), body.size()));
     for (const auto& [offset, size] : module_.weights) {
       require(offset >= 0 && size >= 0 && size <= std::ssize(weights_) - offset,
@@ -147,9 +146,9 @@ const Function& ModuleFile::function(std::string_view name) const {
   fail("the module has no function '{}'. It has: {}", name, join(function_names()));
 }
 
-void ModuleFile::stream(const Weight& weight,
-                        const std::function<void(std::string_view)>& use) const {
-  file_.stream(weights_.substr(weight.offset, weight.bytes), use);
+std::string_view ModuleFile::weight(int64_t number) const {
+  const auto [offset, bytes] = module_.weights[number];
+  return weights_.substr(offset, bytes);
 }
 
 }  // namespace ocl::graph

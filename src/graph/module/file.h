@@ -7,8 +7,8 @@
 
 namespace ocl::graph {
 
-// To an empty file that can seek.
-void write_module(std::FILE* file, std::vector<Function> functions, const Weights& weights);
+// To an empty file that can seek. The module's own list of weights is empty.
+void write_module(std::FILE* file, Module module, const Weights& weights);
 
 // A module file, checked from end to end.
 class ModuleFile {
@@ -22,7 +22,8 @@ class ModuleFile {
   std::vector<std::string> function_names() const;
   // An empty name stands for the only function, or else for "main".
   const Function& function(std::string_view name) const;
-  void stream(const Weight& weight, const std::function<void(std::string_view)>& use) const;
+  std::string_view weight(int64_t number) const;
+  const MappedFile& file() const { return file_; }
 
  private:
   MappedFile file_;

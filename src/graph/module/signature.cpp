@@ -66,19 +66,13 @@ DeviceTensors declared_inputs(const Function& function) {
 
 std::vector<int64_t> sizes_for(const Function& function, const DeviceTensors& inputs) {
   check_inputs(function, inputs);
-  std::vector<int64_t> sizes;
-  sizes.reserve(function.sizes.size());
-  for (const auto& [name, operands] : function.sizes) {
-    if (name == Size::kConstant) {
-      sizes.push_back(operands[0]);
-    } else if (name == Size::kDimension) {
-      sizes.push_back(inputs.at(operands[0]).shape.at(operands[1]));
-    } else {
-      SizeOperands values = {};
-      for (size_t i = 0; i < operands.size(); ++i) values[i] = sizes[operands[i]];
-      sizes.push_back(find_size_function(name)(values));
-    }
+  std::vector<int64_t> sizes(function.sizes.size());
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    const auto& [name, operands] = function.sizes[i];
+    if (name == Size::kConstant) sizes[i] = operands[0];
+    if (name == Size::kDimension) sizes[i] = inputs.at(operands[0]).shape.at(operands[1]);
   }
+  derive_sizes(function, sizes);
   for (const auto& [size, complaint] : function.requirements) {
     if (sizes[size] != 0) continue;
     std::vector<std::string> types;
@@ -86,6 +80,25 @@ std::vector<int64_t> sizes_for(const Function& function, const DeviceTensors& in
     fail("{} cannot take the shapes {}: {}", function.name, join(types), complaint);
   }
   return sizes;
+}
+
+void derive_sizes(const Function& function, std::vector<int64_t>& sizes) {
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    const Size& it = function.sizes[i];
+    if (it.is_given()) continue;
+    SizeOperands values = {};
+    for (size_t j = 0; j < it.operands.size(); ++j) values[j] = sizes[it.operands[j]];
+    sizes[i] = find_size_function(it.function)(values);
+  }
+}
+
+int64_t bytes_of(const Buffer& buffer, const std::vector<int64_t>& sizes) {
+  int64_t total = byte_size(buffer.dtype);
+  for (const int64_t id : buffer.shape) {
+    if (sizes[id] < 0 || __builtin_mul_overflow(total, sizes[id], &total))
+      return tensor_of(buffer, sizes).bytes();  // which throws
+  }
+  return total;
 }
 
 DeviceTensor tensor_of(const Buffer& buffer, const std::vector<int64_t>& sizes) {

@@ -22,7 +22,8 @@ void evaluate_constants(Graph& graph) {
   std::map<const Node*, double> source_bytes;  // of each constant node, its largest stored source
   for (const auto& node : graph.nodes) {
     if (node->is_opaque) continue;
-    if (node->data) source_bytes[node.get()] = static_cast<double>(node->data->bytes);
+    if (node->data || node->variable)
+      source_bytes[node.get()] = node->elements() * byte_size(node->dtype);
     if (node->body == nullptr || has_symbols(*node)) continue;
     const std::vector<Node*> sources = node->sources();
     if (!std::ranges::all_of(sources, [&](Node* it) { return source_bytes.contains(it); }))
@@ -32,9 +33,9 @@ void evaluate_constants(Graph& graph) {
 
     const double room =
         largest <= kMostSeedBytes ? kMostTableBytes : (is_float(node->dtype) ? largest : 0);
-    node->is_evaluated_once =
-        node->assertion || (!node->is_result() && !node->body->moves &&
-                            node->elements() * byte_size(node->dtype) <= room);
+    node->is_evaluated_once = (node->assertion && node->block == 0) ||
+                              (!node->is_result() && !node->body->moves &&
+                               node->elements() * byte_size(node->dtype) <= room);
   }
 }
 

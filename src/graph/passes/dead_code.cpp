@@ -9,6 +9,7 @@ void remove_dead_code(Graph& graph) {
   for (const auto& node : graph.nodes | std::views::reverse) {
     if (node->is_result()) live.insert(node.get());
     if (!live.contains(node.get())) continue;
+    live.insert(node->home);
     for (const Node* source : node->sources()) live.insert(source);
   }
   std::erase_if(graph.nodes, [&](const auto& node) { return !live.contains(node.get()); });

@@ -101,6 +101,8 @@ class Fuser {
     // A long row is reduced in several launches, and the early ones see made-up results.
     if (user.body->op == Op::Check && node.body->reduces) return false;
     const bool moves = node.body->moves;
+    // Otherwise a loop would compute again and again what was computed before it.
+    if (!moves && node.block != user.block && !user.is_evaluated_once) return false;
     if (!moves && merges_[&user] == kMostMerges) return false;
     if (only_views_ && !moves && !user.body->moves) return false;
     const Exprs loads = loads_in(user.body, &node);

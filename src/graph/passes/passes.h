@@ -14,6 +14,12 @@ void evaluate_constants(Graph& graph);
 // Puts bodies in the place of their loads, until each node that is left is one dispatch.
 void fuse(Graph& graph, bool only_views);
 
+// Lets a snapshot be its variable while that does not change, and computes an assigned value where
+// it is to go. So a cache of keys costs no copy:
+//
+//   old = snapshot(cache); new = scatter(old, ...); cache = new   ->   scatter(cache, ...)
+void work_in_place(Graph& graph);
+
 struct PassOptions {
   bool evaluates_constants = true;
   bool fuses = true;

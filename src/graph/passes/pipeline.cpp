@@ -12,14 +12,15 @@ struct Pass {
   void (*run)(Graph&, const PassOptions&);
 };
 
-constexpr std::array<Pass, 4> kPasses = {
+constexpr std::array<Pass, 5> kPasses = {
     {{"import", [](Graph&, const PassOptions&) {}},
      {"dead-code", [](Graph& graph, const PassOptions&) { remove_dead_code(graph); }},
      {"constants",
       [](Graph& graph, const PassOptions& options) {
         if (options.evaluates_constants) evaluate_constants(graph);
       }},
-     {"fusion", [](Graph& graph, const PassOptions& options) { fuse(graph, !options.fuses); }}}};
+     {"fusion", [](Graph& graph, const PassOptions& options) { fuse(graph, !options.fuses); }},
+     {"in-place", [](Graph& graph, const PassOptions&) { work_in_place(graph); }}}};
 
 }  // namespace
 

@@ -75,6 +75,17 @@ Value random_integer(Value seed, Value index, Value low, Value high) {
   return low + bitcast(draws_at(seed, index).long_word() % count, DType::I64);
 }
 
+// 1 if a / b leaves a rest and has that sign, and else 0.
+Value is_inexact_quotient(Value a, Value b, bool is_negative) {
+  const Value signs_differ = ne(a < 0, b < 0);
+  return cast_like(ne(math::rest(a, b), 0) & (is_negative ? signs_differ : ~signs_differ), a);
+}
+
+// The lowest integer is its own negation, which a driver may take to be positive.
+Value wrapping_abs(Value x) {
+  return select(x < 0, bitcast(-bitcast(x, unsigned_of_size(byte_size(x.dtype()))), x.dtype()), x);
+}
+
 Value check_divisor(Value is_valid) {
   report_if(~is_valid, Problem::DivisionByZero);
   return is_valid;
@@ -143,6 +154,16 @@ const std::map<std::string_view, Function>& functions() {
       {"check_divisor", {check_divisor}},
       {"quotient", {math::quotient}},
       {"rest", {math::rest}},
+      {"quotient_up",
+       {[](Value a, Value b) { return math::quotient(a, b) + is_inexact_quotient(a, b, false); }}},
+      {"quotient_down",
+       {[](Value a, Value b) { return math::quotient(a, b) - is_inexact_quotient(a, b, true); }}},
+      {"multiply_high", {[](Value a, Value b) { return apply(Op::MulHigh, {a, b}); }}},
+      {"wrapping_abs", {wrapping_abs}},
+      {"leading_zeros", {math::leading_zeros}},
+      {"trailing_zeros", {math::trailing_zeros}},
+      {"count_ones", {math::count_ones}},
+      {"isfinite", {math::is_finite}},
       {"ldexp", {math::times_power_of_two}},
       {"cbrt", {math::cube_root}},
       {"round_half_away", {math::round_half_away}},

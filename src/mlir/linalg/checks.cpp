@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/control.h"
 #include "mlir/linalg/importer.h"
 
 // What MLIR leaves undefined is an error here, as in eager mode.
@@ -18,6 +19,7 @@ Expr negation(Expr condition) { return call("eq", {condition, truth(false)}); }
 // It makes a scalar from scalars, and does nothing else.
 bool only_computes(const Operation& it) {
   return it.results.size() == 1 && (it.name.starts_with("arith.") || it.name.starts_with("math.") ||
+                                    it.name.starts_with("complex.") ||
                                     it.name.starts_with("affine.") || it.name == "tensor.extract");
 }
 
@@ -26,9 +28,7 @@ bool only_computes(const Operation& it) {
 void Importer::require_that(Expr holds, const std::string& complaint) {
   if (known(holds) == 1) return;
   require(!known(holds), "{}", complaint);
-  require<Unsupported>(holds->is_size, "a size that depends on data is not supported");
-  if (!checked_.emplace(holds, Shape()).second) return;
-  graph_.requirements.push_back({holds, text("{} ({})", complaint, origin())});
+  graph_.require_that(as_size(graph_, holds), text("{} ({})", complaint, origin()));
 }
 
 void Importer::require_shape(const Shape& shape, const Shape& wanted) {
@@ -62,25 +62,11 @@ void Importer::check(Check check, const Shape& shape) {
   const Expr on_host = unless(call("eq", {count(shape), index(0)}), check.holds);
   if (known(on_host) == 1) return;
   if (on_host->is_size && !known(on_host)) {
-    if (!checked_.emplace(on_host, Shape()).second) return;
-    return graph_.requirements.push_back({on_host, text("{} ({})", check.complaint, place)});
+    return graph_.require_that(on_host, text("{} ({})", check.complaint, place));
   }
-
-  Node node = {.dtype = DType::Bool,
-               .shape = shape,
-               .body = check.holds,
-               .origins = {place},
-               .assertion = check.complaint};
-  if (!check.reporter.empty()) {
-    check.shown.insert(check.shown.begin(), check.holds);
-    node.body =
-        ExpressionPool::keep({Op::Check, DType::Bool, false, check.reporter, 0, check.shown});
-    node.assertion = check.operation->name;
-  }
-  for (size_t d = 0; d < shape.size(); ++d) {
-    if (!node.body->uses(d)) node.shape[d] = call("minimum", {shape[d], index(1)});
-  }
-  if (checked_.emplace(node.body, node.shape).second) graph_.add(std::move(node));
+  graph_.check(check.holds, shape,
+               check.reporter.empty() ? check.complaint : std::string(check.operation->name), place,
+               check.reporter, check.shown);
 }
 
 std::vector<Check> Importer::take_checks_of_results() {
@@ -102,6 +88,9 @@ void Importer::settle_checks() {
       }
       add(it);
     }
+  }
+  for (const Successor& successor : operation_->successors) {
+    for (const ValueId id : successor.operands) std::ranges::for_each(values_.at(id).checks, add);
   }
   if (result != nullptr) {
     for (const Check& it : std::exchange(result->checks, {})) add(it);

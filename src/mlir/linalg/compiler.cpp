@@ -6,7 +6,6 @@
 #include <fstream>
 #include <thread>
 
-#include "kernels/fused/program.h"
 #include "mlir/linalg/forms.h"
 #include "mlir/linalg/importer.h"
 #include "support/output_file.h"
@@ -46,13 +45,27 @@ std::string flags_for(const CompileOptions& options) {
        path);
 }
 
-void write(const fs::path& source, std::FILE* output, const fs::path& stem,
+// Says how to lower a dialect that this compiler leaves to others.
+[[noreturn]] void fail_with_advice(const Error& error, const fs::path& source) {
+  const std::string_view complaint = error.what();
+  for (const std::string_view dialect : {"stablehlo", "chlo", "vhlo", "tosa", "torch"}) {
+    if (complaint.find(text("in '{}.", dialect)) == std::string_view::npos &&
+        complaint.find(text("the type {}.", dialect)) == std::string_view::npos) {
+      continue;
+    }
+    fail(
+        "{}. Lower the {} dialect first: pip install iree-base-compiler && iree-compile "
+        "--compile-to=input {} -o lowered.mlir",
+        complaint, dialect, source.string());
+  }
+  throw;
+}
+
+void write(std::string_view bytes, const fs::path& source, std::FILE* output, const fs::path& stem,
            const CompileOptions& options) {
-  const graph::MappedFile file(source);
-  require(!graph::ModuleFile::recognises(file.bytes()), "{} is a module already", source.string());
-  const std::jthread releaser = keep_releasing(file);
-  const Module module = read_module(file.bytes(), source.string(), forms());
-  Symbols symbols(module);
+  const Module module = read_module(bytes, source.string(), forms());
+  graph::ModuleBuilder builder;
+  Symbols symbols(module, builder);
   std::vector<std::string> names = symbols.public_functions;
   require(!names.empty(), "{} has no public function", source.string());
   if (const auto& name = options.function; name && (!name->empty() || names.size() > 1)) {
@@ -63,24 +76,35 @@ void write(const fs::path& source, std::FILE* output, const fs::path& stem,
   }
   graph::check_pass_name(options.passes.print_after);
 
-  std::vector<graph::Function> functions;
-  graph::Weights weights;
-  for (const std::string& name : names) {
-    const graph::ExpressionPool pool;
-    graph::Graph graph = import_function(symbols, name, options.reduces_in_order);
+  const auto add = [&](graph::Graph graph, bool is_initializer) {
+    if (is_initializer && graph.nodes.empty()) return;
     try {
-      run_passes(graph, options.passes);
-      const graph::Function& function = functions.emplace_back(lower(graph, weights));
-      for (const auto* list : {&function.setup, &function.dispatches}) {
-        for (const graph::Dispatch& it : *list) {
-          if (!it.program.empty()) kernels::fused::parse(it.program);
-        }
-      }
+      builder.add(graph, options.passes, is_initializer);
     } catch (const std::exception& error) {
       fail_internally(graph, source, stem, options, error.what());
     }
+  };
+  {
+    const graph::ExpressionPool pool;
+    add(import_initializers(symbols, options.reduces_in_order), true);
   }
-  write_module(output, std::move(functions), weights);
+  for (const std::string& name : names) {
+    const graph::ExpressionPool pool;
+    add(import_function(symbols, name, options.reduces_in_order), false);
+  }
+  builder.write(output);
+}
+
+void write(const fs::path& source, std::FILE* output, const fs::path& stem,
+           const CompileOptions& options) {
+  const graph::MappedFile file(source);
+  require(!graph::ModuleFile::recognises(file.bytes()), "{} is a module already", source.string());
+  const std::jthread releaser = keep_releasing(file);
+  try {
+    write(file.bytes(), source, output, stem, options);
+  } catch (const Error& error) {
+    fail_with_advice(error, source);
+  }
 }
 
 }  // namespace

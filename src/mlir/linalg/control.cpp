@@ -1,4 +1,8 @@
-#include "mlir/linalg/importer.h"
+#include <algorithm>
+#include <utility>
+
+#include "mlir/linalg/forms.h"
+#include "mlir/linalg/junction.h"
 
 // Constants, calls, structured control flow and assertions.
 namespace ocl::mlir::linalg {
@@ -6,50 +10,105 @@ namespace {
 
 using namespace graph;
 
+// A loop with more steps, or with steps that are not known, is kept as a loop.
 constexpr int kMostTrips = 1024;
-
-void require_trip(int trips) {
-  require<Unsupported>(trips < kMostTrips, "loops are unrolled, and so limited to {} steps",
-                       kMostTrips);
-}
-
-bool holds_now(Expr condition) {
-  require<Unsupported>(condition != nullptr && known(condition),
-                       "loops are unrolled, so their steps cannot depend on data or dynamic sizes");
-  return known(condition) == 1;
-}
 
 void import_for(Importer& in, const Operation& operation) {
   require<Unsupported>(operation.find("unsignedCmp") == nullptr, "its bounds must be signed");
+  const Region& body = operation.regions.at(0);
   Values state = in.operands(3);
-  Expr position = in.scalar(0);
-  for (int trips = 0; holds_now(call("lt", {position, in.scalar(1)})); ++trips) {
-    require_trip(trips);
-    state.insert(state.begin(), {position});
-    state = in.run(operation.regions.at(0), state);
-    position = add(position, in.scalar(2));
+  const auto with_counter = [&](Expr position) {
+    Values all = {{position}};
+    all.insert(all.end(), state.begin(), state.end());
+    return all;
+  };
+  const std::optional<int64_t> span = known(subtract(in.scalar(1), in.scalar(0)));
+  if (const int64_t step = known(in.scalar(2)).value_or(0);
+      span && step > 0 && (*span - 1) / step < kMostTrips) {
+    Expr position = in.scalar(0);
+    for (int64_t trips = *span > 0 ? (*span - 1) / step + 1 : 0; trips > 0; --trips) {
+      state = in.run(body, with_counter(position));
+      position = add(position, in.scalar(2));
+    }
+    return in.give_all(state);
   }
-  in.give_all(state);
+  Junction again(in, body.at(0).arguments, true);
+  Junction done(in, {});
+  const Exprs bounds = {in.size(0), in.size(1), in.size(2)};
+  in.require_that(call("lt", {index(0), bounds[2]}), "its step is not positive");
+  again.jump(with_counter(bounds[0]));
+  Values current = again.place();
+  const Expr position =
+      std::exchange(current[0].scalar, Element(in.operand_type(0)).hold(current[0].scalar));
+  done.jump_if(call("le", {bounds[1], position}), {});
+  state = in.run(body, current);
+  again.jump(with_counter(add(position, bounds[2])));
+  done.place();
+  in.give_all({current.begin() + 1, current.end()});
 }
 
 void import_while(Importer& in, const Operation& operation) {
   Values state = in.operands();
-  for (int trips = 0;; ++trips) {
-    require_trip(trips);
+  const auto test = [&] {
     state = in.run(operation.regions.at(0), state);
-    const bool goes_on = holds_now(state.at(0).scalar);
+    const Expr goes_on = state.at(0).scalar;
+    require(goes_on != nullptr, "its condition must be a scalar");
     state.erase(state.begin());
-    if (!goes_on) return in.give_all(state);
+    return goes_on;
+  };
+  Expr goes_on = test();
+  for (int trips = 0; known(goes_on) == 1 && trips < kMostTrips; ++trips) {
     state = in.run(operation.regions.at(1), state);
+    goes_on = test();
   }
+  if (known(goes_on) == 0) return in.give_all(state);
+  Junction again(in, operation.results);
+  Junction done(in, operation.results);
+  again.jump_if(goes_on, state);
+  done.jump(state);
+  state = in.run(operation.regions.at(1), again.place());
+  goes_on = test();
+  again.jump_if(goes_on, state);
+  done.jump(state);
+  in.give_all(done.place());
 }
 
-// Both sides are computed. Neither can trap.
+// Whether a side must not run unless it is chosen: it may loop, write, or have sizes of its own.
+bool needs_branch(const Importer& in, const Operation& operation) {
+  const auto is_dynamic = [&](ValueId id) {
+    return std::ranges::count(in.type_of(id).shape, kDynamic) > 0;
+  };
+  if (operation.name == "scf.for" || operation.name == "scf.while" ||
+      operation.find("callee") != nullptr || operation.name.ends_with("global.store") ||
+      operation.name.ends_with("global_store") || !operation.successors.empty() ||
+      std::ranges::any_of(operation.results, is_dynamic)) {
+    return true;
+  }
+  const auto holds_one = [&](const Block& block) {
+    return std::ranges::any_of(block.operations,
+                               [&](const Operation& it) { return needs_branch(in, it); });
+  };
+  return std::ranges::any_of(operation.regions,
+                             [&](const Region& it) { return std::ranges::any_of(it, holds_one); });
+}
+
+void import_branch(Importer& in, const Operation& operation) {
+  Junction then(in, {});
+  Junction done(in, operation.results);
+  then.jump_if(in.scalar(0), {});
+  done.jump(in.run_if(truth(true), operation.regions.at(1)));
+  then.place();
+  done.jump(in.run_if(truth(true), operation.regions.at(0)));
+  in.give_all(done.place());
+}
+
+// Where it can, this computes both sides, so that the host need not wait for the condition.
 void import_if(Importer& in, const Operation& operation) {
   const Expr condition = in.scalar(0);
   if (const std::optional<int64_t> taken = known(condition)) {
     return in.give_all(in.run_if(truth(true), operation.regions.at(*taken != 0 ? 0 : 1)));
   }
+  if (!in.computes_element() && needs_branch(in, operation)) return import_branch(in, operation);
   const Values then = in.run_if(condition, operation.regions.at(0));
   const Values otherwise =
       in.run_if(call("eq", {condition, truth(false)}), operation.regions.at(1));
@@ -68,12 +127,12 @@ void import_if(Importer& in, const Operation& operation) {
   }
 }
 
-void import_global(Importer& in, const Operation& operation) {
-  const Operation& global = in.symbol(attribute(operation, "global"));
-  const Attribute* value = global.find(global.find("value") != nullptr ? "value" : "initial_value");
-  require<Unsupported>(value != nullptr && value->kind != Attribute::Kind::Other,
-                       "the global's value must be in the file");
-  in.give(in.constant(*value));
+void import_complex_constant(Importer& in, const Operation& operation) {
+  const auto part = [&](size_t i) {
+    return in.constant(*attribute(operation, "value").items.at(i)).scalar;
+  };
+  require(part(0) != nullptr && part(1) != nullptr, "its parts must be numbers");
+  in.give(complex_number(part(0), part(1)));
 }
 
 void import_affine(Importer& in, const Operation& operation) {
@@ -86,10 +145,39 @@ void import_affine(Importer& in, const Operation& operation) {
   in.give(result);
 }
 
+// The operands are the positions, and then the basis, whose outermost size may be left out.
+Shape basis_of(Importer& in, size_t first, size_t rank) {
+  Shape basis = in.mixed("static_basis", first);
+  if (basis.size() + 1 == rank) basis.insert(basis.begin(), index(0));
+  require(basis.size() == rank && rank > 0, "its basis must have a size for each index");
+  return basis;
+}
+
+void import_linearize(Importer& in, const Operation& operation) {
+  Exprs position = in.scalars(0);
+  position.resize(position.size() -
+                  std::ranges::count(integers(operation, "static_basis"), kNextOperand));
+  in.give(flatten(position, basis_of(in, position.size(), position.size())));
+}
+
+void import_delinearize(Importer& in, const Operation& operation) {
+  const Shape basis = basis_of(in, 1, operation.results.size());
+  const Element type(in.result_type());
+  Expr rest = in.scalar(0);
+  for (size_t d = basis.size() - 1; d > 0; --d) {
+    in.require_that(call("lt", {index(0), basis[d]}), "its basis is not positive");
+    const Expr outer = scalar_operation("arith.floordivsi", {rest, basis[d]}, type, type);
+    in.give(Value{subtract(rest, multiply(outer, basis[d]))}, d);
+    rest = outer;
+  }
+  in.give(rest);
+}
+
 }  // namespace
 
 void add_control_rules(Rules& rules) {
-  rules["arith.constant"] = [](Importer& in, const Operation& it) {
+  rules["complex.constant"] = import_complex_constant;
+  rules["arith.constant"] = rules["flow.tensor.constant"] = [](Importer& in, const Operation& it) {
     in.give(in.constant(attribute(it, "value")));
   };
   for (const auto* name : {"call", "func.call", "util.call"}) {
@@ -97,11 +185,9 @@ void add_control_rules(Rules& rules) {
       in.give_all(in.run(in.symbol(attribute(it, "callee")).regions.at(0), in.operands()));
     };
   }
-  for (const auto* name :
-       {"ml_program.global_load", "ml_program.global_load_const", "util.global.load"}) {
-    rules[name] = import_global;
-  }
   for (const auto* name : {"affine.apply", "affine.min", "affine.max"}) rules[name] = import_affine;
+  rules["affine.linearize_index"] = import_linearize;
+  rules["affine.delinearize_index"] = import_delinearize;
   rules["scf.for"] = import_for;
   rules["scf.while"] = import_while;
   rules["scf.if"] = import_if;

@@ -69,13 +69,21 @@ Expr held_float(Expr x, const Element& to, FloatFormat format, Rounding rounding
   return cast(bitcast(bits, to.stored), compute_type(to.stored));
 }
 
+int width_of(const Type& type) {
+  if (type.name != "complex") return bit_width(type);
+  require<Unsupported>(type.parts.at(0)->name == "f32",
+                       "of complex types, only complex<f32> is supported");
+  return 64;
+}
+
 }  // namespace
 
 Element::Element(const Type& type)
     : stored(DType::I8),
-      width(bit_width(type.element())),
+      width(width_of(type.element())),
       format(float_format(type.element())),
-      name(type.element().name) {
+      name(type.element().name),
+      is_complex(name == "complex") {
   require<Unsupported>(width <= 8 || std::has_single_bit<unsigned>(width),
                        "the type {} is not supported", name);
   if (width == 1) stored = DType::Bool;
@@ -103,14 +111,14 @@ Expr Element::as_float(Expr held) const {
 }
 
 Expr Element::as_signed(Expr held) const {
-  require(!format, "an operand must be an integer");
+  require(!format && !is_complex, "an operand must be an integer");
   if (width >= 8) return held;
   const Expr sign = literal(DType::I8, 1 << (width - 1));
   return subtract(call("xor", {cast(held, DType::I8), sign}), sign);
 }
 
 Expr Element::as_unsigned(Expr held) const {
-  require(!format, "an operand must be an integer");
+  require(!format && !is_complex, "an operand must be an integer");
   if (held->is_index && is_never_negative(held)) return held;
   return width == 1 ? cast(held, DType::U8)
                     : bitcast(held, ir::unsigned_of_size(byte_size(stored)));
@@ -131,6 +139,8 @@ Expr Element::hold(Expr number, Rounding rounding) const {
 }
 
 Expr convert(Expr held, const Element& from, const Element& to, bool is_unsigned) {
+  require<Unsupported>(from.is_complex == to.is_complex, "it mixes complex and real numbers");
+  if (from.is_complex) return held;
   if (from.format) {
     if (!from.is_small_float() && to.format &&
         (to.stored == from.stored || to.stored == compute_type(from.stored))) {

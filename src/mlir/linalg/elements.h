@@ -21,6 +21,7 @@ struct Element {
   int width;
   std::optional<FloatFormat> format;
   std::string_view name;
+  bool is_complex;
 
   bool is_small_float() const { return format && width <= 8; }
   Expr of_bits(uint64_t bits) const;
@@ -39,6 +40,11 @@ Expr convert(Expr held, const Element& from, const Element& to, bool is_unsigned
 // An operation of arith or math, or null if it is not known. `operand` is the type of its last.
 Expr scalar_operation(std::string_view name, const Exprs& x, const Element& operand,
                       const Element& result, Rounding rounding = Rounding::NearestEven);
+// complex.cpp. An operation is named without its dialect, and gives null if it is not known.
+Expr complex_number(Expr real, Expr imaginary);
+Expr complex_part(Expr held, bool is_imaginary);
+Expr complex_operation(std::string_view name, const Exprs& x);
+
 Expr comparison(const Operation& operation, Expr a, Expr b, const Element& operand);
 
 }  // namespace ocl::mlir::linalg

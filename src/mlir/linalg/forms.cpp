@@ -23,11 +23,11 @@ void read_payload(Reader& in, Operation& operation) {
   in.expect("}");
 }
 
-// Those of linalg and tm_tensor share their parts, in various orders.
+// Those of linalg, tm_tensor and iree_linalg_ext share their parts, in various orders.
 void structured_form(Reader& in, Operation& operation) {
   static const std::set<std::string_view> kSettings = {
-      "indexing_maps", "kind",      "attrs",     "dimensions",
-      "permutation",   "dimension", "inclusive", "unique_indices"};
+      "indexing_maps", "kind",      "attrs",          "dimensions",   "permutation",
+      "dimension",     "inclusive", "unique_indices", "dimension_map"};
   std::vector<const Type*> outs;
   read_payload(in, operation);
   for (bool has_outs = false;;) {
@@ -44,6 +44,19 @@ void structured_form(Reader& in, Operation& operation) {
       if (!is_enclosed) in.expect("=");
       operation.attributes[*setting] = in.attribute();
       if (is_enclosed) in.expect(")");
+    } else if (in.accept("is_sorted")) {
+      continue;  // they always are
+    } else if (in.accept("index_base")) {
+      pattern("( % : type )")(in, operation);
+      std::ranges::rotate(operation.operands, operation.operands.end() - 1);
+      operation.attributes["index_base"] = in.keep(Attribute{});
+    } else if (in.accept("<")) {
+      in.optional_dictionary(operation.attributes);
+      in.list_until(">", [&] {
+        const std::string_view key = in.word();
+        in.expect("=");
+        operation.attributes[key] = in.attribute();
+      });
     } else if (in.accept("(")) {
       std::vector<Reader::Argument> arguments;
       Attributes ignored;
@@ -58,7 +71,7 @@ void structured_form(Reader& in, Operation& operation) {
       break;
     }
   }
-  if (in.accept("->")) outs = in.peek() == '(' ? in.result_types() : in.types();
+  if (in.accept("->") || in.accept(":")) outs = in.peek() == '(' ? in.result_types() : in.types();
   for (const Type* type : outs) in.add_result(operation, type);
 }
 
@@ -71,9 +84,29 @@ void global_form(Reader& in, Operation& operation) {
     operation.attributes["value"] = in.attribute();
     in.expect(")");
   }
-  if (in.accept(":")) in.type();
+  const Type* type = in.accept(":") ? in.type() : nullptr;
   if (in.accept("=")) operation.attributes["value"] = in.attribute();
+  if (const Attribute* value = operation.find("value"); type == nullptr && value != nullptr)
+    type = value->type;
+  operation.attributes["type"] = in.keep(Attribute{.kind = Kind::Type, .type = type});
   in.optional_dictionary(operation.attributes);
+}
+
+void add_complex_forms(Forms& forms) {
+  const Form gives_part = [](Reader& in, Operation& operation) {
+    const Type* type = in.type();
+    in.add_result(operation, type->parts.empty() ? type : type->parts[0]);
+  };
+  const Form gives_truth = [](Reader& in, Operation& operation) {
+    in.add_result(operation, in.keep(Type{"i1"}));
+  };
+  forms.add({"complex.create", "complex.conj", "complex.neg", "complex.add", "complex.sub",
+             "complex.mul", "complex.div", "complex.exp", "complex.log"},
+            pattern("%* flags {} : result"));
+  forms.add({"complex.re", "complex.im", "complex.abs", "complex.angle"},
+            sequence({pattern("% flags {} :"), gives_part}));
+  forms.add({"complex.eq", "complex.neq"}, sequence({pattern("% , % {} : type"), gives_truth}));
+  forms.add({"complex.constant"}, pattern("$value {} : result"));
 }
 
 }  // namespace
@@ -84,11 +117,11 @@ Form sequence(std::vector<Form> parts) {
   };
 }
 
-Form mixed_list(std::string_view key) {
-  return [key](Reader& in, Operation& operation) {
+Form mixed_list(std::string_view key, std::string_view brackets) {
+  return [key, brackets](Reader& in, Operation& operation) {
     Attribute list = {Kind::Array};
-    in.expect("[");
-    in.list_until("]", [&] {
+    in.expect(brackets.substr(0, 1));
+    in.list_until(brackets.substr(1), [&] {
       if (!in.sees_operand()) return list.items.push_back(in.word_or_attribute());
       operation.operands.push_back(in.operand());
       list.items.push_back(in.keep(Attribute{.kind = Kind::Integer, .integer = kNextOperand}));
@@ -99,11 +132,14 @@ Form mixed_list(std::string_view key) {
 
 void add_linalg_forms(Forms& forms) {
   for (const auto& [name, rule] : rules()) {
-    if (name.starts_with("linalg.") || name.starts_with("tm_tensor.")) {
+    if (name.starts_with("linalg.") || name.starts_with("tm_tensor.") ||
+        name.starts_with("iree_linalg_ext.")) {
       forms.operations[name] = structured_form;
     }
   }
-  forms.add({"linalg.yield", "tm_tensor.yield"}, terminator_form());
+  forms.add({"linalg.yield", "tm_tensor.yield", "iree_linalg_ext.yield"}, terminator_form());
+  forms.add({"iree_linalg_ext.map_load", "iree_linalg_ext.map_store"},
+            pattern("{} % into % region : type into type -> result"));
   forms.add({"linalg.index"}, pattern("$dim {} : result"));
   forms.add({"linalg.pack", "linalg.unpack", "tensor.pack", "tensor.unpack"},
             sequence({pattern("% (? padding_value ( % : type ) ) (? outer_dims_perm = "
@@ -145,6 +181,12 @@ void add_tensor_forms(Forms& forms) {
   forms.add({"tensor.pad"},
             sequence({pattern("% ?nofold low"), mixed_list("static_low"), pattern("high"),
                       mixed_list("static_high"), pattern("region {} : type to result")}));
+  forms.add({"affine.linearize_index"},
+            sequence({pattern("?disjoint [ %* ] by"), mixed_list("static_basis", "()"),
+                      pattern("{} : result")}));
+  forms.add(
+      {"affine.delinearize_index"},
+      sequence({pattern("% into"), mixed_list("static_basis", "()"), pattern("{} : results")}));
   forms.add({"affine.apply", "affine.min", "affine.max"},
             sequence({pattern("$map ( %* ) (? [ %* ] ) {}"), gives_index}));
 }
@@ -158,6 +200,9 @@ const Forms& forms() {
     all.add({"ml_program.global", "util.global"}, global_form);
     all.add({"ml_program.global_load", "ml_program.global_load_const", "util.global.load"},
             pattern("?immutable $global {} : result"));
+    all.add({"util.global.store"}, pattern("% , $global {} : type"));
+    all.add({"ml_program.global_store"}, pattern("$global = % {} : type"));
+    add_complex_forms(all);
     add_linalg_forms(all);
     add_tensor_forms(all);
     add_iree_forms(all);

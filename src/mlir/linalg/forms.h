@@ -20,6 +20,6 @@ void add_iree_forms(Forms& forms);
 // Reads each in turn.
 Form sequence(std::vector<Form> parts);
 // [%a, 4], kept as `key`.
-Form mixed_list(std::string_view key);
+Form mixed_list(std::string_view key, std::string_view brackets = "[]");
 
 }  // namespace ocl::mlir::linalg

@@ -27,7 +27,10 @@ void collect(Symbols& symbols, const Block& block, const std::string& prefix) {
     if (it.name.ends_with("module") || (is_executable && name != nullptr)) {
       if (it.regions.empty() || it.regions[0].empty()) continue;
       collect(symbols, it.regions[0][0], is_executable ? text("{}::@", name->text) : prefix);
+    } else if (it.name == "util.initializer") {
+      symbols.initializers.push_back(&it);
     } else if (name != nullptr && (is_function(it) || it.name.ends_with(".global"))) {
+      if (!is_function(it)) symbols.initializers.push_back(&it);
       symbols.operations[prefix + std::string(name->text)] = &it;
       const Attribute* visibility = it.find("sym_visibility");
       if (is_function(it) && prefix.empty() &&
@@ -40,26 +43,46 @@ void collect(Symbols& symbols, const Block& block, const std::string& prefix) {
   }
 }
 
-// A buffer view has the type that the function imports it as.
-const Type& tensor_type(const Module& module, const Block& body, ValueId value) {
-  if (module.type_of(value).name != "hal.buffer_view") return module.type_of(value);
-  for (const Operation& it : body.operations) {
-    if (it.name == "hal.tensor.import" && it.operands == ValueIds{value}) {
-      return module.type_of(it.results.at(0));
+void collect_written(Symbols& symbols, const Block& block) {
+  for (const Operation& it : block.operations) {
+    const Attribute* global = it.find("global");
+    if (global != nullptr && it.name.ends_with("store")) symbols.written.insert(global->text);
+    for (const Region& region : it.regions) {
+      for (const Block& inner : region) collect_written(symbols, inner);
     }
   }
-  return module.type_of(value);
+}
+
+// Errors that do not say where they are get the operation's place.
+void placing_errors(const Module& module, const Operation& operation,
+                    const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Placed&) {
+    throw;
+  } catch (const Error& error) {
+    module.fail_at<Placed>(operation, error.what());
+  } catch (const std::out_of_range&) {
+    module.fail_at<Placed>(operation, "its operands, attributes and types do not agree");
+  }
 }
 
 }  // namespace
 
-Symbols::Symbols(const Module& module) : module(module) { collect(*this, module.top, ""); }
+Symbols::Symbols(const Module& module, ModuleBuilder& builder) : module(module), builder(builder) {
+  collect(*this, module.top, "");
+  collect_written(*this, module.top);
+  std::ranges::stable_partition(initializers,
+                                [](const Operation* it) { return it->regions.empty(); });
+}
 
 const Rules& rules() {
   static const Rules table = [] {
     Rules all;
-    for (const auto add : {add_control_rules, add_tensor_rules, add_slice_rules, add_linalg_rules,
-                           add_window_rules, add_sequence_rules, add_iree_rules}) {
+    for (const auto add :
+         {add_control_rules, add_tensor_rules, add_slice_rules, add_linalg_rules, add_window_rules,
+          add_sequence_rules, add_ordering_rules, add_scatter_rules, add_attention_rules,
+          add_global_rules, add_iree_rules}) {
       add(all);
     }
     return all;
@@ -70,70 +93,31 @@ const Rules& rules() {
 Graph import_function(Symbols& symbols, std::string_view name, bool reduces_in_order) {
   Graph graph = {std::string(name)};
   const Operation& function = *symbols.operations.find(name)->second;
-  try {
-    Importer(symbols, graph, reduces_in_order).import(function);
-  } catch (const Placed&) {
-    throw;
-  } catch (const Error& error) {
-    symbols.module.fail_at(function, error.what());
+  placing_errors(symbols.module, function,
+                 [&] { Importer(symbols, graph, reduces_in_order).import(function); });
+  return graph;
+}
+
+Graph import_initializers(Symbols& symbols, bool reduces_in_order) {
+  Graph graph = {"initializer"};
+  Importer importer(symbols, graph, reduces_in_order);
+  for (const Operation* it : symbols.initializers) {
+    placing_errors(symbols.module, *it, [&] { importer.initialize(*it); });
   }
   return graph;
 }
 
-void Importer::import(const Operation& function) {
-  operation_ = &function;
-  require(!function.regions.empty() && !function.regions[0].empty() &&
-              !function.regions[0][0].operations.empty() &&
-              function.regions[0][0].operations.back().name.ends_with("return"),
-          "it has no body that ends by returning");
-  const Block& body = function.regions[0][0];
-  Values arguments;
-  for (const ValueId id : body.arguments) {
-    arguments.push_back(add_input(tensor_type(symbols_.module, body, id)));
-  }
-  const Values results = run(function.regions[0], arguments);
-  operation_ = &body.operations.back();
-  for (size_t i = 0; i < results.size(); ++i) {
-    const Tensor result = tensor(i);
-    const Expr element = result.at(axes_of(result.shape));
-    const DType held = result.node->dtype;
-    const bool is_unsigned = operand_type(i).element().name.starts_with("ui") && is_integer(held);
-    const DType dtype = is_unsigned ? ir::unsigned_of_size(byte_size(held)) : held;
-    graph_.outputs.push_back(
-        compute(dtype, result.shape, is_unsigned ? bitcast(element, dtype) : element).node);
-    graph_.outputs.back()->is_output = true;
-  }
-}
-
-Value Importer::add_input(const Type& type) {
-  require<Unsupported>(!type.is_unranked && (type.name == "tensor" || !type.is_shaped()),
-                       "an argument must be a scalar or a ranked tensor");
-  Node node = {.dtype = Element(type).stored};
-  for (const int64_t size : type.shape) {
-    const Expression symbol = {.op = Op::Symbol, .is_index = true, .number = symbol_count_};
-    symbol_count_ += size == kDynamic ? 1 : 0;
-    node.shape.push_back(size == kDynamic ? ExpressionPool::keep(symbol) : index(size));
-  }
-  Tensor input = graph_.add(std::move(node));
-  graph_.inputs.push_back(input.node);
-  if (const Element element(type); element.width > 1 && element.width < 8) {
-    const auto number = [](int value) { return literal(DType::I8, value); };
-    const int codes = 1 << element.width;
-    const Expr byte = input.at(axes_of(input.shape));
-    const Expr lowest = number(element.name[0] == 'u' ? 0 : -codes / 2);
-    const Expr highest = number((element.name[0] == 's' ? codes / 2 : codes) - 1);
-    check({both(call("le", {lowest, byte}), call("le", {byte, highest})),
-           text("input {} fits {}", graph_.inputs.size() - 1, element.name)},
-          input.shape);
-    input = compute(DType::I8, input.shape, both(byte, number(codes - 1)));
-  }
-  return type.is_shaped() ? Value{.tensor = input} : Value{input.at({})};
-}
-
 Values Importer::run(const Region& region, const Values& arguments) {
-  require<Unsupported>(region.size() == 1, "a region must have one block");
+  require<Unsupported>(!region.empty(), "it has no body");
   require<Unsupported>(++depth_ <= kMostDepth, "calls are nested too deeply, or recursive");
-  const Block& block = region[0];
+  const bool branches = region.size() > 1 || (!region[0].operations.empty() &&
+                                              !region[0].operations.back().successors.empty());
+  Values results = branches ? run_blocks(region, arguments) : run(region[0], arguments);
+  --depth_;
+  return results;
+}
+
+Values Importer::run(const Block& block, const Values& arguments) {
   require(block.arguments.size() == arguments.size(), "its region takes {} values, and not {}",
           block.arguments.size(), arguments.size());
   for (size_t i = 0; i < arguments.size(); ++i) {
@@ -144,26 +128,20 @@ Values Importer::run(const Region& region, const Values& arguments) {
   Values results;
   for (const Operation& it : block.operations) {
     operation_ = &it;
-    try {
+    placing_errors(symbols_.module, it, [&] {
       require<Unsupported>(++steps_ <= kMostSteps,
                            "unrolled, a function is limited to {} operations", kMostSteps);
-      if (it.name.ends_with("yield") || it.name.ends_with("return") || it.name == "scf.condition") {
+      if (it.name.ends_with("yield") || it.name.ends_with("return") || it.name == "scf.condition" ||
+          !it.successors.empty()) {
         results = operands();
         for (Value& result : results) result.checks.clear();
       } else {
         run(it);
       }
       settle_checks();
-    } catch (const Placed&) {
-      throw;
-    } catch (const Error& error) {
-      symbols_.module.fail_at<Placed>(it, error.what());
-    } catch (const std::out_of_range&) {
-      symbols_.module.fail_at<Placed>(it, "its operands, attributes and types do not agree");
-    }
+    });
   }
   operation_ = outer;
-  --depth_;
   return results;
 }
 
@@ -172,7 +150,8 @@ void Importer::run(const Operation& operation) {
     return found->second(*this, operation);
   }
   require<Unsupported>(
-      (operation.name.starts_with("arith.") || operation.name.starts_with("math.")) &&
+      (operation.name.starts_with("arith.") || operation.name.starts_with("math.") ||
+       operation.name.starts_with("complex.")) &&
           !operation.operands.empty() && operation.results.size() == 1,
       "this operation is not supported");
   run_elementwise();
@@ -209,7 +188,7 @@ Expr Importer::element_of(std::string_view name, const Exprs& x, const Element& 
                           const Shape& shape) {
   const Expr result =
       scalar_operation(name, x, operand, Element(result_type()), rounding_of(*operation_, name));
-  if (result != nullptr && !operand.format &&
+  if (result != nullptr && !operand.format && !operand.is_complex &&
       (name.find("div") != std::string_view::npos || name.starts_with("arith.rem"))) {
     check({call("ne", {x[1], operand.zero()}), "an integer is divided by zero", "check_divisor"},
           shape);

@@ -1,7 +1,7 @@
 #include "mlir/linalg/importer.h"
 #include "mlir/text/constants.h"
 
-// IREE's dispatches, barriers and expectations.
+// IREE's dispatches, barriers, fences and expectations.
 namespace ocl::mlir::linalg {
 namespace {
 
@@ -23,6 +23,7 @@ void import_dispatch(Importer& in, const Operation& operation) {
     arguments.push_back(
         {.tensor = in.compute(type.stored, in.shape_from(in.result_type(r), next), type.zero())});
   }
+  in.begin_dispatch();
   in.run(body, arguments);
   Values results;
   for (const int64_t it : bindings) results.push_back(in.value(body[0].arguments.at(it)));
@@ -78,6 +79,24 @@ void add_iree_rules(Rules& rules) {
     Values values = in.operands();
     for (Value& it : values) it = hidden(in, it);
     in.give_all(values);
+  };
+  rules["check.expect_true"] = rules["check.expect_false"] = [](Importer& in, const Operation& it) {
+    const Expr holds =
+        call("eq", {cast(in.scalar(0), DType::Bool), truth(it.name.ends_with("true"))});
+    in.check({holds, "the value is as expected"}, in.loops());
+  };
+  for (const auto* name : {"util.null", "hal.devices.get", "hal.fence.create", "hal.fence.join"}) {
+    rules[name] = [](Importer& in, const Operation& /*operation*/) {
+      require<Unsupported>(is_handle(in.result_type()), "it must give a fence or a device");
+      in.give(truth(true));
+    };
+  }
+  rules["hal.fence.signal"] = [](Importer& /*in*/, const Operation& /*operation*/) {};
+  rules["hal.fence.await"] = [](Importer& in, const Operation& /*operation*/) {
+    in.give(literal(DType::I32, 0));
+  };
+  rules["hal.tensor.barrier"] = [](Importer& in, const Operation& it) {
+    for (size_t i = 0; i < it.results.size(); ++i) in.give(in.operand(i), i);
   };
   for (const auto* name : {"check.expect_eq", "check.expect_eq_const", "check.expect_almost_eq",
                            "check.expect_almost_eq_const"}) {

@@ -92,6 +92,19 @@ void expectation_form(Reader& in, Operation& operation) {
   pattern("{} : type")(in, operation);
 }
 
+void skip_wait(Reader& in, Operation& /*operation*/) {
+  Operation ignored;
+  if (in.accept("wait")) pattern("( % ) =>")(in, ignored);
+}
+
+// A fence's operation has `start`, perhaps flags, and then `end`.
+Form fence_form(std::string_view start, std::string_view end) {
+  const Form skip_flags = [](Reader& in, Operation& /*operation*/) {
+    if (in.accept("flags") && in.accept("(")) in.until(')');
+  };
+  return sequence({pattern(start), skip_flags, pattern(end)});
+}
+
 }  // namespace
 
 void add_iree_forms(Forms& forms) {
@@ -114,11 +127,22 @@ void add_iree_forms(Forms& forms) {
   forms.add({"flow.tensor.reshape", "flow.tensor.bitcast"}, sequence({pattern("%"), conversion}));
   forms.add({"flow.tensor.slice"}, sequence({pattern("% [ %* for %* ]"), conversion}));
   forms.add({"hal.tensor.import", "hal.tensor.export"},
-            sequence({pattern("% (? $name )"), conversion}));
-  forms.add({"util.unfoldable_constant", "flow.tensor.dynamic_constant"}, unfoldable_form);
+            sequence({skip_wait, pattern("% (? $name )"), conversion}));
+  forms.add({"hal.tensor.barrier"}, pattern("join ( %* : results ) => % : type"));
+  forms.add({"hal.buffer_view.dim"}, pattern("< % : type > [ $index ] : result"));
+  forms.add({"util.null"}, pattern("{} : result"));
+  forms.add({"hal.devices.get"}, pattern("% {} : result"));
+  forms.add({"hal.fence.create"}, fence_form("device ( % : type )", "{} : result"));
+  forms.add({"hal.fence.join"}, fence_form("at ( [ %* ] )", "{} -> result"));
+  forms.add({"hal.fence.signal"}, pattern("< % : type > {}"));
+  forms.add({"hal.fence.await"},
+            fence_form("until ( [ %* ] ) timeout_millis ( % )", "{} : result"));
+  forms.add({"util.initializer"}, pattern("(? attributes {} ) region"));
+  forms.add({"util.unfoldable_constant", "flow.tensor.constant", "flow.tensor.dynamic_constant"},
+            unfoldable_form);
   forms.add({"util.optimization_barrier"}, pattern("%* : results"));
   forms.add({"check.expect_eq", "check.expect_eq_const", "check.expect_almost_eq",
-             "check.expect_almost_eq_const"},
+             "check.expect_almost_eq_const", "check.expect_true", "check.expect_false"},
             expectation_form);
 }
 

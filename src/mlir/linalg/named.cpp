@@ -14,19 +14,6 @@ bool is_unsigned(const Operation& operation) {
   return cast != nullptr && cast->text == "cast_unsigned";
 }
 
-// Empty if it has none of its own.
-Structured given_maps(Importer& in, const Operation& operation) {
-  Structured nest = {};
-  const Attribute* maps = operation.find("indexing_maps");
-  if (maps == nullptr) return nest;
-  for (const Attribute* it : maps->items) {
-    require(it->kind == Attribute::Kind::Map, "'indexing_maps' must hold maps");
-    if (nest.maps.empty()) nest.loop_count = it->map.dimensions;
-    nest.maps.push_back(linalg::apply(in, it->map, first_loops(nest.loop_count)));
-  }
-  return nest;
-}
-
 // Each tensor follows the loops, unless the operation says otherwise.
 Structured aligned(Importer& in, const Operation& operation, const Body& body) {
   Structured nest = given_maps(in, operation);
@@ -179,6 +166,18 @@ void import_contraction(Importer& in, const Operation& operation) {
 }
 
 }  // namespace
+
+Structured given_maps(Importer& in, const Operation& operation) {
+  Structured nest = {};
+  const Attribute* maps = operation.find("indexing_maps");
+  if (maps == nullptr) return nest;
+  for (const Attribute* it : maps->items) {
+    require(it->kind == Attribute::Kind::Map, "'indexing_maps' must hold maps");
+    if (nest.maps.empty()) nest.loop_count = it->map.dimensions;
+    nest.maps.push_back(linalg::apply(in, it->map, first_loops(nest.loop_count)));
+  }
+  return nest;
+}
 
 Body multiply_and_add(Importer& in, bool is_unsigned) {
   return [&in, is_unsigned](const Shape& /*extents*/, Exprs x) -> Exprs {

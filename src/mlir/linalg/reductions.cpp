@@ -1,4 +1,4 @@
-#include <cmath>
+#include <utility>
 
 #include "mlir/linalg/structured.h"
 
@@ -6,78 +6,41 @@ namespace ocl::mlir::linalg {
 
 using namespace graph;
 
-namespace {
-
-std::string_view reducer_of(std::string_view function, DType dtype) {
-  static const std::map<std::string_view, std::string_view> kReducers = {
-      {"add", "reduce_sum"},           {"multiply", "reduce_product"}, {"maximum", "reduce_max"},
-      {"minimum", "reduce_min"},       {"fmax", "reduce_max"},         {"fmin", "reduce_min"},
-      {"xor", "reduce_xor"},           {"or", "reduce_max"},           {"and", "reduce_min"},
-      {"maximumf", "reduce_maximumf"}, {"minimumf", "reduce_minimumf"}};
-  const auto found = kReducers.find(function);
-  const bool fits = (function != "or" && function != "and") || dtype == DType::Bool;
-  return found != kReducers.end() && fits ? found->second : "";
-}
-
-}  // namespace
-
 Expr unknown(size_t which, DType dtype) {
   return ExpressionPool::keep(
       {.op = Op::Unknown, .dtype = compute_type(dtype), .number = static_cast<int64_t>(which)});
 }
 
+Expr with_unknowns(Expr x, const Exprs& values) {
+  return rewrite(x,
+                 [&](Expr it) { return it->op == Op::Unknown ? values.at(it->number) : nullptr; });
+}
+
+RegionFunction::RegionFunction(Importer& in, const Operation& operation,
+                               const std::vector<DType>& types) {
+  Exprs arguments;
+  for (const DType it : types) arguments.push_back(unknown(arguments.size(), it));
+  result_ = in.run_for_each({}, operation.regions.at(0), arguments).at(0);
+  require<Unsupported>(
+      in.take_checks_of_results().empty(),
+      "its region cannot divide integers, assert, or read a tensor where its arguments say");
+}
+
+std::string_view RegionFunction::merging_function(DType stored) const {
+  const Expr merge = find_merge(result_, unknown(0, result_->dtype));
+  const bool takes_both =
+      merge != nullptr && find_merge(result_, unknown(1, result_->dtype)) != nullptr;
+  const bool rounds_further = unrounded(result_) != result_ && rounding_type(result_) != stored;
+  return takes_both && !rounds_further ? merge->name : "";
+}
+
 Expr find_merge(Expr update, Expr state) {
   const Expr merge = unrounded(update);
-  if (merge->op != Op::Call || reducer_of(merge->name, merge->dtype).empty()) return nullptr;
+  if (merge->op != Op::Call || !has_reducer(merge->name, merge->dtype)) return nullptr;
   return (merge->operands[0] == state) != (merge->operands[1] == state) ? merge : nullptr;
 }
 
 DType rounding_type(Expr x) { return (unrounded(x) == x ? x : x->operands[0])->dtype; }
-
-bool contracts(Expr a, Expr b) {
-  return is_float(a->dtype) && a->uses(kInnerAxis) && b->uses(kInnerAxis) && a->axes != b->axes;
-}
-
-Expr reduction(std::string_view function, Expr extent, Expr element) {
-  if (element->is_index) element = cast(element, DType::I64);
-  if (known(extent) == 1) return element;
-  const DType dtype = element->dtype;
-  if (function == "fmax" || function == "fmin") {
-    const bool is_max = function == "fmax";
-    const Expr is_nan = call("isnan", {element});
-    const Expr number = select(is_nan, literal(dtype, is_max ? -HUGE_VAL : HUGE_VAL), element);
-    return select(reduction("and", extent, is_nan), literal(dtype, NAN),
-                  reduction(is_max ? "maximum" : "minimum", extent, number));
-  }
-  return ExpressionPool::keep(
-      {Op::Reduce, dtype, false, reducer_of(function, dtype), 0, {extent, element}});
-}
-
-Expr reduction_in_order(std::string_view function, DType stored, Expr extent, Expr initial,
-                        Expr element) {
-  const bool adds = function == "add";
-  std::string_view name = adds ? "reduce_sum_in_order" : "reduce_product_in_order";
-  if (stored == DType::F16) name = adds ? "reduce_sum_in_order_f16" : "reduce_product_in_order_f16";
-  if (stored == DType::BF16) {
-    name = adds ? "reduce_sum_in_order_bf16" : "reduce_product_in_order_bf16";
-  }
-  // A driver may fuse a product with the sum that takes it directly, and then does not round it.
-  element = select(call("isnan", {element}), literal(element->dtype, NAN), element);
-  // A reducer starts from its identity, so the first step brings the initial value in.
-  const Expr is_first = call("eq", {axis(kInnerAxis, extent), index(0)});
-  const Expr term = select(is_first, call(function, {initial, element}), element);
-  const Expr total =
-      ExpressionPool::keep({Op::Reduce, element->dtype, false, name, 0, {extent, term}});
-  return select(call("eq", {extent, index(0)}), initial, total);
-}
-
-Expr product(Expr extent, Expr a, Expr b) {
-  if (!contracts(a, b)) return reduction("add", extent, multiply(a, b));
-  // The tuned kernels decode only the second factor, so weights go there.
-  const auto is_plain = [](Expr it) { return it->op == Op::Load && !it->node->is_decoded; };
-  if (!is_plain(a) && is_plain(b)) std::swap(a, b);
-  return ExpressionPool::keep({Op::Product, a->dtype, false, "matmul", 0, {extent, a, b}});
-}
 
 Expr softmax(Importer& in, const Tensor& source, size_t dim) {
   const DType dtype = compute_type(source.node->dtype);

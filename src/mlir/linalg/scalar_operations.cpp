@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
 
 #include "mlir/linalg/elements.h"
 #include "mlir/scalars/arithmetic.h"
+#include "mlir/scalars/table.h"
 
-// Each operation is a function of the fused kernels, on operands that are read in some way.
+// The operations of scalars/table.h, as a graph's expressions.
 namespace ocl::mlir::linalg {
 namespace {
 
@@ -13,15 +13,6 @@ using namespace graph;
 using X = const Exprs&;
 
 constexpr double kLargestIndex = 0x1p40;
-
-enum class Reads : uint8_t { Floats, Signed, Unsigned, Bits };
-
-struct Row {
-  size_t arity;
-  Reads reads;
-  std::string_view function;
-  Expr (*compose)(X) = nullptr;
-};
 
 Expr like(Expr x, double value) {
   if (x->is_index) return index(static_cast<int64_t>(value));
@@ -39,23 +30,21 @@ Expr wrapping(std::string_view function, X x) {
   return call(function, {cast(x[0], DType::I64), x[1]});
 }
 
-bool divides_indices(X x) {
-  return x[0]->is_index && x[1]->is_index && is_never_negative(x[0]) && is_never_negative(x[1]);
-}
-Expr quotient(X x) { return divides_indices(x) ? floor_divide(x[0], x[1]) : call("quotient", x); }
-Expr rest(X x) { return divides_indices(x) ? modulo(x[0], x[1]) : call("rest", x); }
-
-Expr quotient_towards(X x, bool goes_up) {
-  if (x[0]->is_index && !known(x[0]) && known(x[1]) > 0 && x[1]->magnitude <= kLargestIndex &&
-      x[1]->is_index) {
+// Divisions of indices stay indices where they can. Null if this is none.
+Expr index_division(std::string_view function, X x) {
+  if (x.size() != 2 || !x[0]->is_index || !x[1]->is_index) return nullptr;
+  const bool is_natural = is_never_negative(x[0]) && is_never_negative(x[1]);
+  if (function == "quotient" && is_natural) return floor_divide(x[0], x[1]);
+  if (function == "rest" && is_natural) return modulo(x[0], x[1]);
+  if (function != "quotient_up" && function != "quotient_down") return nullptr;
+  const bool goes_up = function == "quotient_up";
+  if (!known(x[0]) && known(x[1]) > 0 && x[1]->magnitude <= kLargestIndex) {
     return goes_up ? ceil_divide(x[0], x[1]) : floor_divide(x[0], x[1]);
   }
-  const auto is_negative = [](Expr it) { return call("lt", {it, like(it, 0)}); };
-  const Expr whole = quotient(x);
-  const Expr left = rest(x);
-  const Expr is_on_that_side = call(goes_up ? "eq" : "ne", {is_negative(x[0]), is_negative(x[1])});
-  return select(both(call("ne", {left, like(left, 0)}), is_on_that_side),
-                call(goes_up ? "add" : "subtract", {whole, like(whole, 1)}), whole);
+  if (!x[0]->is_size || !x[1]->is_size) return nullptr;
+  const Expr down = floor_divide(x[0], x[1]);
+  return goes_up ? select(call("eq", {call("rest", x), index(0)}), down, add(down, index(1)))
+                 : down;
 }
 
 // As a float, a large exponent would forget whether it is odd.
@@ -64,20 +53,6 @@ Expr whole_power(Expr base, Expr exponent) {
   const Expr size = call("pow", {call("abs", {base}), cast(exponent, base->dtype)});
   const Expr is_odd = call("ne", {both(exponent, like(exponent, 1)), like(exponent, 0)});
   return select(is_odd, call("copysign", {size, base}), size);
-}
-
-Expr power(X x) {
-  const bool squares = x[1]->op == Op::Constant && x[1]->value().equals(2);
-  return squares ? multiply(x[0], x[0]) : call("pow", x);
-}
-
-// The lowest integer is its own negation, which a driver may take to be positive.
-Expr integer_size(X x) {
-  return select(call("lt", {x[0], like(x[0], 0)}), subtract(like(x[0], 0), x[0]), x[0]);
-}
-
-bool changes_sign(std::string_view function) {
-  return function == "negate" || function == "abs" || function == "copysign";
 }
 
 // Only the sign of a NaN may change, and a GPU's own negation may give any NaN.
@@ -92,56 +67,28 @@ Expr with_new_sign(std::string_view function, X x) {
   return bitcast(bits, x[0]->dtype);
 }
 
-// These give an operand, or its negation, and so need no rounding.
+// These give an operand, and so need no rounding.
 bool is_exact(std::string_view function) {
-  return changes_sign(function) || function == "minimumf" || function == "maximumf" ||
-         function == "fmin" || function == "fmax";
+  return function == "minimumf" || function == "maximumf" || function == "fmin" ||
+         function == "fmax";
 }
 
-Expr is_finite(X x) {
-  return call("eq", {call("or", {call("isnan", x), call("isinf", x)}), truth(false)});
-}
-
-const std::unordered_map<std::string_view, Row>& rows() {
-  using enum Reads;
-#define SAME(name)                      \
-  {                                     \
-    "math." #name, { 1, Floats, #name } \
+// A form that the host can compute or the graph can simplify, or that suits a narrow integer. Null
+// if the kernels' function will do.
+Expr special_form(std::string_view function, X x, const Element& type) {
+  if (!type.format && (function == "add" || function == "subtract" || function == "multiply"))
+    return wrapping(function, x);
+  if (function == "pow" && x[1]->op == Op::Constant && x[1]->value().equals(2))
+    return multiply(x[0], x[0]);
+  if (function == "wrapping_abs" && x[0]->is_size)
+    return select(call("lt", {x[0], index(0)}), subtract(index(0), x[0]), x[0]);
+  if (function == "leading_zeros" || function == "trailing_zeros" || function == "count_ones") {
+    const Expr zeros = call(function, {x[0]->is_index ? bitcast(x[0], DType::U64) : x[0]});
+    if (type.width >= 8 || function == "count_ones") return zeros;
+    return function == "leading_zeros" ? subtract(zeros, like(zeros, 8 - type.width))
+                                       : call("minimum", {zeros, like(zeros, type.width)});
   }
-  // clang-format off
-  static const std::unordered_map<std::string_view, Row> table = {
-      {"arith.addi", {2, Signed, "", [](X x) { return wrapping("add", x); }}},
-      {"arith.subi", {2, Signed, "", [](X x) { return wrapping("subtract", x); }}},
-      {"arith.muli", {2, Signed, "", [](X x) { return wrapping("multiply", x); }}},
-      {"arith.andi", {2, Bits, "and"}},
-      {"arith.ori", {2, Bits, "or"}},               {"arith.xori", {2, Bits, "xor"}},
-      {"arith.divsi", {2, Signed, "", quotient}},   {"arith.divui", {2, Unsigned, "", quotient}},
-      {"arith.remsi", {2, Signed, "", rest}},       {"arith.remui", {2, Unsigned, "", rest}},
-      {"arith.minsi", {2, Signed, "minimum"}},      {"arith.minui", {2, Unsigned, "minimum"}},
-      {"arith.maxsi", {2, Signed, "maximum"}},      {"arith.maxui", {2, Unsigned, "maximum"}},
-      {"arith.shli", {2, Unsigned, "shift_left"}},  {"arith.shrui", {2, Unsigned, "shift_right"}},
-      {"arith.shrsi", {2, Signed, "shift_right"}},  {"math.absi", {1, Signed, "", integer_size}},
-      {"arith.addf", {2, Floats, "add"}},           {"arith.subf", {2, Floats, "subtract"}},
-      {"arith.mulf", {2, Floats, "multiply"}},      {"arith.divf", {2, Floats, "divide"}},
-      {"arith.remf", {2, Floats, "fmod"}},          {"arith.negf", {1, Floats, "negate"}},
-      {"arith.minimumf", {2, Floats, "minimumf"}},  {"arith.maximumf", {2, Floats, "maximumf"}},
-      {"arith.minf", {2, Floats, "minimumf"}},      {"arith.maxf", {2, Floats, "maximumf"}},
-      {"arith.minnumf", {2, Floats, "fmin"}},       {"arith.maxnumf", {2, Floats, "fmax"}},
-      {"math.absf", {1, Floats, "abs"}},            {"math.roundeven", {1, Floats, "round"}},
-      {"math.atan2", {2, Floats, "atan2"}},         {"math.copysign", {2, Floats, "copysign"}},
-      {"math.powf", {2, Floats, "", power}},        {"math.ipowi", {2, Signed, "pow"}},
-      {"math.fma", {3, Floats, "fma"}},             {"math.isfinite", {1, Floats, "", is_finite}},
-      {"math.round", {1, Floats, "round_half_away"}},
-      {"arith.ceildivsi", {2, Signed, "", [](X x) { return quotient_towards(x, true); }}},
-      {"arith.ceildivui", {2, Unsigned, "", [](X x) { return quotient_towards(x, true); }}},
-      {"arith.floordivsi", {2, Signed, "", [](X x) { return quotient_towards(x, false); }}},
-      SAME(acos), SAME(acosh), SAME(asin), SAME(asinh), SAME(atan), SAME(atanh), SAME(ceil),
-      SAME(cos), SAME(cosh), SAME(erf), SAME(erfc), SAME(exp), SAME(exp2), SAME(expm1), SAME(floor),
-      SAME(log), SAME(log10), SAME(log1p), SAME(log2), SAME(rsqrt), SAME(sin), SAME(sinh),
-      SAME(sqrt), SAME(tan), SAME(tanh), SAME(trunc), SAME(isnan), SAME(isinf), SAME(cbrt)};
-  // clang-format on
-#undef SAME
-  return table;
+  return index_division(function, x);
 }
 
 Exprs read(Reads reads, Exprs x, const Element& type) {
@@ -189,35 +136,39 @@ Expr relate(std::string_view relation, Expr a, Expr b) {
 
 Expr scalar_operation(std::string_view name, const Exprs& x, const Element& operand,
                       const Element& result, Rounding rounding) {
-  static const std::unordered_map<std::string_view, bool> kIsUnsignedConversion = {
-      {"arith.extsi", false},      {"arith.extui", true},       {"arith.trunci", false},
-      {"arith.extf", false},       {"arith.truncf", false},     {"arith.sitofp", false},
-      {"arith.uitofp", true},      {"arith.fptosi", false},     {"arith.fptoui", true},
-      {"arith.index_cast", false}, {"arith.index_castui", true}};
   const auto takes = [&](size_t arity) {
     require(x.size() == arity, "it takes {} operands", arity);
   };
-  if (const auto found = kIsUnsignedConversion.find(name); found != kIsUnsignedConversion.end()) {
-    takes(1);
-    if (rounding != Rounding::NearestEven) return result.hold(operand.as_float(x[0]), rounding);
-    return convert(x[0], operand, result, found->second);
-  }
+  if (name == "arith.fptosi" || name == "arith.fptoui")
+    return takes(1), convert(x[0], operand, result, name == "arith.fptoui");
   if (name == "arith.bitcast") return takes(1), reinterpret(x[0], operand, result);
   if (name == "arith.select") return takes(3), select(x[0], x[1], x[2]);
+  if (name.starts_with("complex.")) return complex_operation(name.substr(name.find('.') + 1), x);
+  // As linalg's named operations ask for them.
+  if (operand.is_complex &&
+      (name == "arith.addi" || name == "arith.subi" || name == "arith.muli")) {
+    return complex_operation(name.substr(name.find('.') + 1, 3), x);
+  }
   if (name == "math.fpowi") {
     takes(2);
     return result.hold(whole_power(result.as_float(x[0]), operand.as_signed(x[1])));
   }
-  const auto found = rows().find(name);
-  if (found == rows().end()) return nullptr;
-  const Row& row = found->second;
-  takes(row.arity);
-  const Exprs numbers = read(row.reads, x, operand);
-  if (row.compose != nullptr) return result.hold(row.compose(numbers));
-  if (changes_sign(row.function) && result.width >= 32) return with_new_sign(row.function, numbers);
+  const ScalarOperation* row = find_scalar_operation(name);
+  if (row == nullptr) return nullptr;
+  takes(row->arity);
+  if (row->function.empty()) {
+    if (rounding != Rounding::NearestEven) return result.hold(operand.as_float(x[0]), rounding);
+    return convert(x[0], operand, result, row->reads == Reads::Unsigned);
+  }
+  const Exprs numbers = read(row->reads, x, operand);
+  if (const Expr special = special_form(row->function, numbers, operand))
+    return result.hold(special);
+  if (row->changes_sign() && result.width >= 32) return with_new_sign(row->function, numbers);
   const Expr number =
-      call(name == "math.fma" && result.width < 32 ? "fma_to_odd" : row.function, numbers);
-  return is_exact(row.function) && !result.is_small_float() ? number : result.hold(number);
+      call(name == "math.fma" && result.width < 32 ? "fma_to_odd" : row->function, numbers);
+  return (row->changes_sign() || is_exact(row->function)) && !result.is_small_float()
+             ? number
+             : result.hold(number);
 }
 
 Expr comparison(const Operation& operation, Expr a, Expr b, const Element& operand) {

@@ -203,7 +203,7 @@ void import_flow_slice(Importer& in, const Operation& /*operation*/) {
   Slice slice = {.strides = repeated(rank, 1)};
   for (size_t d = 0; d < rank; ++d) {
     slice.offsets.push_back(in.scalar(1 + d));
-    slice.sizes.push_back(in.scalar(1 + rank + d));
+    slice.sizes.push_back(in.size(1 + rank + d));
   }
   give_slice(in, whole, within(in, slice, whole.shape));
 }
@@ -219,7 +219,8 @@ void add_slice_rules(Rules& rules) {
     in.give(inserted(in));
   };
   rules["flow.dispatch.tensor.store"] = [](Importer& in, const Operation& it) {
-    require<Unsupported>(!in.is_conditional(), "a store under a condition is not supported");
+    require<Unsupported>(!in.is_conditional(),
+                         "a store under a condition, or in a loop that is kept, is not supported");
     const Tensor stored = inserted(in);
     in.value(it.operands[1]) = {.tensor = stored};
   };

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 
+#include "graph/control.h"
+
 namespace ocl::mlir::linalg {
 namespace {
 
 using namespace graph;
 
-// A reduction that is not recognised is unrolled.
+// A reduction that is not recognised is unrolled, or else is a loop with so many steps a launch.
 constexpr int64_t kMostUnrolled = 64;
+constexpr int64_t kStepsInLaunch = 8;
 
 Exprs substitute_all(Exprs list, const Exprs& positions) {
   for (Expr& it : list) it = substitute(it, positions);
@@ -38,7 +41,10 @@ bool is_narrow_contraction(Expr term, DType stored) {
 class Result {
  public:
   Result(const Shape& extents, const Exprs& map, const Shape& shape, Exprs updates, Exprs initials)
-      : loops_(extents.size()), updates_(std::move(updates)), initials_(std::move(initials)) {
+      : loops_(extents.size()),
+        updates_(std::move(updates)),
+        initials_(std::move(initials)),
+        shape_(shape) {
     for (size_t d = 0; d < map.size(); ++d) {
       const bool is_loop = map[d]->op == Op::Axis && loops_[map[d]->number] == nullptr;
       require<Unsupported>(is_loop || (known(map[d]) == 0 && known(shape[d]) == 1),
@@ -53,23 +59,14 @@ class Result {
 
   bool reduces() const { return known(extent_) != 1; }
 
-  Expr element(size_t which, DType stored, bool in_order) const {
+  Expr element(Importer& in, size_t which, DType stored, bool in_order) const {
     if (reduces() && known(extent_) != 0) {
       if (const Expr merged = as_merge(which, stored, in_order)) return merged;
       if (const Expr found = as_position(which)) return found;
     }
-    const int64_t steps = known(extent_).value_or(kMostUnrolled + 1);
-    require<Unsupported>(steps <= kMostUnrolled,
-                         "this kind of reduction is supported only over up to {} elements",
-                         kMostUnrolled);
+    if (known(extent_).value_or(kMostUnrolled + 1) > kMostUnrolled) return as_loop(in, which);
     Exprs state = substitute_all(initials_, loops_at(index(0)));
-    for (int64_t step = 0; step < steps; ++step) {
-      Exprs next = substitute_all(updates_, loops_at(index(step)));
-      for (Expr& it : next) {
-        it = rewrite(it, [&](Expr x) { return x->op == Op::Unknown ? state[x->number] : nullptr; });
-      }
-      state = next;
-    }
+    for (int64_t step = 0; step < extent_->number; ++step) state = after(state, index(step));
     return state[which];
   }
 
@@ -83,6 +80,45 @@ class Result {
   }
   Expr placed(Expr x) const { return substitute(x, loops_at(axis(kInnerAxis, extent_))); }
   Expr state(size_t which) const { return unknown(which, initials_[which]->dtype); }
+
+  Exprs after(const Exprs& state, Expr step) const {
+    Exprs next = substitute_all(updates_, loops_at(step));
+    for (Expr& it : next) it = with_unknowns(it, state);
+    return next;
+  }
+
+  // Only the results that this one needs are carried: the others may have other shapes.
+  Expr as_loop(Importer& in, size_t which) const {
+    std::vector<size_t> carried = {which};
+    for (size_t i = 0; i < carried.size(); ++i) {
+      for (const Expr it :
+           find(updates_[carried[i]], [](Expr x) { return x->op == Op::Unknown; })) {
+        if (std::ranges::count(carried, it->number) == 0) carried.push_back(it->number);
+      }
+    }
+    const auto stored = [&](const Exprs& state) {
+      std::vector<Tensor> tensors;
+      tensors.reserve(carried.size());
+      for (const size_t i : carried)
+        tensors.push_back(in.compute(state[i]->dtype, shape_, state[i]));
+      return tensors;
+    };
+    const Exprs initial = substitute_all(initials_, loops_at(index(0)));
+    const auto launch = [&](Expr number, const std::vector<Tensor>& tensors) {
+      Exprs state = initial;
+      for (size_t i = 0; i < carried.size(); ++i)
+        state[carried[i]] = tensors[i].at(axes_of(shape_));
+      for (int64_t i = 0; i < kStepsInLaunch; ++i) {
+        const Expr step = add(multiply(number, index(kStepsInLaunch)), index(i));
+        const Exprs next = after(state, clamped(step, extent_));
+        for (const size_t it : carried)
+          state[it] = select(call("lt", {step, extent_}), next[it], state[it]);
+      }
+      return stored(state);
+    };
+    return fold(in.graph(), ceil_divide(extent_, index(kStepsInLaunch)), stored(initial), launch)[0]
+        .at(axes_of(shape_));
+  }
 
   // What is merged into a result in each step, if it depends on no result.
   Expr merged_value(size_t which) const {
@@ -133,9 +169,7 @@ class Result {
       return nullptr;
     }
     const Expr step = axis(kInnerAxis, extent_);
-    const auto first = [&](Expr holds) {
-      return reduction("minimum", extent_, select(holds, step, extent_));
-    };
+    const auto first = [&](Expr holds) { return first_where(extent_, holds); };
     const Expr initial = placed(initials_[best->number]);
     // Once the state is NaN, nothing compares with it.
     const Expr counts =
@@ -151,6 +185,7 @@ class Result {
   Exprs loops_;
   Exprs updates_;
   Exprs initials_;
+  Shape shape_;
   Shape reduced_;
   Expr extent_;
 };
@@ -242,7 +277,7 @@ void import_structured(Importer& in, const Operation& operation, const Structure
     steps.push_back(both(unknown(updates.size(), DType::Bool), check.holds));
     starts.push_back(truth(true));
     check.holds = Result(extents, nest.maps.at(inputs + r), shape_of(r), steps, starts)
-                      .element(updates.size(), DType::Bool, false);
+                      .element(in, updates.size(), DType::Bool, false);
     in.check(check, shape_of(r));
   }
   for (size_t r = 0; r < updates.size(); ++r) {
@@ -254,7 +289,7 @@ void import_structured(Importer& in, const Operation& operation, const Structure
                            "results that are reduced together must have one map");
     }
     const DType stored = Element(in.result_type(r)).stored;
-    in.give(in.compute(stored, shape, result.element(r, stored, in.reduces_in_order())), r);
+    in.give(in.compute(stored, shape, result.element(in, r, stored, in.reduces_in_order())), r);
   }
 }
 

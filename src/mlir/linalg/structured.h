@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/reductions.h"
 #include "mlir/linalg/importer.h"
 
 namespace ocl::mlir::linalg {
@@ -16,6 +17,8 @@ struct Structured {
   std::function<Exprs(const Shape& extents, const Exprs& elements)> body;
 };
 
+// Empty if the operation has none of its own.
+Structured given_maps(Importer& in, const Operation& operation);
 // The loops' extents. Requires that every operand's position is inside it.
 Shape extents_of(Importer& in, const Structured& nest);
 void import_structured(Importer& in, const Operation& operation, const Structured& nest);
@@ -25,19 +28,27 @@ decltype(Structured::body) multiply_and_add(Importer& in, bool is_unsigned);
 
 // What a region's argument is while the region is being recognised.
 Expr unknown(size_t which, DType dtype);
+Expr with_unknowns(Expr x, const Exprs& values);
+
+// An operation's region, as a function of elements of the given types.
+class RegionFunction {
+ public:
+  RegionFunction(Importer& in, const Operation& operation, const std::vector<DType>& types);
+
+  Expr operator()(const Exprs& arguments) const { return with_unknowns(result_, arguments); }
+  // Of unknowns.
+  Expr result() const { return result_; }
+  // The function that merges its two arguments, if reductions have it; or nothing.
+  std::string_view merging_function(DType stored) const;
+
+ private:
+  Expr result_;
+};
+
 // If `update` merges `state` with something else by a function that reductions have: that call.
 Expr find_merge(Expr update, Expr state);
 // The narrow float that a value has just been rounded to, or else its own type.
 DType rounding_type(Expr x);
-// The merge of `element` over the inner axis, for such a function.
-Expr reduction(std::string_view function, Expr extent, Expr element);
-// The same sum or product of floats from `initial`, with each step rounded to `stored`.
-Expr reduction_in_order(std::string_view function, DType stored, Expr extent, Expr initial,
-                        Expr element);
-// Whether the sum of their products is a contraction, which the tuned kernels take.
-bool contracts(Expr a, Expr b);
-// That sum.
-Expr product(Expr extent, Expr a, Expr b);
 
 // Of the tensor's elements along one dimension, in the type that they are computed in.
 Expr softmax(Importer& in, const Tensor& source, size_t dim);

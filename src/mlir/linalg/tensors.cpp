@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "graph/control.h"
 #include "mlir/linalg/importer.h"
 
 // Making tensors, reshaping them, and reaching single elements.
@@ -58,11 +59,13 @@ void import_expand(Importer& in, const Operation& operation) {
 void import_reshape(Importer& in, const Operation& /*operation*/) {
   Shape shape = in.operand(1).elements;
   const std::vector<int64_t>& declared = in.result_type().shape;
-  if (shape.size() != declared.size()) {
-    require<Unsupported>(std::ranges::count(declared, kDynamic) == 0,
-                         "a size that depends on data is not supported");
-    size_t next = 0;
-    shape = in.shape_from(in.result_type(), next);
+  const bool is_listed = shape.size() == declared.size();
+  shape.resize(declared.size());
+  if (!is_listed) in.require_shape(in.tensor(1).shape, {index(std::ssize(declared))});
+  for (int64_t d = 0; d < std::ssize(declared); ++d) {
+    if (!is_listed)
+      shape[d] = declared[d] == kDynamic ? in.tensor(1).at({index(d)}) : index(declared[d]);
+    shape[d] = as_size(in.graph(), shape[d]);
   }
   give_reshaped(in, shape);
 }
@@ -131,13 +134,14 @@ void import_bitcast(Importer& in, const Operation& operation) {
     return in.give(in.compute(shape, scalar_operation("arith.bitcast", {element}, from, to)));
   }
   const int narrow = std::min(from.width, to.width);
-  require<Unsupported>(std::max(from.width, to.width) == 8 && (narrow == 2 || narrow == 4),
+  require<Unsupported>(std::max(from.width, to.width) == 8 && 8 % narrow == 0,
                        "a bitcast from {} to {} bits is not supported", from.width, to.width);
-  if (from.width == 8) return in.give(in.compute(shape, unpacked(source, shape, narrow)));
+  if (from.width == 8)
+    return in.give(in.compute(shape, cast(unpacked(source, shape, narrow), to.stored)));
   const Tensor fields = {source.node, {count(shape), index(8 / narrow)}};
   Expr byte = to.zero();
   for (int i = 0; i < 8 / narrow; ++i) {
-    const Expr field = fields.at({flatten(axes_of(shape), shape), index(i)});
+    const Expr field = cast(fields.at({flatten(axes_of(shape), shape), index(i)}), DType::I8);
     byte = call("or", {byte, call("shift_left", {field, literal(DType::I8, i * narrow)})});
   }
   in.give(in.compute(shape, byte));
@@ -160,6 +164,9 @@ void add_tensor_rules(Rules& rules) {
     const std::optional<int64_t> dimension = known(in.scalar(1));
     require<Unsupported>(dimension.has_value(), "the dimension must be a constant");
     in.give(in.tensor(0).shape.at(dimension.value_or(0)));
+  };
+  rules["hal.buffer_view.dim"] = [](Importer& in, const Operation& it) {
+    in.give(in.tensor(0).shape.at(integer(it, "index")));
   };
   rules["flow.tensor.reshape"] = [](Importer& in, const Operation& /*operation*/) {
     size_t next = 1;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "graph/control.h"
 #include "mlir/linalg/forms.h"
 #include "mlir/linalg/importer.h"
 #include "mlir/text/constants.h"
@@ -56,6 +57,8 @@ Expr Importer::scalar(size_t i) const {
   return operand(i).scalar;
 }
 
+Expr Importer::size(size_t i) const { return as_size(graph_, scalar(i)); }
+
 Exprs Importer::scalars(size_t first) const {
   Exprs list;
   for (size_t i = first; i < operation_->operands.size(); ++i) list.push_back(scalar(i));
@@ -70,15 +73,16 @@ Tensor Importer::tensor(size_t i) {
 Exprs Importer::mixed(std::string_view key, size_t& next) const {
   Exprs list;
   for (const int64_t it : integers(*operation_, key)) {
-    list.push_back(it == kNextOperand ? scalar(next++) : index(it));
+    // A kernel can take an offset from data.
+    const bool stays = key == "static_offsets";
+    list.push_back(it != kNextOperand ? index(it) : (stays ? scalar(next++) : size(next++)));
   }
   return list;
 }
 
 Shape Importer::shape_from(const Type& type, size_t& next) const {
   Shape shape;
-  for (const int64_t size : type.shape)
-    shape.push_back(size == kDynamic ? scalar(next++) : index(size));
+  for (const int64_t it : type.shape) shape.push_back(it == kDynamic ? size(next++) : index(it));
   return shape;
 }
 
@@ -97,7 +101,7 @@ void Importer::give(Value value, size_t result) {
     }
     require_shape(value.tensor.shape, declared);
     value.tensor.shape = declared;
-  } else if (type.name != "hal.buffer_view") {
+  } else if (type.name != "hal.buffer_view" && !is_handle(type)) {
     require<Unsupported>(!type.is_shaped(), "a {} is not supported", type.name);
     require(value.scalar != nullptr && value.scalar->dtype == compute_type(Element(type).stored),
             "its result does not have the type that it declares");
@@ -118,10 +122,9 @@ void Importer::give_all(const Values& values) {
 
 Tensor Importer::compute(DType dtype, const Shape& shape, Expr body) {
   require<Unsupported>(!is_in_loops_, "a tensor cannot be made while an element is computed");
-  for (const Expr size : shape) {
-    require<Unsupported>(size->is_size && size->is_index,
-                         "a size that depends on data is not supported");
-    require_that(call("le", {index(0), size}), "a size is negative");
+  for (const Expr it : shape) {
+    require(it->is_size && it->is_index, "a size must be an index");
+    require_that(call("le", {index(0), it}), "a size is negative");
   }
   return graph_.add({.dtype = dtype, .shape = shape, .body = body, .origins = {origin()}});
 }
@@ -131,6 +134,7 @@ Tensor Importer::compute(const Shape& shape, Expr body) {
 }
 
 Value Importer::constant(const Attribute& attribute) {
+  if (attribute.kind == Attribute::Kind::Other) return parameter(attribute);
   const Elements elements(symbols_.module, attribute);
   const Element element(*attribute.type);
   size_t no_operands = 0;

@@ -1,11 +1,12 @@
 #include "mlir/scalars/arithmetic.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "ir/c_math.h"
 #include "ir/math.h"
 #include "ir/small_floats.h"
+#include "kernels/fused/functions.h"
+#include "mlir/scalars/table.h"
 #include "mlir/text/float_format.h"
 
 namespace ocl::mlir {
@@ -14,130 +15,30 @@ namespace {
 using namespace ir;
 using X = const Values&;
 
-enum class Reads : uint8_t { Floats, StoredFloats, Signed, Unsigned, AsGiven };
-
-// The result is cast to the operation's type, which is all that a conversion needs.
-struct Row {
-  size_t arity;
-  Reads reads;
-  Value (*compute)(X);
-};
-
-Value quotient(X x) { return math::quotient(x[0], x[1]); }
-Value rest(X x) { return math::rest(x[0], x[1]); }
-Value is_inexact_with_sign(X x, bool negative) {
-  const Value differ = ne(x[0] < 0, x[1] < 0);
-  return cast_like(ne(rest(x), 0) & (negative ? differ : ~differ), x[0]);
-}
-Value quotient_up(X x) { return quotient(x) + is_inexact_with_sign(x, false); }
-Value quotient_down(X x) { return quotient(x) - is_inexact_with_sign(x, true); }
-Value first(X x) { return x[0]; }
-
-template <Op kOp>
-Value operation(X x) {
-  return x.size() == 1 ? apply(kOp, {x[0]}) : apply(kOp, {x[0], x[1]});
-}
-// Only the sign of a NaN may change, and a GPU's own negation may give any NaN.
-template <Op kOp>
-Value with_new_sign(X x) {
+Value with_new_sign(std::string_view function, X x) {
   const uint64_t sign = uint64_t{1} << (8 * byte_size(x[0].dtype()) - 1);
   Value bits = as_unsigned(x[0]);
-  bits = kOp == Op::Neg ? bits ^ sign : bits & (sign - 1);
-  return bitcast(kOp == Op::Copysign ? bits | (as_unsigned(x.back()) & sign) : bits, x[0].dtype());
-}
-Value fused_multiply_add(X x) {
-  if (!is_narrow_float(x[0].dtype())) return mul_add(x[0], x[1], x[2]);
-  return ieee::fma_to_odd(widen(x[0]), widen(x[1]), widen(x[2]));
-}
-template <Value (*kFunction)(Value)>
-Value unary(X x) {
-  return kFunction(x[0]);
-}
-template <Value (*kFunction)(Value, Value)>
-Value binary(X x) {
-  return kFunction(x[0], x[1]);
-}
-
-const std::unordered_map<std::string_view, Row>& rows() {
-  using enum Reads;
-  static const std::unordered_map<std::string_view, Row> table = {
-      {"arith.addi", {2, Unsigned, operation<Op::Add>}},
-      {"arith.subi", {2, Unsigned, operation<Op::Sub>}},
-      {"arith.muli", {2, Unsigned, operation<Op::Mul>}},
-      {"arith.divsi", {2, Signed, quotient}},
-      {"arith.divui", {2, Unsigned, quotient}},
-      {"arith.remsi", {2, Signed, rest}},
-      {"arith.remui", {2, Unsigned, rest}},
-      {"arith.ceildivsi", {2, Signed, quotient_up}},
-      {"arith.ceildivui", {2, Unsigned, quotient_up}},
-      {"arith.floordivsi", {2, Signed, quotient_down}},
-      {"arith.andi", {2, AsGiven, operation<Op::And>}},
-      {"arith.ori", {2, AsGiven, operation<Op::Or>}},
-      {"arith.xori", {2, AsGiven, operation<Op::Xor>}},
-      {"arith.shli", {2, Unsigned, binary<math::shift_left>}},
-      {"arith.shrsi", {2, Signed, binary<math::shift_right>}},
-      {"arith.shrui", {2, Unsigned, binary<math::shift_right>}},
-      {"arith.minsi", {2, Signed, operation<Op::Min>}},
-      {"arith.minui", {2, Unsigned, operation<Op::Min>}},
-      {"arith.maxsi", {2, Signed, operation<Op::Max>}},
-      {"arith.maxui", {2, Unsigned, operation<Op::Max>}},
-      {"arith.mului_extended", {2, Unsigned, operation<Op::MulHigh>}},
-      {"arith.mulsi_extended", {2, Signed, operation<Op::MulHigh>}},
-      {"arith.addf", {2, Floats, operation<Op::Add>}},
-      {"arith.subf", {2, Floats, operation<Op::Sub>}},
-      {"arith.mulf", {2, Floats, operation<Op::Mul>}},
-      {"arith.divf", {2, Floats, operation<Op::Div>}},
-      {"arith.remf", {2, Floats, operation<Op::Rem>}},
-      {"arith.negf", {1, StoredFloats, with_new_sign<Op::Neg>}},
-      {"arith.minimumf", {2, Floats, binary<ieee::minimum>}},
-      {"arith.maximumf", {2, Floats, binary<ieee::maximum>}},
-      {"arith.minf", {2, Floats, binary<ieee::minimum>}},
-      {"arith.maxf", {2, Floats, binary<ieee::maximum>}},
-      {"arith.minnumf", {2, Floats, operation<Op::Min>}},
-      {"arith.maxnumf", {2, Floats, operation<Op::Max>}},
-      {"arith.extsi", {1, Signed, first}},
-      {"arith.extui", {1, Unsigned, first}},
-      {"arith.trunci", {1, Unsigned, first}},
-      {"arith.index_cast", {1, Signed, first}},
-      {"arith.index_castui", {1, Unsigned, first}},
-      {"arith.sitofp", {1, Signed, first}},
-      {"arith.uitofp", {1, Unsigned, first}},
-      {"arith.extf", {1, Floats, first}},
-      {"arith.truncf", {1, Floats, first}},
-      {"arith.select", {3, AsGiven, [](X x) { return select(x[0], x[1], x[2]); }}},
-#define OCL_ROW(op, name) {"math." #name, {1, Floats, operation<Op::op>}},
-      OCL_IR_UNARY_FUNCTIONS(OCL_ROW)
-#undef OCL_ROW
-      // The others.
-      {"math.absf", {1, StoredFloats, with_new_sign<Op::Fabs>}},
-      {"math.absi",
-       {1, Signed, [](X x) { return select(x[0] < 0, as_signed(-as_unsigned(x[0])), x[0]); }}},
-      {"math.atan2", {2, Floats, operation<Op::Atan2>}},
-      {"math.copysign", {2, StoredFloats, with_new_sign<Op::Copysign>}},
-      {"math.powf", {2, Floats, operation<Op::Pow>}},
-      {"math.fpowi",
-       {2, AsGiven, [](X x) { return math::whole_power(widen(x[0]), as_signed(x[1])); }}},
-      {"math.ipowi", {2, Signed, binary<math::power>}},
-      {"math.fma", {3, StoredFloats, fused_multiply_add}},
-      {"math.roundeven", {1, Floats, operation<Op::Rint>}},
-      {"math.round", {1, Floats, unary<math::round_half_away>}},
-      {"math.cbrt", {1, Floats, unary<math::cube_root>}},
-      {"math.ctlz", {1, Unsigned, unary<math::leading_zeros>}},
-      {"math.cttz", {1, Unsigned, unary<math::trailing_zeros>}},
-      {"math.ctpop", {1, Unsigned, unary<math::count_ones>}},
-      {"math.isnan", {1, Floats, unary<math::is_nan>}},
-      {"math.isinf", {1, Floats, unary<math::is_inf>}},
-      {"math.isfinite", {1, Floats, unary<math::is_finite>}},
-  };
-  return table;
+  bits = function == "negate" ? bits ^ sign : bits & (sign - 1);
+  return bitcast(function == "copysign" ? bits | (as_unsigned(x.back()) & sign) : bits,
+                 x[0].dtype());
 }
 
 Value read_as(Reads reads, Value x) {
-  if (reads == Reads::AsGiven) return x;
-  require(is_float(x.dtype()) == (reads <= Reads::StoredFloats), "an operand cannot be of type {}",
+  if (reads == Reads::Bits) return x;
+  require(is_float(x.dtype()) == (reads == Reads::Floats), "an operand cannot be of type {}",
           name_of(x.dtype()));
-  if (is_float(x.dtype())) return reads == Reads::Floats ? widen(x) : x;
+  if (is_float(x.dtype())) return widen(x);
   return reads == Reads::Signed ? as_signed(x) : as_unsigned(x);
+}
+
+Value compute(ScalarOperation it, Values x) {
+  if (it.changes_sign() && is_float(x[0].dtype())) return with_new_sign(it.function, x);
+  if (it.function == "fma" && is_narrow_float(x[0].dtype())) it.function = "fma_to_odd";
+  // OpenCL C lets a compiler assume that signed integers never overflow.
+  const bool wraps = it.function == "add" || it.function == "subtract" || it.function == "multiply";
+  if (wraps && it.reads == Reads::Signed) it.reads = Reads::Unsigned;
+  for (Value& operand : x) operand = read_as(it.reads, operand);
+  return it.function.empty() ? x[0] : kernels::fused::find_function(it.function)->trace(x);
 }
 
 Value convert(Value x, DType result) {
@@ -240,14 +141,19 @@ ScalarFunction scalar_function(std::string_view name, size_t operand_count, DTyp
         (name == "arith.fptosi" ? signed_of_size : unsigned_of_size)(byte_size(result));
     return [=](X x) { return convert(cast(read_as(Reads::Floats, x[0]), whole), result); };
   }
-  const auto found = rows().find(name);
-  if (found == rows().end()) return {};
-  const Row row = found->second;
-  require(operand_count == row.arity, "it takes {} operands", row.arity);
-  return [row, result](Values x) {
-    for (Value& operand : x) operand = read_as(row.reads, operand);
-    return convert(row.compute(x), result);
-  };
+  if (name == "arith.select") {
+    require(operand_count == 3, "it takes 3 operands");
+    return [result](X x) { return convert(select(x[0], x[1], x[2]), result); };
+  }
+  if (name == "math.fpowi") {
+    require(operand_count == 2, "it takes 2 operands");
+    return
+        [result](X x) { return convert(math::whole_power(widen(x[0]), as_signed(x[1])), result); };
+  }
+  const ScalarOperation* found = find_scalar_operation(name);
+  if (found == nullptr) return {};
+  require(operand_count == found->arity, "it takes {} operands", found->arity);
+  return [found, result](X x) { return convert(compute(*found, x), result); };
 }
 
 ScalarFunction scalar_function(const Module& module, const Operation& operation, DType result,

@@ -150,6 +150,14 @@ const Kernel::Variant& Kernel::variant(int device, std::span<const ir::Number> a
   return *variants_.emplace(bytes, std::move(made)).first->second;
 }
 
+Kernel::Resources Kernel::resources(int device, int warps) {
+  constexpr int64_t kRegistersForAddresses = 16;
+  require(warps > 0, "{}: the number of warps must be positive", name());
+  const Plan& plan = *variant(device, std::vector<ir::Number>(parameters().size(), 0), warps).plan;
+  return {std::min<int64_t>(plan.registers + kRegistersForAddresses, plan.target.registers),
+          plan.local_bytes};
+}
+
 void Kernel::launch(int device, Grid grid, std::span<const ir::Number> arguments, int warps,
                     const Dims& reaches) {
   require(arguments.size() == parameters().size(), "{} takes {} arguments, but got {}", name(),

@@ -37,6 +37,13 @@ class Kernel {
   void launch(int device, Grid grid, std::span<const ir::Number> arguments, int warps,
               const Dims& reaches = {});
 
+  // As planned for aligned arguments. OpenCL does not say what its compiler makes of that.
+  struct Resources {
+    int64_t registers;
+    int64_t local_bytes;
+  };
+  Resources resources(int device, int warps);
+
  private:
   struct Variant;
 

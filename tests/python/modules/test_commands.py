@@ -77,7 +77,7 @@ def test_bad_arguments(compiled, words, message):
         (lambda it: it + b"\n", "is corrupt"),
         (lambda it: it[:-60] + b"\x55" + it[-59:], "is corrupt"),
         (lambda it: it[:24] + b"\x55" + it[25:], "is corrupt"),
-        (lambda it: it[:8] + b"\x02" + it[9:], "format version 2"),
+        (lambda it: it[:8] + b"\x03" + it[9:], "format version 3"),
         (lambda it: b"PK" + it[2:], "is not a module"),
     ],
 )

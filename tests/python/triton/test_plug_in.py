@@ -106,3 +106,17 @@ def test_tracing_finds_an_overflow_with_its_launch():
     assert trace.unchecked == 0
     assert "scale_kernel[(1,)]" in caught.value.dispatch.source
     assert caught.value.dispatch.inputs[0].max() == 300
+
+
+def test_occupancy_can_be_worked_out():
+    @triton.jit
+    def transpose(x, size: tl.constexpr):
+        places = tl.arange(0, size)[:, None] * size + tl.arange(0, size)
+        tl.store(x + places, tl.trans(tl.load(x + places)))
+
+    device = triton.runtime.driver.active.utils.get_device_properties(torch.ocl.current_device())
+    x = torch.empty(64, 64, device="ocl")
+    small, large = (transpose.warmup(x, size, grid=(1,), num_warps=8) for size in (16, 64))
+    large._init_handles()
+    assert 0 < small.metadata.shared < x.nbytes <= large.metadata.shared <= device["max_shared_mem"]
+    assert 0 < large.n_regs * device["warpSize"] * 8 <= device["max_num_regs"]

@@ -77,6 +77,9 @@ class HomeChooser {
       for (const Node* output : sweep->outputs) settle(*sweep, output, reads[output]);
       if (sweep->statement->action == Action::Reduce) add_exchanges(*sweep);
     }
+    int64_t words = 0;
+    for (const auto& [time, change] : register_changes_)
+      plan_.registers = std::max(plan_.registers, words += change);
   }
 
  private:
@@ -98,12 +101,18 @@ class HomeChooser {
   void settle(const Sweep& sweep, const Node* value, const std::vector<const Read*>& reads) {
     const Statement& maker = *sweep.statement;
     Home& home = plan_.homes[value] = {layout_of_outputs(sweep), value->dtype};
-    if (!needs_array(sweep, value, home.layout, reads)) return;
+    Span life = timeline_.spans.at(&maker);
+    for (const Read* read : reads) timeline_.extend(life, read->moment);
+    if (!needs_array(sweep, value, home.layout, reads)) {
+      const int64_t words =
+          ceil_div(int64_t{byte_size(home.dtype)} << home.layout.own_bits(), kWordBytes);
+      register_changes_[life.begin] += reads.empty() ? 0 : words;
+      register_changes_[life.end + 1] -= reads.empty() ? 0 : words;
+      return;
+    }
     if (value->algebra == Algebra::Copy && plan_.target.is_cpu())
       home.dtype = compute_type(home.dtype);
     arrange(home, value->shape);
-    Span life = timeline_.spans.at(&maker);
-    for (const Read* read : reads) timeline_.extend(life, read->moment);
     const int array = reserve(home.dtype, home.size * (maker.is_loop() ? 2 : 1), life);
     home.array = array;
     for (const Read* read : reads) draft_.arrays_read[read->moment].insert(array);
@@ -160,6 +169,7 @@ class HomeChooser {
       const int64_t bytes = round_up(count * byte_size(dtype), kArrayAlignment);
       if (bytes + kArrayAlignment <= local_bytes_) {
         local_bytes_ -= bytes;
+        plan_.local_bytes += bytes;
       } else {
         array.scratch_offset = plan_.scratch_bytes;
         plan_.scratch_bytes += bytes;
@@ -173,7 +183,8 @@ class HomeChooser {
   Draft& draft_;
   Timeline timeline_;
   std::vector<int> taken_until_;
-  int64_t local_bytes_;  // still free
+  std::map<int, int64_t> register_changes_;  // by their time
+  int64_t local_bytes_;                      // still free
 };
 
 }  // namespace

@@ -79,6 +79,8 @@ struct Plan {
   std::set<const Node*> used;
   std::vector<Array> arrays;
   int64_t scratch_bytes = 0;  // of global memory for each program
+  int64_t local_bytes = 0;
+  int64_t registers = 0;  // the most words that the values in a work-item's registers take at once
   std::unordered_map<Moment, Barrier> barriers;
   std::unordered_map<const Statement*, std::vector<Prefetch>> prefetches;  // by their loop
   const ir::MatrixInstruction* matrix_instruction = nullptr;               // if a dot uses one
