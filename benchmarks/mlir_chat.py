@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
@@ -21,7 +22,7 @@ import export_chat
 
 LENGTH = 512
 PROMPT = "Why is the sky blue?"
-Step = Callable[[Tensor], Tensor]
+Step = Callable[[Tensor], Any]
 
 
 def tokens_on_cpu(name: str, packed: torch.nn.Module, prompt: Tensor, count: int) -> list[int]:
@@ -32,7 +33,13 @@ def tokens_on_cpu(name: str, packed: torch.nn.Module, prompt: Tensor, count: int
             blocks = layer.get_buffer(layer.format).to("ocl")
             weight = operators.unpack(blocks, layer.format, torch.float32).cpu()
             model.get_submodule(place).weight = torch.nn.Parameter(weight)
-    made = model.generate(prompt, max_new_tokens=count, do_sample=False, eos_token_id=None)
+    made: Tensor = model.generate(
+        prompt,
+        attention_mask=torch.ones_like(prompt),
+        max_new_tokens=count,
+        do_sample=False,
+        eos_token_id=None,
+    )
     return made[0, prompt.size(1) :].tolist()
 
 
@@ -82,10 +89,8 @@ def main() -> None:
             rewind()
             if is_warm:
                 same = sum(a == b for a, b in zip(tokens, expected, strict=True))
-                print(
-                    f"{name}: {clock:.2f} ms a token ({cpu:.2f} ms of CPU time); {same} of {len(tokens)} tokens are the CPU's",
-                    flush=True,
-                )
+                times = f"{clock:.2f} ms a token ({cpu:.2f} ms of CPU time)"
+                print(f"{name}: {times}; {same} of {len(tokens)} tokens are the CPU's", flush=True)
 
 
 if __name__ == "__main__":

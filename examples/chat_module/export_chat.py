@@ -16,8 +16,8 @@ import torch_ocl
 class LayerCache(nn.Module):
     def __init__(self, *shape: int, dtype: torch.dtype) -> None:
         super().__init__()
-        self.keys = nn.Buffer(torch.zeros(shape, dtype=dtype))
-        self.values = nn.Buffer(torch.zeros(shape, dtype=dtype))
+        self.stored_keys = nn.Buffer(torch.zeros(shape, dtype=dtype))
+        self.stored_values = nn.Buffer(torch.zeros(shape, dtype=dtype))
 
 
 class Chat(nn.Module):
@@ -44,12 +44,15 @@ class Chat(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """As each attention layer calls it on its cache."""
         cache, at = self.caches[layer], self.positions(keys.size(2))
-        return cache.keys.index_copy_(2, at, keys), cache.values.index_copy_(2, at, values)
+        assert isinstance(cache, LayerCache)
+        cache.stored_keys.index_copy_(2, at, keys)
+        cache.stored_values.index_copy_(2, at, values)
+        return cache.stored_keys, cache.stored_values
 
     def prefill(self, tokens: Tensor) -> Tensor:
         at = self.positions(tokens.size(1))
         is_visible = torch.arange(self.length, device=at.device) <= at[:, None]
-        logits = self.model(
+        logits: Tensor = self.model(
             tokens,
             position_ids=at[None],
             attention_mask=is_visible[None, None],

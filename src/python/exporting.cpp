@@ -7,6 +7,7 @@
 #include "graph/control.h"
 #include "graph/module/host_array.h"
 #include "graph/module_builder.h"
+#include "support/error.h"
 #include "support/interned.h"
 #include "support/output_file.h"
 
@@ -96,8 +97,12 @@ void FunctionWriter::bind(py::module_& module) {
            })
       .def("snapshot",
            [](Writer& it, const Tensor& variable) { return snapshot(it.graph_, variable); })
-      .def("assign", [](Writer& it, const Tensor& variable,
-                        const Tensor& value) { assign(it.graph_, variable, value); })
+      .def("assign",
+           [](Writer& it, const Tensor& variable, const Tensor& value) {
+             require(variable.shape == value.shape,
+                     "a buffer cannot be replaced by a tensor of another shape");
+             assign(it.graph_, variable, value);
+           })
       .def("call", &Writer::call)
       .def("scalar",
            [](Writer& /*it*/, const std::string& function, const py::list& operands) {

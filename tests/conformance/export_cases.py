@@ -1,6 +1,8 @@
 """Each architecture in `architectures/`, exported with a dynamic batch and called at two sizes."""
 
+import contextlib
 import functools
+import io
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -63,7 +65,8 @@ def _trials(build):
         import torch_ocl
 
         inputs = batch_of(model.example, 2)
-        with tempfile.TemporaryDirectory() as folder:
+        # torch.export prints the whole graph of a model that it cannot trace.
+        with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
             path = Path(folder, "model.oclm")
             torch_ocl.export(
                 model, (inputs,), path, ([{0: torch.export.Dim.DYNAMIC}] * len(inputs),)

@@ -25,7 +25,10 @@ DEVICE_MODULE = """
     reset_peak_memory_stats seed seed_all set_device set_per_process_memory_fraction set_rng_state
     set_rng_state_all set_stream stream synchronize trace_dispatches
 """
-COMPILER_FLAGS = "--function --device --weights --print-ir-after --no-fusion --no-constant-evaluation --reduce-in-order"
+COMPILER_FLAGS = """
+    --function --device --weights --print-ir-after --no-fusion --no-constant-evaluation
+    --reduce-in-order
+"""
 FLAGS = {
     "devices": "--json",
     "doctor": "",

@@ -1,5 +1,7 @@
 """Brings a program down to the operators that src/graph/aten knows."""
 
+# ruff: noqa: ANN401 - operators' arguments have no types
+
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -45,6 +47,11 @@ def _variance_and_mean(x: Tensor, dim: Any = None, **options: Any) -> tuple[Tens
     return aten.var.correction(x, dim, **options), x.mean(dim, keepdim)
 
 
+def _masked_select(x: Tensor, mask: Tensor) -> Any:
+    x, mask = torch.broadcast_tensors(x, mask)
+    return x.flatten()[mask.flatten()]
+
+
 @functools.cache
 def table() -> dict[Any, Callable[..., Any]]:
     found = dict(torch.export.default_decompositions().materialize())
@@ -54,6 +61,7 @@ def table() -> dict[Any, Callable[..., Any]]:
         aten._adaptive_avg_pool2d.default: _adaptive_average,
         aten._adaptive_avg_pool3d.default: _adaptive_average,
         aten._cdist_forward.default: _distances,
+        aten.masked_select.default: _masked_select,
         aten.var_mean.correction: _variance_and_mean,
     }
     kept = {getattr(packet, name) for packet in _KEPT for name in packet.overloads()}

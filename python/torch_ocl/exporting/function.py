@@ -1,5 +1,7 @@
 """Hands a program's graph to the importer, one operator at a time."""
 
+# ruff: noqa: ANN401 - FX's arguments have no types
+
 import operator
 import re
 from collections.abc import Iterable
@@ -11,6 +13,7 @@ from torch import Tensor
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx import Node
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from torch_ocl import _C
 from torch_ocl.exporting.sizes import Sizes
@@ -76,10 +79,14 @@ def check_operators(programs: Iterable[ExportedProgram]) -> None:
 
 def _memory_layout(tensor: Tensor, offset: Any) -> dict[str, Any]:
     """A module's tensors are row-major, so as_strided must learn how PyTorch lays this one out."""
-    if not torch._prims_common.is_non_overlapping_and_dense_or_false(tensor):
-        raise NotImplementedError("its operand must be dense")
-    order = torch._prims_common.compute_elementwise_output_logical_to_physical_perm(tensor)
-    order = order[0] if isinstance(order, tuple) else order
+    steps: list[Any] = list(tensor.stride())
+    hints: list[Any] = [it.node.hint if isinstance(it, torch.SymInt) else it for it in steps]
+    order = sorted(range(tensor.dim()), key=lambda d: -(hints[d] or 0))
+    elements = 1
+    for d in reversed(order):
+        if not statically_known_true((tensor.size(d) == 1) | (steps[d] == elements)):
+            raise NotImplementedError("its operand must be dense")
+        elements *= tensor.size(d)
     return {
         "order": order,
         "storage_offset": 0 if offset is None else offset - tensor.storage_offset(),
@@ -105,7 +112,7 @@ class _Function:
             except RuntimeError as error:
                 raise type(error)(f"{_name(node)}, at {_origin(node)}: {error}") from error
         specs = self._program.graph_signature.output_specs
-        for spec, result in zip(specs, self._program.graph.output_node().args[0], strict=True):  # type: ignore[arg-type]
+        for spec, result in zip(specs, self._program.graph.output_node().args[0], strict=True):
             if spec.kind != OutputKind.USER_OUTPUT:
                 self._storage.store(
                     self._writer, self._held[str(spec.target)], self._values[result]
@@ -118,7 +125,7 @@ class _Function:
                 )
 
     def _add_inputs(self) -> None:
-        dynamic = []
+        dynamic: list[tuple[Any, _C.GraphScalar, str]] = []
         nodes = self._program.graph.find_nodes(op="placeholder")
         for spec, node in zip(self._program.graph_signature.input_specs, nodes, strict=True):
             value = node.meta.get("val")

@@ -1,5 +1,7 @@
 """PyTorch's symbolic sizes, as the integers that a module's host computes."""
 
+# ruff: noqa: ANN401 - SymPy's expressions have no types
+
 import functools
 from typing import Any
 
@@ -18,6 +20,15 @@ _VARIADIC = {
     "And": "and",
     "Or": "or",
 }
+_REAL_FUNCTIONS = {
+    "Add": "add",
+    "Mul": "multiply",
+    "IntTrueDiv": "divide",
+    "FloatTrueDiv": "divide",
+    "Pow": "pow",
+    "FloatPow": "pow",
+    "OpaqueUnaryFn_sqrt": "sqrt",
+}
 _RELATIONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le"}
 # A float with a larger denominator was probably rounded, and products with it would round again.
 _LARGEST_DENOMINATOR = 1 << 20
@@ -28,7 +39,7 @@ class Sizes:
         self._writer = writer
         self._known: dict[Any, Scalar] = {}
 
-    def _apply(self, function: str, *operands: Scalar | int) -> Scalar:
+    def _apply(self, function: str, *operands: Scalar | float) -> Scalar:
         return self._writer.scalar(function, list(operands))
 
     def knows(self, size: Any) -> bool:
@@ -57,9 +68,7 @@ class Sizes:
 
     def of(self, size: Any) -> Scalar:
         if isinstance(size, torch.SymFloat):
-            return self._apply(
-                "divide", *(self._apply("float", it) for it in self._fraction(size.node.expr))
-            )
+            return self._real(size.node.expr)
         expression = _expression(size)
         if expression not in self._known:
             self._known[expression] = self._work_out(expression)
@@ -101,6 +110,17 @@ class Sizes:
             case "CeilToInt" | "ceiling", [x]:
                 return self._apply("subtract", 0, self._apply("floor_divide", *self._fraction(-x)))
         raise NotImplementedError(f"a module cannot compute the size {it}")
+
+    def _real(self, it: Any) -> Scalar:
+        """Kernels compute it, in float32."""
+        if it.is_Number:
+            return self._apply("float", float(it))
+        if function := _REAL_FUNCTIONS.get(type(it).__name__):
+            operands = [self._real(x) for x in it.args]
+            if len(operands) == 1:
+                return self._apply(function, *operands)
+            return functools.reduce(functools.partial(self._apply, function), operands)
+        return self._apply("float", self.of(it.args[0] if type(it).__name__ == "ToFloat" else it))
 
     def _over_one_denominator(self, a: Any, b: Any) -> tuple[Scalar, ...]:
         (first, below_first), (second, below_second) = self._fraction(a), self._fraction(b)

@@ -1,13 +1,17 @@
 """Runs torch.export, and leaves only operators that a module can have."""
 
+# ruff: noqa: ANN401 - torch.export's arguments have no types
+
+import contextlib
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from traceback import StackSummary
 from typing import Any
 from unittest import mock
 
 import torch
+from torch._higher_order_ops.utils import autograd_not_implemented
 from torch.export import Dim, ExportedProgram
 from torch.fx.proxy import TracerBase
 from torch.utils import _pytree as pytree
@@ -15,6 +19,7 @@ from torch.utils import _pytree as pytree
 from torch_ocl.exporting import decompositions
 from torch_ocl.inductor import packed_products, repeated_heads
 
+_ATTENTION = torch.ops.aten.scaled_dot_product_attention.default
 # Generated code has no file, and a name in angle brackets.
 _LIBRARIES = f"{Path(torch.__file__).parent}/", f"{Path(__file__).parents[1]}/", "<"
 
@@ -33,13 +38,35 @@ def _innermost_own_frame(_tracer: object, frames: StackSummary) -> StackSummary:
     )
 
 
+@contextlib.contextmanager
+def _as_on_the_cpu() -> Iterator[None]:
+    """An ocl device keeps some composite operators whole, and has its own rule for attention."""
+    key = torch._C.DispatchKey
+    rules = {
+        operator: rule
+        for operator, rule in decompositions.table().items()
+        if operator.namespace == "aten"
+        and torch._C._dispatch_has_kernel(operator.name())
+        and operator._can_decompose()
+        and operator.has_kernel_for_dispatch_key(key.PrivateUse1)
+    }
+    rules[_ATTENTION] = autograd_not_implemented(_ATTENTION, True)
+    with contextlib.ExitStack() as stack:
+        for operator, rule in rules.items():
+            operator._dispatch_cache.clear()
+            stack.callback(operator._dispatch_cache.clear)
+            stack.enter_context(
+                mock.patch.dict(operator.py_kernels, {key.AutogradPrivateUse1: rule})
+            )
+        yield
+
+
 def _simplified(program: ExportedProgram) -> ExportedProgram:
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _as_on_the_cpu():
         warnings.filterwarnings("ignore", ".*LeafSpec.*", FutureWarning)  # PyTorch's own use of it
         program = program.run_decompositions(decompositions.table())
     graph = program.graph
-    attention = torch.ops.aten.scaled_dot_product_attention.default
-    for node in graph.find_nodes(op="call_function", target=attention):
+    for node in graph.find_nodes(op="call_function", target=_ATTENTION):
         repeated = node.args
         repeated_heads.share(node)
         if node.args != repeated:
@@ -83,7 +110,7 @@ def trace_again(program: ExportedProgram) -> ExportedProgram:
         node.name: node.meta.get("val") for node in program.graph.find_nodes(op="placeholder")
     }
     traced = [values.get(str(name)) for name in program.graph_signature.user_inputs]
-    shapes = torch.export.ShapesCollection()  # type: ignore[no-untyped-call]
+    shapes = torch.export.ShapesCollection()
     for example, value in zip(pytree.tree_leaves((args, kwargs)), traced, strict=True):
         if isinstance(value, torch.Tensor):
             shapes[example] = [

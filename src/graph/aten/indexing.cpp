@@ -141,7 +141,16 @@ Tensor updated(Importer& in, const Selection& it, const Tensor& updates, bool ad
   const Expr place =
       select(has_elements(original), flatten(it.position, original.shape), index(-1));
   const Tensor places = in.compute(DType::I64, it.shape, place);
-  return in.compute(in.dtype(), original.shape, scattered(original, places, updates, adds));
+  if (!adds || byte_size(in.dtype()) >= 4) {
+    return in.compute(in.dtype(), original.shape, scattered(original, places, updates, adds));
+  }
+  // No device adds narrower numbers atomically.
+  const DType wide = is_float(in.dtype()) ? DType::F32 : DType::I32;
+  const auto as = [&](DType dtype, const Tensor& x) {
+    return in.compute(dtype, x.shape, held_as(x.at(axes_of(x.shape)), dtype));
+  };
+  return as(in.dtype(), in.compute(wide, original.shape,
+                                   scattered(as(wide, original), places, as(wide, updates), true)));
 }
 
 Tensor import_index_put(Importer& in) {
@@ -178,6 +187,7 @@ void add_indexing_rules(Rules& rules) {
   rules.add("index.Tensor",
             [](Importer& in) { return gathered(in, in.tensor(), advanced_selection(in)); });
   rules.add("gather.default", [](Importer& in) {
+    if (known(count(in.shape())) == 0) return in.result(index(0));
     return gathered(in, at_least_1d(in.tensor()), selection_along(in));
   });
   rules.add("embedding.default",

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "mlir/linalg/structured.h"
 
@@ -128,8 +129,17 @@ void import_iree_attention(Importer& in, const Operation& operation) {
           "it takes 5 or 6 operands, each with a map");
   const Element type(in.type_of(operation.regions.at(0).at(0).arguments.at(0)));
   const RegionFunction modify(in, operation, {type.stored});
-  attend(in, nest, in.scalar(3), operands == 6 ? std::optional<size_t>(4) : std::nullopt,
-         [&](Expr score) { return modify({cast(score, compute_type(type.stored))}); });
+  // IREE gives its region the scores in base 2, unless it is told not to use exp2.
+  const Attribute* settings = operation.find("decomposition_config");
+  const bool is_natural = settings != nullptr && settings->entries.contains("use_exp2") &&
+                          settings->entries.at("use_exp2")->integer == 0;
+  const auto modified = [&](Expr score) {
+    if (modify.result()->op == Op::Unknown) return score;
+    const Expr base = literal(score->dtype, is_natural ? 1 : std::numbers::log2e);
+    const Expr result = modify({cast(multiply(score, base), compute_type(type.stored))});
+    return call("divide", {cast(result, score->dtype), base});
+  };
+  attend(in, nest, in.scalar(3), operands == 6 ? std::optional<size_t>(4) : std::nullopt, modified);
 }
 
 }  // namespace

@@ -13,6 +13,15 @@ using namespace graph;
 // A loop with more steps, or with steps that are not known, is kept as a loop.
 constexpr int kMostTrips = 1024;
 
+// Nothing if the loop is to be kept.
+std::optional<int64_t> unrolled_trips(Expr position, Expr end, Expr step) {
+  for (int64_t trips = 0; trips <= kMostTrips; ++trips, position = add(position, step)) {
+    const std::optional<int64_t> goes_on = known(call("lt", {position, end}));
+    if (goes_on != 1) return goes_on ? std::optional(trips) : std::nullopt;
+  }
+  return std::nullopt;
+}
+
 void import_for(Importer& in, const Operation& operation) {
   require<Unsupported>(operation.find("unsignedCmp") == nullptr, "its bounds must be signed");
   const Region& body = operation.regions.at(0);
@@ -22,11 +31,10 @@ void import_for(Importer& in, const Operation& operation) {
     all.insert(all.end(), state.begin(), state.end());
     return all;
   };
-  const std::optional<int64_t> span = known(subtract(in.scalar(1), in.scalar(0)));
-  if (const int64_t step = known(in.scalar(2)).value_or(0);
-      span && step > 0 && (*span - 1) / step < kMostTrips) {
+  if (const std::optional<int64_t> trips =
+          unrolled_trips(in.scalar(0), in.scalar(1), in.scalar(2))) {
     Expr position = in.scalar(0);
-    for (int64_t trips = *span > 0 ? (*span - 1) / step + 1 : 0; trips > 0; --trips) {
+    for (int64_t trip = 0; trip < *trips; ++trip) {
       state = in.run(body, with_counter(position));
       position = add(position, in.scalar(2));
     }

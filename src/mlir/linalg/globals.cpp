@@ -88,7 +88,7 @@ Value Importer::parameter(const Attribute& attribute) {
   require<Unsupported>(is_parameter(&attribute) && attribute.type != nullptr,
                        "a constant must be in the text, or be a named parameter");
   const Tensor weight =
-      variable_for(*this, key_of(symbols_, attribute), *attribute.type, &attribute);
+      variable_for(*this, "#" + key_of(symbols_, attribute), *attribute.type, &attribute);
   weight.node->is_opaque = false;
   return attribute.type->is_shaped() ? Value{.tensor = weight} : Value{weight.at({})};
 }

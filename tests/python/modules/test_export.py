@@ -110,13 +110,13 @@ class Decoder(nn.Module):
 
 
 def test_functions_share_quantized_weights_and_state(tmp_path):
-    model = torch_ocl.quantize(Decoder(), "q8_0")
-    calls = {"extend": (torch.randn(3, 32),), "length": ()}
+    model = torch_ocl.quantize(Decoder(), "q8_0").to("ocl")
+    calls = {"extend": (torch.randn(3, 32, device="ocl"),), "length": ()}
     module = exported(tmp_path, model, calls, {"extend": ({0: Dim.DYNAMIC},)})
     assert int(model.seen) == 1
     assert (tmp_path / "model.oclm").stat().st_size < model.cache.nbytes // 4
     for _ in range(2):
-        eager = copy.deepcopy(model).to("ocl")
+        eager = copy.deepcopy(model)
         for x in torch.randn(5, 32).to("ocl").split(3):
             torch.testing.assert_close(module["extend"](x), eager.extend(x))
         assert int(module["length"]()) == 6

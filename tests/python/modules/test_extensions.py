@@ -1,5 +1,7 @@
 """Complex numbers, and what IREE writes beyond linalg."""
 
+import math
+
 import pytest
 import torch
 from mlir_text import call, check, function, load
@@ -66,7 +68,8 @@ def test_attention_with_a_region_behind_fences(tmp_path):
         tmp_path,
         f"""
     !t = tensor<3x3xf32>
-    util.func public @main(%view: !hal.buffer_view, %wait: !hal.fence, %signal: !hal.fence) -> !hal.buffer_view {{
+    util.func public @main(%view: !hal.buffer_view, %wait: !hal.fence, %signal: !hal.fence)
+        -> !hal.buffer_view {{
       %x = hal.tensor.import wait(%wait) => %view : !hal.buffer_view -> !t
       %scale = arith.constant 0.5 : f32
       %y = iree_linalg_ext.attention {{indexing_maps = [{maps}]}}
@@ -81,7 +84,8 @@ def test_attention_with_a_region_behind_fences(tmp_path):
     }}""",
     )
     x = torch.randn(3, 3)
-    torch.testing.assert_close(call(module, x), [(x @ x.T / 2).tanh().softmax(1) @ x.T])
+    scores = (x @ x.T / 2 / math.log(2)).tanh() * math.log(2)
+    torch.testing.assert_close(call(module, x), [scores.softmax(1) @ x.T])
 
 
 @pytest.mark.launches_nothing

@@ -3,6 +3,31 @@
 #include "mlir/triton/plan/planner.h"
 
 namespace ocl::mlir::triton {
+namespace {
+
+// In all of a kernel's sweeps. A product of 128 by 128 in 8 warps has fewer.
+constexpr int64_t kMostUnrolledElements = 400;
+
+int64_t unrolled_elements(const Plan& plan) {
+  int64_t total = 0;
+  for (const auto& [output, sweep] : plan.sweeps)
+    total += sweep.is_rolled ? 0 : int64_t{1} << sweep.layout.own_bits();
+  return total;
+}
+
+std::unique_ptr<Plan> plan_for(const Program& program, const ir::Target& target, int item_bits,
+                               const std::vector<int>& parameter_zeros) {
+  auto plan =
+      std::make_unique<Plan>(Plan{program, target, item_bits, Runs(program, parameter_zeros)});
+  Draft draft = find_sweeps(*plan, choose_kept(*plan));
+  choose_layouts(*plan, draft);
+  choose_homes(*plan, draft);
+  place_barriers(*plan, draft);
+  choose_prefetches(*plan);
+  return plan;
+}
+
+}  // namespace
 
 DType Plan::sum_type(const Statement& dot) { return compute_type(dot.outputs[0]->dtype); }
 
@@ -31,14 +56,15 @@ std::unique_ptr<Plan> make_plan(const Program& program, const ir::Target& target
                                 const std::vector<int>& parameter_zeros) {
   const int64_t items =
       target.is_cpu() ? 1 : std::min<int64_t>(int64_t{warps} << kWarpBits, target.max_group_size);
-  auto plan = std::make_unique<Plan>(Plan{program, target,
-                                          static_cast<int>(std::bit_width<uint64_t>(items)) - 1,
-                                          Runs(program, parameter_zeros)});
-  Draft draft = find_sweeps(*plan, choose_kept(*plan));
-  choose_layouts(*plan, draft);
-  choose_homes(*plan, draft);
-  place_barriers(*plan, draft);
-  choose_prefetches(*plan);
+  auto plan = plan_for(program, target, static_cast<int>(std::bit_width<uint64_t>(items)) - 1,
+                       parameter_zeros);
+  // Mesa's time to build grows much faster than the code. More work-items each take fewer elements.
+  const bool may_grow = !target.is_cpu() && target.dialect == ir::Dialect::Standard &&
+                        plan->matrix_instruction == nullptr;
+  while (may_grow && unrolled_elements(*plan) > kMostUnrolledElements &&
+         2 * plan->group_size() <= target.max_group_size) {
+    plan = plan_for(program, target, plan->item_bits + 1, parameter_zeros);
+  }
   return plan;
 }
 
