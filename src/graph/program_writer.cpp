@@ -170,15 +170,14 @@ KernelText write_kernel(const Node& node) {
 }
 
 KernelText write_scatter(const Node& node) {
-  const auto element = [&](size_t operand) {
-    Node* source = node.body->operands[operand]->node;
-    const Shape flat = {count(source->shape)};
-    return Tensor{source, flat}.at(axes_of(flat));
-  };
-  const Expr place = element(1);
-  Writer writer({count(node.body->operands[1]->node->shape)}, place);
+  const Exprs& x = node.body->operands;
+  const bool is_stored = x[2]->op == Op::Buffer;
+  const Shape shape = is_stored ? Shape{count(x[1]->node->shape)} : Shape(x.begin() + 3, x.end());
+  const auto element = [&](Expr buffer) { return Tensor{buffer->node, shape}.at(axes_of(shape)); };
+  const Expr place = element(x[1]);
+  Writer writer(shape, place);
   const std::string position = writer.value(clamped(place, count(node.shape)));
-  const std::string value = writer.value(element(2));
+  const std::string value = writer.value(is_stored ? element(x[2]) : with_exact_bitcasts(x[2]));
   const std::string mask = writer.value(call("le", {index(0), place}));
   return writer.finish(
       std::string(node.body->name),

@@ -186,11 +186,34 @@ class Fuser {
   std::map<const Node*, int> merges_;
 };
 
+// A scatter can compute its updates as it stores them. Their shape then ends its operands, and its
+// body has their axes, so nothing more can be merged into it.
+void fuse_updates(Graph& graph) {
+  std::map<const Node*, int> users;
+  for (const auto& node : graph.nodes) {
+    for (const Node* source : node->sources()) ++users[source];
+  }
+  for (const auto& node : graph.nodes) {
+    if (node->body == nullptr || !node->body->is_scatter()) continue;
+    Expression scatter = *node->body;
+    const Node& updates = *scatter.operands[2]->node;
+    if (updates.body == nullptr || updates.body->reduces || updates.is_opaque ||
+        updates.is_evaluated_once || updates.block != node->block || users[&updates] > 1) {
+      continue;
+    }
+    scatter.operands[2] = updates.body;
+    scatter.operands.insert(scatter.operands.end(), updates.shape.begin(), updates.shape.end());
+    node->body = ExpressionPool::keep(std::move(scatter));
+  }
+  remove_dead_code(graph);
+}
+
 }  // namespace
 
 void fuse(Graph& graph, bool only_views) {
   Fuser(graph, only_views).run();
   remove_dead_code(graph);
+  if (!only_views) fuse_updates(graph);
 }
 
 }  // namespace ocl::graph

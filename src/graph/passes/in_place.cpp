@@ -57,7 +57,8 @@ class InPlace {
     };
     const Expression& body = *value.body;
     if (!body.is_scatter()) return find(&body, reads).empty();
-    return std::none_of(body.operands.begin() + 1, body.operands.end(), reads);
+    return std::none_of(body.operands.begin() + 1, body.operands.end(),
+                        [&](Expr it) { return !find(it, reads).empty(); });
   }
 
   void compute_in_variable(const Node& assignment) {
