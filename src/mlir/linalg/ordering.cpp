@@ -132,7 +132,8 @@ void import_arg_compare(Importer& in, const Operation& operation) {
 
 void add_ordering_rules(Rules& rules) {
   rules["tm_tensor.sort"] = rules["iree_linalg_ext.sort"] = import_sort;
-  rules["iree_linalg_ext.topk"] = rules["iree_linalg_ext.topk_v2"] = import_top_k;
+  rules["tm_tensor.topk"] = rules["iree_linalg_ext.topk"] = rules["iree_linalg_ext.topk_v2"] =
+      import_top_k;
   rules["iree_linalg_ext.arg_compare"] = import_arg_compare;
 }
 

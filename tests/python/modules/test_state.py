@@ -86,6 +86,22 @@ def test_a_loop_on_data_swaps_its_values(tmp_path):
         call(module, *torch.tensor([-3, 0], dtype=torch.int32))
 
 
+def test_a_store_under_a_condition(tmp_path):
+    body = """
+    %r = ml_program.global_load @count : !r
+    scf.if %a {
+      %one = arith.constant dense<1> : !r
+      %more = arith.addi %r, %one : !r
+      ml_program.global_store @count = %more : !r
+    }
+    %s = ml_program.global_load @count : !r"""
+    kind = "tensor<i32>"
+    declared = f"ml_program.global private mutable @count(dense<5> : {kind}) : {kind}\n"
+    module = load(tmp_path, declared + function(body, ["i1"], [kind] * 2))
+    seen = [torch.stack(call(module, torch.tensor(it))).tolist() for it in (True, False, True)]
+    assert seen == [[5, 6], [6, 6], [6, 7]]
+
+
 def test_a_long_reduction_of_any_kind(tmp_path):
     body = """
     %zero = arith.constant dense<0> : !r
