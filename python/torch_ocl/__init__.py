@@ -6,11 +6,11 @@ from importlib.metadata import version
 
 import torch
 
-from torch_ocl._compatibility import check_torch
+from torch_ocl._compatibility import load_extension
 from torch_ocl._printing import format_on_host
 
-# The extension must not be loaded into another torch than its own: that can crash.
-check_torch()
+# All that follows imports torch_ocl._C.
+load_extension()
 
 from torch_ocl import inductor, libraries, ocl  # noqa: E402
 from torch_ocl import triton as triton  # noqa: E402

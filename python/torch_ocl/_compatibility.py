@@ -44,7 +44,7 @@ def _refusal(running: str, served: list[str]) -> str:
     )
 
 
-def check_torch() -> None:
+def load_extension() -> None:
     """Loads `torch_ocl._C`. A binary for another torch would crash."""
     running = f"{torch.__version__.split('+')[0]}-{torch.version.git_version[:10]}"
     binaries = _binaries()

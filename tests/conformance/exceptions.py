@@ -34,6 +34,7 @@ REFLECTORS = (
     "PyTorch's formula for the gradient cancels: against complex128, one element of size 162 is "
     "off by 5e-3 on NVIDIA, and by 4.5e-3 on the CPU (the median over inputs a rounding step away)"
 )
+UNTRACEABLE = "torch.export cannot trace its branches on data"
 ATTENTION = "*.scaled_dot_product_attention"
 
 EXCEPTIONS = [
@@ -56,6 +57,10 @@ EXCEPTIONS = [
     Known("special.bessel_y1", "float64", BESSEL, largest_error=1e-5),
     Known("special.i1e", "float16", CANCELS, largest_error=0.02),
     Known("special.i1e", "bfloat16", CANCELS, largest_error=0.15),
+    *(
+        Known(name, "float32", UNTRACEABLE, "GuardOnDataDependentSymNode")
+        for name in ("transformers.encodec", "transformers.longformer", "torchvision.mask_rcnn")
+    ),
 ]
 ONLY_COMPILED = [
     Known(

@@ -5,12 +5,12 @@
 namespace ocl::kernels::fused {
 
 Callback::Callback(const Program& program, size_t given, size_t results,
-                   std::vector<launch::Buffer> buffers, Dims indices)
+                   std::vector<launch::Buffer> buffers, const Dims& indices)
     : program_(program),
       given_(given),
       first_result_(program.size() - static_cast<int>(results)),
       buffers_(std::move(buffers)),
-      indices_(std::move(indices)) {
+      indices_(indices) {
   const NodeIds wanted = program.find(Opcode::Buffer);
   const NodeIds numbers =
       program.find([](const Node& it) { return it.opcode == Opcode::Argument && it.is_index; });

@@ -18,7 +18,7 @@ class Callback {
 
   // These are the program's buffers and its index arguments, each in their order.
   Callback(const Program& program, size_t given, size_t results,
-           std::vector<launch::Buffer> buffers, Dims indices);
+           std::vector<launch::Buffer> buffers, const Dims& indices);
 
   const Node& result(size_t which) const;
   Staged stage(launch::Arguments& arguments) const;
