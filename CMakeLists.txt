@@ -49,6 +49,7 @@ embed_sources(kernels)
 # By name: ccache would hand another clone a header that holds this one's path.
 target_precompile_headers(ocl_kernels PRIVATE <kernels/view.h>)
 add_layer(graph ocl_kernels)
+target_include_directories(ocl_graph SYSTEM PRIVATE ${JSON_INCLUDE_DIR})
 target_precompile_headers(ocl_graph PRIVATE <algorithm> <map> <ranges> <set> <support/error.h>)
 add_layer(mlir ocl_graph)
 target_precompile_headers(ocl_mlir PRIVATE <ir/expressions.h> <mlir/text/module.h>)

@@ -10,6 +10,11 @@ add_library(opencl INTERFACE)
 target_include_directories(opencl SYSTEM INTERFACE ${OPENCL_INCLUDE_DIR})
 target_link_libraries(opencl INTERFACE ${OPENCL_LIBRARY} Threads::Threads)
 
+find_path(JSON_INCLUDE_DIR nlohmann/json.hpp)
+if(NOT JSON_INCLUDE_DIR)
+  message(FATAL_ERROR "torch-ocl needs nlohmann's JSON headers. On Debian and Ubuntu: apt-get install nlohmann-json3-dev")
+endif()
+
 # Every file must see one fmt, so the newest torch's copy wins if it has one. The link shows the core that
 # folder and none of torch's other headers.
 find_path(fmt_include fmt/format.h HINTS ${newest_torch_headers} NO_CACHE)

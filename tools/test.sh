@@ -7,10 +7,10 @@ set -uo pipefail
 cd "$(dirname "$0")/.."
 
 long=(
-  compile/test_{exactness,features,flex_attention,models,packed_products,random_programs}.py
+  compile/test_{attention,exactness,features,flex_attention,models,packed_products,random_programs}.py
   device/test_{process,tuner}.py
   robustness/test_{compiled_schedules,failing_calls,refused_kernels,users_drivers,waiting}.py
-  test_{check,conformance_run,entry_points}.py
+  ops/test_{complex_linalg,recurrent}.py test_{check,conformance_run,entry_points,public_names}.py
 )
 # These start many processes and hardly depend on the driver, so one run of them is enough.
 once=(

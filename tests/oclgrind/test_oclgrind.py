@@ -28,7 +28,7 @@ SCHEDULES = [
     "MatrixSchedules.FusedProducts*",
     "WgmmaSchedules.FusedProducts*",
     "MatrixSchedules.Int4*",
-    "EachMatrixUnit.Attention*",
+    "EachMatrixUnit.AttentionIsRightOnRaggedSizes*",
     "UnderAWatchdog.*",
 ]
 

@@ -25,6 +25,7 @@ case ${1:-} in
     need python3-venv "$python" -c 'import ensurepip'
     need python3-dev has_python_headers
     need opencl-clhpp-headers has_header CL/opencl.hpp
+    need nlohmann-json3-dev has_header nlohmann/json_fwd.hpp
     need ocl-icd-opencl-dev bash -c 'echo "int main() {}" | c++ -x c++ - -lOpenCL -o /dev/null'
     ;;&
   compile) ;;

@@ -58,8 +58,9 @@ void decompose_general(const View& a, const View& values, const std::optional<Vi
   const int64_t for_a_column = 6 * size * ceil_div(size, teams.size);
   require<Unsupported>(size <= kLargestForSchur, "the host is faster above {} rows",
                        kLargestForSchur);
+  const int64_t for_balancing = 48 * size;
   require<Unsupported>(
-      a.target().faults.loop_limit == 0 || 3 * 16 * size + for_a_column <= budget / 4,
+      a.target().faults.loop_limit == 0 || for_balancing + for_a_column <= budget / 4,
       "the matrix is too large for the driver");
 
   const Workspace scaled(a, size, size);

@@ -138,12 +138,12 @@ void OperatorCall::keep(const c10::OperatorHandle& op, const torch::jit::Stack& 
 }
 
 void OperatorCall::keep(const Snapshots& snapshots, std::function<void()> repeat) {
-  if (!operation_.awaits_builds()) return operation_.finish({});
+  if (!operation_.awaits_builds() || !draws_) return operation_.finish({});
   if (!snapshots.are_whole()) {
     runtime::backlog::settle();
     return operation_.finish({});
   }
-  operation_.finish([repeat = std::move(repeat), streams = draws_.value().streams()] {
+  operation_.finish([repeat = std::move(repeat), streams = draws_->streams()] {
     // Whichever call settles the backlog may be under autocast or a mode.
     const c10::impl::ForceDispatchKeyGuard as_in_a_kernel(
         c10::default_included_set,

@@ -154,6 +154,7 @@ Tensor strided_attention(const Tensor& query, const Tensor& key, const Tensor& v
 
 }  // namespace
 
+// NOLINTBEGIN(performance-unnecessary-value-param): the dispatcher takes a SymInt by value
 Tensor attend_to_sequences(const Tensor& query, const Tensor& key, const Tensor& value,
                            const Tensor& query_rows, const Tensor& key_rows,
                            c10::SymInt longest_query, c10::SymInt longest_key, double dropout,
@@ -166,10 +167,11 @@ Tensor attend_to_sequences(const Tensor& query, const Tensor& key, const Tensor&
   }
   const bool has_backward = at::GradMode::is_enabled() &&
                             (query.requires_grad() || key.requires_grad() || value.requires_grad());
-  const c10::IValue options = c10::ivalue::Tuple::create(
-      std::move(longest_query), std::move(longest_key), words, dropout, is_causal, scale);
+  const c10::IValue options =
+      c10::ivalue::Tuple::create(longest_query, longest_key, words, dropout, is_causal, scale);
   return SequenceAttention::apply(query, key, value, query_rows, key_rows, options, has_backward);
 }
+// NOLINTEND(performance-unnecessary-value-param)
 
 TORCH_LIBRARY_FRAGMENT(ocl, library) {
   const std::string tensors =

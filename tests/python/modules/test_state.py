@@ -51,7 +51,7 @@ def test_state_lasts_until_it_is_reset(tmp_path, path):
         ({"step": STEP | {"data_offsets": [0, 4]}}, "has 4 bytes, and not 8"),
         ({"step": STEP | {"data_offsets": [4, 12]}}, "lies outside it"),
         ({"step": STEP | {"shape": [-2]}}, "out of range"),
-        ('{"step', "ends within a string"),
+        ('{"step', "missing closing quote"),
     ],
 )
 def test_wrong_weights(tmp_path, header, message):
