@@ -115,7 +115,7 @@ def sequences_and_boxes():
     regions = torch.tensor([[0, -1, 1, 3, 9.0], [0, 2, 2, 4, 3]])
     image, pools = sample(1, 4, 5, 6), torchvision.ops
     close(lambda x: pools.roi_pool(x, regions.to(x.device), 2), image, grad=True)
-    # Its gradient adds at the same places, from four loops whose first guesses cannot be told apart.
+    # Its gradient has four compare-and-swap loops, whose first reads would pass for races.
     close(lambda x: pools.ps_roi_align(x, regions.to(x.device), 2), image)
 
 
