@@ -45,9 +45,9 @@ def from_intels_dumps(folder):
 def listings(gpu, cache, cases):
     """Yields the case, the type, the kernel's name and its machine code."""
     dumps = cache / "dumps"
-    settings = (
-        MESA_DUMPS | intel_dumps_to(dumps) | {"TORCH_OCL_LOG": "builds", "TORCH_OCL_PROBE": 0}
-    )
+    # Dumps are matched to kernels by their order.
+    in_turn = {"TORCH_OCL_LOG": "builds", "TORCH_OCL_PROBE": 0, "TORCH_OCL_BUILD_JOBS": 0}
+    settings = MESA_DUMPS | intel_dumps_to(dumps) | in_turn
     done = gpu.python(cache, Path(__file__).with_name("hot_kernels.py"), *cases, **settings)
     if done.returncode != 0 or "warning: the driver" in done.stderr:
         sys.exit(done.stderr[-3000:])
