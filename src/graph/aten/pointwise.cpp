@@ -1,6 +1,7 @@
 #include "graph/aten/importer.h"
 #include "graph/module/host_array.h"
 #include "support/interned.h"
+#include "support/text.h"
 
 // Operators whose result follows from their operands' elements at one position, and factories.
 namespace ocl::graph::aten {

@@ -1,5 +1,7 @@
 #include "graph/reductions.h"
 
+#include <utility>
+
 #include "graph/aten/importer.h"
 #include "graph/routine_nodes.h"
 
