@@ -13,14 +13,14 @@ using at::native::ReductionType;
 // Bounds the temporaries of a sampled product.
 constexpr int64_t kMostTermsAtOnce = 1 << 24;
 
+// `rows` is sorted.
 Tensor spmm(const Tensor& rows, const Tensor& columns, const Tensor& values, int64_t row_count,
             const Tensor& dense) {
-  if (dense.is_floating_point() && !at::globalContext().deterministicAlgorithms()) {
+  if (dense.is_floating_point()) {
     const Tensor sums = at::zeros({row_count, dense.size(1)}, compute_options(dense));
-    const Tensor factor = dense.contiguous().resolve_neg();
     try {
       kernels::add_sparse_product(view(sums), view(rows), view(columns), view(values.resolve_neg()),
-                                  view(factor));
+                                  view(dense.resolve_neg()));
       return sums.to(dense.scalar_type());
     } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): the operators below serve
     } catch (const Error& error) {
@@ -28,6 +28,13 @@ Tensor spmm(const Tensor& rows, const Tensor& columns, const Tensor& values, int
     }
   }
   return sum_by_group(dense.index_select(0, columns) * values.unsqueeze(1), rows, row_count);
+}
+
+Tensor unsorted_spmm(const Tensor& rows, const Tensor& columns, const Tensor& values,
+                     int64_t row_count, const Tensor& dense) {
+  const auto [sorted, order] = rows.sort(/*stable=*/true, 0, /*descending=*/false);
+  return spmm(sorted, columns.index_select(0, order), values.index_select(0, order), row_count,
+              dense);
 }
 
 Tensor spgemm(const Tensor& a, const Tensor& b) {
@@ -61,10 +68,12 @@ Tensor matrix_product(const Tensor& a, const Tensor& b) {
     return spmm(rows_of(a.crow_indices(), a._nnz()), a.col_indices(), a.values(), a.size(0), b);
   }
   if (a.layout() == at::kSparseCsc) {
-    return spmm(a.row_indices(), rows_of(a.ccol_indices(), a._nnz()), a.values(), a.size(0), b);
+    return unsorted_spmm(a.row_indices(), rows_of(a.ccol_indices(), a._nnz()), a.values(),
+                         a.size(0), b);
   }
   const Tensor coo = as_coo(a);
-  return spmm(coo._indices()[0], coo._indices()[1], coo._values(), a.size(0), b);
+  const auto multiply = coo.is_coalesced() ? spmm : unsorted_spmm;
+  return multiply(coo._indices()[0], coo._indices()[1], coo._values(), a.size(0), b);
 }
 
 // A `beta` of 0 drops the addend's NaNs too.
@@ -109,8 +118,9 @@ Tensor bmm(const Tensor& a, const Tensor& b) {
   TORCH_CHECK(a.is_sparse() && is_dense(b), "bmm_sparse: expected a sparse and a dense factor");
   check_factors(a, b, 3);
   const std::vector<Tensor> index = a._indices().unbind();
-  return spmm(index[1].add(index[0], a.size(1)), index[2].add(index[0], a.size(2)), a._values(),
-              a.size(0) * a.size(1), b.flatten(0, 1))
+  const auto multiply = a.is_coalesced() ? spmm : unsorted_spmm;
+  return multiply(index[1].add(index[0], a.size(1)), index[2].add(index[0], a.size(2)), a._values(),
+                  a.size(0) * a.size(1), b.flatten(0, 1))
       .unflatten(0, {a.size(0), a.size(1)});
 }
 

@@ -122,15 +122,18 @@ def test_products(layout):
     agrees(lambda a, x: (a @ x[:, 0], x.T @ a.t(), torch.addmm(x[0], a, x, beta=2, alpha=3)), a, x)
 
 
-def test_a_graph_with_long_and_empty_rows():
+@pytest.mark.parametrize("width", [33, 48])
+def test_a_graph_with_long_and_empty_rows(width):
     rows = (torch.rand(300_000) ** 8 * 20_000).long()
     a = torch.sparse_coo_tensor(
         [rows.tolist(), torch.randint(5000, rows.shape).tolist()],
         torch.ones(len(rows)),
         (20_000, 5000),
     )
-    x = torch.randint(-4, 5, (5000, 33)).float()
-    agrees(lambda a, x: (a @ x, a.to_sparse_csr() @ x), a, x, rtol=0, atol=0)
+    x = torch.randint(-4, 5, (5000, width)).float()
+    exactly = {"rtol": 0, "atol": 0}
+    agrees(lambda a, x: (a @ x, a.to_sparse_csr() @ x, a.to_sparse_csc() @ x), a, x, **exactly)
+    agrees(lambda a, x: a @ x.flatten()[1 : 5000 * 32 + 1].view(5000, 32), a, x, **exactly)
     agrees(torch.bmm, scattered(3, 9, 7, sparse_dims=3), torch.randn(3, 7, 2))
 
 
