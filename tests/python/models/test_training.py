@@ -87,7 +87,9 @@ def test_optimizers_match_the_cpu_on_transposed_parameters(optimizer, options, f
 
 
 @pytest.mark.parametrize("device", ["cpu", "ocl"])
-def test_data_parallel_runs_where_its_module_is(device):
+def test_data_parallel_runs_where_its_module_is(device, monkeypatch):
+    if device == "cpu":  # or PyTorch itself wants the module on CUDA
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     layer, x = torch.nn.Linear(4, 2), torch.randn(6, 4)
     expected = layer(x)
     actual = torch.nn.DataParallel(layer).to(device)(x)
