@@ -1,8 +1,10 @@
 #include "launch/build.h"
 
 #include <chrono>
+#include <iomanip>
 #include <map>
 #include <set>
+#include <sstream>
 
 #include "launch/build_notice.h"
 #include "launch/counters.h"
@@ -59,9 +61,30 @@ Refusals& refusals() {
   return all;
 }
 
-std::string first_complaint(const BuildError& error) {
+// NVIDIA's compiler ignores #line, by which users' kernels keep their own line numbers.
+std::string at_users_line(const std::string& complaint, const std::string& source) {
+  constexpr std::string_view kFile = "<kernel>:";
+  if (!complaint.starts_with(kFile)) return complaint;
+  char* rest = nullptr;
+  const int64_t wanted = std::strtol(complaint.c_str() + kFile.size(), &rest, 10);
+  std::string moved = complaint;
+  std::istringstream lines(source);
+  std::string line;
+  for (int64_t number = 1; number < wanted && std::getline(lines, line); ++number) {
+    std::string directive;
+    int64_t next = 0;
+    std::string file;
+    if (std::istringstream(line) >> directive >> next >> std::quoted(file) &&
+        directive == "#line") {
+      moved = text("{}:{}{}", file, next + wanted - number - 1, rest);
+    }
+  }
+  return moved;
+}
+
+std::string first_complaint(const BuildError& error, const std::string& source) {
   for (const std::string& line : split(error.log, '\n')) {
-    if (line.find("error:") != std::string::npos) return "; " + line;
+    if (line.find("error:") != std::string::npos) return "; " + at_users_line(line, source);
   }
   return "";
 }
@@ -198,9 +221,9 @@ std::unique_ptr<Kernel> build(std::string_view name, const codegen::Program& pro
   try {
     return usual.run();
   } catch (const BuildError& error) {
-    refusal =
-        text("the driver of {} could not build the kernel for '{}' ({}{}). {}", device.info().name,
-             name, error.what(), first_complaint(error), usual.leave_reproducer(error));
+    refusal = text("the driver of {} could not build the kernel for '{}' ({}{}). {}",
+                   device.info().name, name, error.what(), first_complaint(error, program.source),
+                   usual.leave_reproducer(error));
   }
   if (TestedTarget::is_testing()) throw KernelRefused(refusal);
   warn_once(name, refusal + ". Slower ways are tried in its place.");
