@@ -154,7 +154,7 @@ def products_with_gguf_weights(module: ModuleType) -> None:
     "AUTO_QUANTIZER_MAPPING",
     "GgufHfQuantizer.read_header(gguf_file)",
     "GgufHfQuantizer.update_device_map(device_map)",
-    "add_gguf_load_ops(header)",  # before it, `get_gguf_plan` gave other results
+    "GgufHfQuantizer.update_weight_conversions(model)",  # as new as the plan that is used below
     "GgufHfQuantizer._process_model_before_weight_loading",
     "GgufHfQuantizer._process_model_after_weight_loading",
 )
