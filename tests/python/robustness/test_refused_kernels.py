@@ -136,11 +136,11 @@ def test_the_gradient_of_an_rms_norm_needs_no_kernel_of_its_own():
 
 def test_flex_and_nested_attention_are_composed():
     code = """
-        import runpy
-        folder = os.environ["TESTS"]
-        flex = runpy.run_path(f"{folder}/compile/test_flex_attention.py")
-        flex["test_capped_scores_within_documents"]((50, 70))
-        runpy.run_path(f"{folder}/ops/test_nested.py")["test_attention"](torch.jagged, True)
+        import sys
+        sys.path += [f"{os.environ['TESTS']}/{it}" for it in ("compile", "ops")]
+        import test_flex_attention, test_nested
+        test_flex_attention.test_capped_scores_within_documents((50, 70))
+        test_nested.test_attention(torch.jagged, True)
     """
     kernels = "attention|attention_(query|key|value)_gradient"
     refusing(kernels, code, TESTS=Path(__file__).parents[1], TORCH_OCL_FALLBACK="error")

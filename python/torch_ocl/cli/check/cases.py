@@ -141,7 +141,9 @@ CASES = {
         lambda x: (x.flatten().cumsum(0), x.cumsum(1), x[:, :100].cumsum(1), x.cumsum(0)),
         [(600, 2000)],
     ),
-    "sort": forward(lambda x: (*x.sort(stable=True), *x[:, :40].sort(stable=True)), [(N, 50257)]),
+    "sort": forward(
+        lambda x: [it for n in (9, 40, None) for it in x[:, :n].sort(stable=True)], [(N, 50257)]
+    ),
     "top k": forward(lambda x: x.topk(50).values, [(N, 151_936)]),
     "Fourier transform": forward(lambda x: torch.fft.rfft(x), [(N, 3000, 400)]),
     "linear systems": forward(_solve, [(300, 300), (300, 16)]),
