@@ -17,6 +17,7 @@ from torch_ocl import triton as triton  # noqa: E402
 from torch_ocl._chunked_loss import sum_chunks_in_float32  # noqa: E402
 from torch_ocl._data_parallel import run_data_parallel_on_one_device  # noqa: E402
 from torch_ocl._distributed import register_backend  # noqa: E402
+from torch_ocl._environment import change_environment_between_builds  # noqa: E402
 from torch_ocl._exit import finish_devices  # noqa: E402
 from torch_ocl._int4 import register_packed_shape  # noqa: E402
 from torch_ocl._int4 import repack_int4 as repack_int4  # noqa: E402
@@ -40,6 +41,7 @@ register_packed_shape()
 attend_to_jagged_tensors()
 sum_chunks_in_float32()
 run_data_parallel_on_one_device()
+change_environment_between_builds()
 
 atexit.register(finish_devices)
 register_backend()

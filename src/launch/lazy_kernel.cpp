@@ -34,6 +34,15 @@ class Builders {
     added_.notify_one();
   }
 
+  void await_all() {
+    constexpr std::chrono::milliseconds kBetweenChecks(50);
+    for (;; runtime::check_interruption()) {
+      std::unique_lock lock(mutex_);
+      const auto is_idle = [&] { return jobs_.empty() && idle_ == threads_; };
+      if (ended_.wait_for(lock, kBetweenChecks, is_idle)) return;
+    }
+  }
+
  private:
   void serve() {
     constexpr std::chrono::seconds kLongestIdle(10);
@@ -45,6 +54,7 @@ class Builders {
       lock.unlock();
       job();
       lock.lock();
+      ended_.notify_all();
     }
     --idle_;
     if (--threads_ == 0) end_spare_probes();
@@ -52,12 +62,15 @@ class Builders {
 
   std::mutex mutex_;
   std::condition_variable added_;
+  std::condition_variable ended_;
   std::deque<std::packaged_task<bool()>> jobs_;
   int threads_ = 0;
   int idle_ = 0;
 };
 
 }  // namespace
+
+void await_builds() { Builders::instance().await_all(); }
 
 runtime::Kernel& LazyKernel::wait() {
   const std::lock_guard lock(building_);

@@ -37,4 +37,7 @@ class LazyKernel : public std::enable_shared_from_this<LazyKernel> {
   runtime::backlog::Build started_;
 };
 
+// Returns when the pool has nothing left to build.
+void await_builds();
+
 }  // namespace ocl::launch

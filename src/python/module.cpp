@@ -6,6 +6,7 @@
 #include "kernels/packed/formats.h"
 #include "launch/build.h"
 #include "launch/counters.h"
+#include "launch/lazy_kernel.h"
 #include "launch/targets.h"
 #include "python/addresses.h"
 #include "python/compiled.h"
@@ -102,6 +103,10 @@ PYBIND11_MODULE(_C, module) {
   module.def("opened_devices", opened_devices);
   module.def("is_in_bad_fork", runtime::is_in_bad_fork);
   module.def("finish_all", finish_all, py::call_guard<py::gil_scoped_release>());
+  module.def("await_builds", [] {
+    const py::gil_scoped_release unlocked;
+    if (!runtime::is_in_bad_fork()) launch::await_builds();
+  });
 
   module.def("memory_limit", [](int index) { return runtime::device(index).allocator().limit(); });
   module.def("set_memory_limit",

@@ -33,7 +33,7 @@ CHAIN = """
     out = F.scaled_dot_product_attention(leaf, leaf, leaf, dropout_p=0.5)
     results += [out, *torch.autograd.grad(out, leaf, leaf), torch.rand(7, device="ocl")]
     print(len(calls("clEnqueueNDRangeKernel")))
-    os.environ["LAYER_COMPILER"] = "goes on"
+    layer().setenv(b"LAYER_COMPILER", b"goes on", 1)  # os.environ would wait for the build
 
     results.append((x.sin() > 0).nonzero())  # it needs the device before it returns
     torch.save([it.cpu() for it in results], os.environ["RESULTS"])
@@ -50,9 +50,22 @@ def test_results_are_those_of_waiting_for_each_build(tmp_path):
     assert launches > 10
     refused = "sin|foreach_sin|div.*|add|attention|nonzero|cumsum|masked_scatter"
     held_up = SLOW_START | {"LAYER_COMPILER": "waits", "TORCH_OCL_BUILD_JOBS": 1}
+    held_up["TORCH_OCL_SELF_TESTS"] = 0  # they go ahead of the backlog
     launches, actual = outcome(LAYER_REFUSED_KERNELS=refused, **held_up)
     assert launches == 0
     torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-5)
+
+
+def test_the_environment_changes_only_between_builds():
+    code = """
+        from unittest import mock
+        result = torch.zeros(4).ocl().atan()
+        calls()
+        with mock.patch.dict(os.environ, clear=True):
+            assert calls("clCreateKernel")
+        assert result.tolist() == [0] * 4
+    """
+    run(code, LAYER_LOGS_CALLS=1, **SLOW_START, **IN_PROCESS)
 
 
 def test_threads_share_the_backlog():
