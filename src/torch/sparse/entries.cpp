@@ -66,10 +66,12 @@ Matches match(const Tensor& queries, const Tensor& keys) {
 
 Tensor rows_of(const Tensor& row_starts, int64_t entries) {
   at::DimVector sizes(row_starts.sizes());
-  sizes.back() = entries;
-  const Tensor places = at::arange(entries, row_starts.options()).expand(sizes).contiguous();
-  return at::searchsorted(row_starts.slice(-1, 1).contiguous(), places, /*out_int32=*/false,
-                          /*right=*/true);
+  sizes.back() = entries + 1;
+  // An entry's row is the number of rows that have ended before it.
+  return at::zeros(sizes, row_starts.options().dtype(at::kInt))
+      .scatter_(-1, row_starts.slice(-1, 1).to(at::kLong), 1, "add")
+      .slice(-1, 0, entries)
+      .cumsum(-1);
 }
 
 void check_same_device(const Tensor& a, const Tensor& b) {
