@@ -23,32 +23,44 @@ constexpr auto kBitonicSort = [](Kernel& kernel, const Pairs::Staged& to, Value 
   const Value own_line = group_id() * (kernel.group_size / lanes) + local_id() / lanes;
   const Value start = min(own_line, lines - 1) * runs.length;
   const auto slot = [&](size_t n) { return local_id() % lanes + n * lanes; };
-  std::vector<Values> pairs(width / lanes);
-  for (size_t n = 0; n < pairs.size(); ++n) {
+  const size_t count = width / lanes;
+  Values pairs;
+  for (size_t n = 0; n < count; ++n) {
     // Slots past the line's end get the highest key, and so stay last.
     const Value key = load(keys, start + min(slot(n), runs.length - 1));
-    pairs[n] = {select(slot(n) < runs.length, key, Number::highest(keys.dtype())),
-                cast(slot(n), DType::I32)};
+    pairs.push_back(select(slot(n) < runs.length, key, Number::highest(keys.dtype())));
+    pairs.push_back(cast(slot(n), DType::I32));
   }
 
-  for (int sorted = 2; sorted <= width; sorted *= 2) {
-    for (int distance = sorted / 2; distance > 0; distance /= 2) {
-      const std::vector<Values> before = pairs;
-      for (size_t n = 0; n < pairs.size(); ++n) {
-        const Values theirs =
-            distance < lanes ? shuffle_xor(before[n], distance) : before[n ^ (distance / lanes)];
-        const Value wants_larger = ne(slot(n) & distance, 0) ^ ne(slot(n) & sorted, 0);
-        const Value swaps = comes_before(theirs, before[n]) ^ wants_larger;
-        for (const size_t part : {0, 1})
-          pairs[n][part] = select(swaps, theirs[part], before[n][part]);
-      }
+  const auto exchanged = [&](const Values& before, Value sorted, int distance) {
+    const auto pair = [&](size_t n) { return Values{before[2 * n], before[2 * n + 1]}; };
+    Values after;
+    for (size_t n = 0; n < count; ++n) {
+      const Values own = pair(n);
+      const Values theirs =
+          distance < lanes ? shuffle_xor(own, distance) : pair(n ^ (distance / lanes));
+      const Value wants_larger = ne(slot(n) & distance, 0) ^ ne(slot(n) & sorted, 0);
+      const Value swaps = comes_before(theirs, own) ^ wants_larger;
+      for (const size_t part : {0, 1}) after.push_back(select(swaps, theirs[part], own[part]));
     }
-  }
+    return after;
+  };
+  // Written out, the whole network takes some compilers minutes.
+  const Range stages = {0, std::countr_zero<unsigned>(width), 1, /*unroll=*/1};
+  pairs = loop(stages, pairs, [&](Value stage, Values so_far) {
+    const Value sorted = like(stage, 2) << stage;
+    for (int distance = width / 2; distance > 0; distance /= 2) {
+      so_far = branch(
+          sorted > distance, [&] { return exchanged(so_far, sorted, distance); },
+          [&] { return so_far; });
+    }
+    return so_far;
+  });
 
-  for (size_t n = 0; n < pairs.size(); ++n) {
+  for (size_t n = 0; n < count; ++n) {
     when((own_line < lines) & (slot(n) < runs.kept), [&] {
-      store(to.keys, start + slot(n), pairs[n][0]);
-      store(to.positions, start + slot(n), pairs[n][1]);
+      store(to.keys, start + slot(n), pairs[2 * n]);
+      store(to.positions, start + slot(n), pairs[2 * n + 1]);
     });
   }
 };
