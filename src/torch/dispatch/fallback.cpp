@@ -67,6 +67,8 @@ void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
   const c10::Device device = common_device(tensors, arguments);
 
   HostMirror mirror(tensors);
+  // Some of the CPU's kernels, such as avg_pool3d's, ignore the strides of `out`.
+  std::vector<std::pair<Tensor, Tensor>> dense_outs;
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (names_ocl(arguments[i])) {
       stack.emplace_back(c10::Device(c10::kCPU));
@@ -74,11 +76,15 @@ void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
       stack.emplace_back(host_generator(arguments[i], device));
     } else {
       stack.push_back(map_tensors(arguments[i], [&](const Tensor& tensor) {
-        return tensor.is_privateuseone() ? mirror.of(tensor) : tensor;
+        if (!tensor.is_privateuseone()) return tensor;
+        const Tensor& copy = mirror.of(tensor);
+        if (!schema.arguments()[i].is_out() || copy.is_contiguous()) return copy;
+        return dense_outs.emplace_back(copy, copy.contiguous()).second;
       }));
     }
   }
   op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), &stack);
+  for (const auto& [out, dense] : dense_outs) out.resize_(dense.sizes()).copy_(dense);
 
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (!is_written(schema.arguments()[i])) continue;

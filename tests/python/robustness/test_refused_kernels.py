@@ -134,6 +134,16 @@ def test_the_gradient_of_an_rms_norm_needs_no_kernel_of_its_own():
     refusing("rms_norm_backward.*", code, TORCH_OCL_FALLBACK="error")
 
 
+def test_a_fallback_fills_an_out_with_gaps():
+    code = """
+        x, out = torch.randn(1, 2, 4, 4, 4), torch.zeros(1, 2, 2, 2, 4, device="ocl")
+        torch.ops.aten.avg_pool3d.out(x.ocl(), [2] * 3, out=out[..., ::2])
+        torch.testing.assert_close(out.cpu()[..., ::2], torch.nn.functional.avg_pool3d(x, 2))
+        assert torch.ocl.fallback_counts() and not out.cpu()[..., 1::2].any()
+    """
+    refusing("average_pool", code)
+
+
 def test_flex_and_nested_attention_are_composed():
     code = """
         import sys
