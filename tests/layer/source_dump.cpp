@@ -1,6 +1,7 @@
 // With LAYER_SOURCES_DIR, each program is written there for another compiler to build, and the
 // driver gets a kernel with the same parameters that does nothing.
 
+#include <atomic>
 #include <fstream>
 #include <regex>
 
@@ -10,10 +11,11 @@ namespace layer {
 namespace {
 
 cl_icd_dispatch beneath;
-int sources_written = 0;
+std::atomic<int> sources_written = 0;
+thread_local int last_written = 0;  // a thread builds the program that it has just made
 
 std::string path_of_last(const char* extension) {
-  return setting("LAYER_SOURCES_DIR") + "/" + std::to_string(sources_written) + extension;
+  return setting("LAYER_SOURCES_DIR") + "/" + std::to_string(last_written) + extension;
 }
 
 std::string first_match(const std::string& source, const char* start, const char* pattern) {
@@ -28,7 +30,7 @@ std::string first_match(const std::string& source, const char* start, const char
 cl_program dump_source(cl_context context, cl_uint /*count*/, const char** parts,
                        const size_t* lengths, cl_int* error) {
   const std::string source = lengths == nullptr ? parts[0] : std::string(parts[0], lengths[0]);
-  ++sources_written;
+  last_written = ++sources_written;
   std::ofstream(path_of_last(".cl")) << source;
   const std::string idle = first_match(source, "typedef struct { ", R"(.*Scalars;)") + "kernel " +
                            first_match(source, "reqd_work_group_size", R"(void \w+\([^)]*\))") +

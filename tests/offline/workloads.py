@@ -25,7 +25,7 @@ def operators():
     from placement import Place
 
     quick = (TESTS / "conformance/quick.txt").read_text().split()
-    names = {*quick, *MORE_OPERATORS.split()}
+    names = {*quick, *MORE_OPERATORS.split()} - {"linalg.eig"}
     dtypes = [getattr(torch, name) for name in DTYPES.split()]
     options = argparse.Namespace(samples=1, no_forms=True)
 
@@ -38,6 +38,16 @@ def operators():
         for case in suite.cases(dtypes, options):
             if case.name in names:
                 yield f"{case.name}.{case.key[2]}", functools.partial(run, case)
+    for dtype in (torch.float32, torch.complex64):
+        yield "linalg.eig", functools.partial(eig, dtype)
+
+
+def eig(dtype):
+    """It asks the device whether its input is finite, and then whether it failed."""
+    answers = iter([True])
+    with torch.library._scoped_library("aten", "IMPL") as library:
+        library.impl("_local_scalar_dense", lambda _: next(answers, 0), "PrivateUse1")
+        torch.linalg.eig(torch.empty(2, 9, 9, device="ocl", dtype=dtype))
 
 
 def models():
@@ -87,7 +97,7 @@ def flex_and_nested():
     def nested(dtype):
         x = torch.empty(2, 90, 64, device="ocl", dtype=dtype, requires_grad=True)
         heads = torch.nested.as_nested_tensor([x, x[:, :70]])
-        scaled_dot_product_attention(heads, heads, heads).to_padded_tensor(0).sum().backward()
+        scaled_dot_product_attention(heads, heads, heads).unbind()[1].sum().backward()
 
     for dtype in (torch.float32, torch.float16):
         yield "flex attention", functools.partial(flex, dtype)
