@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -85,11 +85,20 @@ class LayerwiseSteps(WholeModelSteps):
             layer.cumulative_length.fill_(length)
         return length
 
+    def _keep_lengths(self, lengths: Iterable[Tensor]) -> None:
+        for layer, length in zip(self.cache.layers, lengths, strict=True):
+            layer.cumulative_length = length
+
     def _first_step(self, token: Tensor) -> Tensor:
+        own_lengths = [layer.cumulative_length for layer in self.cache.layers]
+        # In one tensor, so that one launch advances all of them.
+        self._lengths = torch.stack(own_lengths)
+        self._keep_lengths(self._lengths.unbind())
         try:
             logits = self._replayed_step(token)
             self.step = self._replayed_step
         except AttributeError:  # its layers want more of a cache; the lengths are as they were
+            self._keep_lengths(own_lengths)
             self.step = self._whole_step
             logits = self.step(token)
         return logits
@@ -98,8 +107,7 @@ class LayerwiseSteps(WholeModelSteps):
         return self._replayed([token])[0]  # type: ignore[no-any-return]
 
     def _forward(self, index: int, *arguments: Any, **named: Any) -> Any:
-        stored = self.cache.layers[index]
-        own = _OneLayersCache(stored.stacked, stored.cumulative_length.view(1))
+        own = _OneLayersCache(self.cache.layers[index].stacked, self._lengths[:1])
         return self._run_layer(
             self._layers[index],
             *(own if it is self.cache else it for it in arguments),
@@ -114,7 +122,7 @@ class LayerwiseSteps(WholeModelSteps):
         finally:
             for layer in self._layers:
                 del layer.forward
-        torch._foreach_add_([layer.cumulative_length for layer in self.cache.layers], 1)
+        self._lengths.add_(1)
         return [logits]
 
 
