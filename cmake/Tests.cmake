@@ -8,7 +8,7 @@ add_dependencies(core_tests torch-ocl-probe)
 target_include_directories(core_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(core_tests PRIVATE TESTS_FOLDER="${PROJECT_SOURCE_DIR}/tests")
 target_compile_options(core_tests PRIVATE -O0)  # they wait on drivers, not on themselves
-target_link_libraries(core_tests PRIVATE ocl_mlir GTest::gtest_main GTest::gmock)
+target_link_libraries(core_tests PRIVATE ocl_triton GTest::gtest_main GTest::gmock)
 target_precompile_headers(core_tests PRIVATE <gmock/gmock.h> <fmt/format.h> <filesystem> <random>)
 
 file(GLOB layer_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/layer/*.cpp)

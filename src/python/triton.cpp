@@ -5,8 +5,8 @@
 
 #include "launch/launcher.h"
 #include "launch/tracing/tracer.h"
-#include "mlir/triton/kernel.h"
 #include "python/addresses.h"
+#include "triton/kernel.h"
 
 namespace ocl {
 namespace {

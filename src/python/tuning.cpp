@@ -2,7 +2,7 @@
 
 #include <pybind11/stl.h>
 
-#include "kernels/tuning/tuner.h"
+#include "kernels/tuner/tuner.h"
 #include "runtime/device.h"
 
 namespace ocl {

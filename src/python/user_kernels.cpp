@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "kernels/tuned/plugs.h"
+#include "kernels/handwritten/plugs.h"
 #include "launch/launcher.h"
 #include "python/addresses.h"
 

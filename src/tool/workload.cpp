@@ -2,7 +2,7 @@
 
 #include "graph/module/signature.h"
 #include "launch/tracing/tracer.h"
-#include "mlir/triton/kernel.h"
+#include "triton/kernel.h"
 
 namespace ocl::tool {
 

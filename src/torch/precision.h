@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/contraction/precision.h"
+#include "kernels/tuning/precision.h"
 #include "torch/aten.h"
 
 // PyTorch's settings for the precision of products, which it keeps under CUDA's name.

@@ -6,7 +6,7 @@
 #include "ir/statements.h"
 #include "ir/subgroups.h"
 #include "kernels/contraction/matmul.h"
-#include "kernels/hardware/self_tests.h"
+#include "kernels/loops/subgroup_width.h"
 #include "kernels/pointwise/elementwise.h"
 #include "launch/counters.h"
 

@@ -1,4 +1,4 @@
-#include "kernels/multi_tensor.h"
+#include "kernels/loops/multi_tensor.h"
 
 #include "arrays.h"
 

@@ -1,4 +1,4 @@
-#include "kernels/rows.h"
+#include "kernels/loops/rows.h"
 
 #include "arrays.h"
 #include "kernels/loops/held_rows.h"

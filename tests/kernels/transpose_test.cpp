@@ -1,4 +1,4 @@
-#include "kernels/copying/transpose.h"
+#include "kernels/pointwise/transpose.h"
 
 #include "arrays.h"
 

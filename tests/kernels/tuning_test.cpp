@@ -2,7 +2,7 @@
 
 #include "arrays.h"
 #include "kernels/contraction/tiling.h"
-#include "kernels/tuning/tuner.h"
+#include "kernels/tuner/tuner.h"
 
 namespace ocl::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <thread>
 
 #include "arrays.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 #include "launch/counters.h"
 #include "runtime/timeline.h"
 #include "tracing.h"

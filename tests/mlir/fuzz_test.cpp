@@ -7,9 +7,9 @@
 #include "mlir/linalg/forms.h"
 #include "mlir/linalg/importer.h"
 #include "mlir/text/constants.h"
-#include "mlir/triton/import/forms.h"
-#include "mlir/triton/import/import.h"
-#include "mlir/triton/plan/plan.h"
+#include "triton/import/forms.h"
+#include "triton/import/import.h"
+#include "triton/plan/plan.h"
 
 // Damaged IR is read, or refused with an Error; under sanitizers nothing else may happen either.
 // FUZZ_ROUNDS lengthens the run, and FUZZ_SAMPLES names another folder of files to damage.

@@ -1,7 +1,7 @@
 #include <fstream>
 
 #include "arrays.h"
-#include "mlir/triton/kernel.h"
+#include "triton/kernel.h"
 
 namespace ocl::test {
 namespace {

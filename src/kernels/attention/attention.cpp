@@ -3,10 +3,11 @@
 #include "kernels/attention/decoding.h"
 #include "kernels/attention/reach.h"
 #include "kernels/attention/tiled.h"
-#include "kernels/hardware/self_tests.h"
+#include "kernels/contraction/self_test.h"
+#include "kernels/loops/rows.h"
+#include "kernels/loops/subgroup_width.h"
 #include "kernels/pointwise/elementwise.h"
 #include "kernels/reduction/reductions.h"
-#include "kernels/rows.h"
 #include "kernels/schedule_log.h"
 #include "kernels/tuning/tuning.h"
 
@@ -126,7 +127,7 @@ class Sweeper {
       if (!schedule.tile.uses_matrix_unit()) return schedule;
       using launch::Feature;
       const bool is_wgmma = schedule.tile.kind == SweepTile::Kind::Wgmma;
-      if ((key.target().emulates_matrix || passes_self_test(key.device, Feature::Subgroups)) &&
+      if ((key.target().emulates_matrix || tested_subgroup_width(key.device) > 0) &&
           passes_self_test(key.device, is_wgmma ? Feature::Wgmma : Feature::Matrix, key.dtype)) {
         return schedule;
       }

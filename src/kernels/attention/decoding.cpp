@@ -2,8 +2,8 @@
 
 #include "ir/statements.h"
 #include "ir/subgroups.h"
-#include "kernels/hardware/self_tests.h"
 #include "kernels/loops/lanes.h"
+#include "kernels/loops/subgroup_width.h"
 #include "kernels/schedule_log.h"
 
 namespace ocl::kernels {

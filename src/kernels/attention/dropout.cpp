@@ -1,6 +1,6 @@
 #include "kernels/attention/dropout.h"
 
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 #include "kernels/pointwise/elementwise.h"
 
 namespace ocl::kernels {

@@ -1,6 +1,6 @@
 #include "kernels/attention/reach.h"
 
-#include "kernels/rows.h"
+#include "kernels/loops/rows.h"
 
 namespace ocl::kernels {
 namespace {

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "kernels/attention/attention.h"
-#include "kernels/contraction/tiles.h"
 #include "kernels/loops/walk.h"
+#include "kernels/tuning/gemm_tiles.h"
 
 namespace ocl::kernels {
 namespace {

@@ -1,6 +1,6 @@
 #include "kernels/attention/scoring.h"
 
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
 namespace ocl::kernels {
 

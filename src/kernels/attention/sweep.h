@@ -3,7 +3,7 @@
 #include "kernels/attention/attention.h"
 #include "kernels/attention/schedule.h"
 #include "kernels/attention/visible_steps.h"
-#include "kernels/tuned/plugs.h"
+#include "kernels/handwritten/plugs.h"
 
 // All three passes of attention have one form. A work-group owns rows of one side, queries or keys,
 // and sweeps over the other's. It multiplies own by other rows to get logits, turns those into

@@ -1,7 +1,7 @@
 #include "kernels/attention/visible_steps.h"
 
 #include "kernels/attention/sweep.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 #include "kernels/reduction/scan.h"
 
 namespace ocl::kernels {

@@ -1,8 +1,8 @@
 #include "kernels/contraction/complex_product.h"
 
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
+#include "kernels/loops/rows.h"
 #include "kernels/pointwise/elementwise.h"
-#include "kernels/rows.h"
 
 // A complex product is a real one with twice the depth. One factor is read where it is, as pairs.
 // The other is copied, each element as the 2 x 2 matrix that multiplies a pair by it. So the nest

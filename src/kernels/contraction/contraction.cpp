@@ -1,8 +1,8 @@
 #include "kernels/contraction/contraction.h"
 
+#include "kernels/contraction/self_test.h"
 #include "kernels/contraction/tiled.h"
-#include "kernels/hardware/self_tests.h"
-#include "kernels/rows.h"
+#include "kernels/loops/rows.h"
 #include "kernels/schedule_log.h"
 #include "kernels/tuning/tuning.h"
 

@@ -2,8 +2,8 @@
 
 #include <bit>
 
+#include "kernels/handwritten/plugs.h"
 #include "kernels/loops/lanes.h"
-#include "kernels/tuned/plugs.h"
 
 namespace ocl::kernels {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/contraction/matrix.h"
-#include "kernels/contraction/tiles.h"
+#include "kernels/tuning/gemm_tiles.h"
 
 namespace ocl::kernels {
 

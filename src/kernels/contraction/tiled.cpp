@@ -6,9 +6,9 @@
 #include "kernels/contraction/gpu.cl.h"
 #include "kernels/contraction/mma.cl.h"
 #include "kernels/contraction/wgmma.cl.h"
+#include "kernels/handwritten/plugs.h"
 #include "kernels/hardware/matrix_source.h"
 #include "kernels/schedule_log.h"
-#include "kernels/tuned/plugs.h"
 
 namespace ocl::kernels {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/contraction/tiles.h"
+#include "kernels/tuning/gemm_tiles.h"
 
 namespace ocl::kernels {
 

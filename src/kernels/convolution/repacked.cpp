@@ -1,8 +1,8 @@
 #include "kernels/convolution/repacked.h"
 
-#include "kernels/contraction/tiles.h"
 #include "kernels/pointwise/elementwise.h"
 #include "kernels/schedule_log.h"
+#include "kernels/tuning/gemm_tiles.h"
 
 namespace ocl::kernels {
 namespace {

@@ -1,6 +1,6 @@
 #include "kernels/convolution/patch.h"
 #include "kernels/convolution/schedules.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 #include "kernels/reduction/reductions.h"
 #include "kernels/schedule_log.h"
 

@@ -7,7 +7,7 @@
 #include "kernels/convolution/patch.h"
 #include "kernels/convolution/schedules.h"
 #include "kernels/convolution/winograd_transforms.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 #include "kernels/pointwise/elementwise.h"
 #include "kernels/schedule_log.h"
 

@@ -5,7 +5,7 @@
 
 #include "ir/math.h"
 #include "kernels/fourier/stockham.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 #include "kernels/pointwise/elementwise.h"
 
 namespace ocl::kernels {

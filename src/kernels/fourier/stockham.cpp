@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "ir/math.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
 namespace ocl::kernels {
 namespace {

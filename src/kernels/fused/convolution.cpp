@@ -5,7 +5,7 @@
 #include "kernels/fused/schedule.h"
 #include "kernels/fused/tracer.h"
 #include "kernels/loops/formula.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
 namespace ocl::kernels::fused {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
+#include "kernels/loops/reducers.h"
 #include "kernels/pointwise/elementwise.h"
-#include "kernels/reduction/reducers.h"
 
 // The names under which a fused kernel finds the IR's scalar functions and the reducers.
 namespace ocl::kernels::fused {

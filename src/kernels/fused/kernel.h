@@ -2,8 +2,8 @@
 
 #include <mutex>
 
-#include "kernels/contraction/precision.h"
 #include "kernels/fused/schedule.h"
+#include "kernels/tuning/precision.h"
 
 namespace ocl::kernels::fused {
 

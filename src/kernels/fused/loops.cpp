@@ -1,7 +1,7 @@
-#include "kernels/copying/transpose.h"
 #include "kernels/fused/schedule.h"
 #include "kernels/fused/tracer.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
+#include "kernels/pointwise/transpose.h"
 
 namespace ocl::kernels::fused {
 namespace {

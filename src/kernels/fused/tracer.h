@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/fused/wiring.h"
-#include "kernels/rows.h"
+#include "kernels/loops/rows.h"
 
 // The bodies that turn a wired program into IR, one for each kind of schedule.
 namespace ocl::kernels::fused {

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "kernels/contraction/precision.h"
 #include "kernels/fused/packing.h"
+#include "kernels/tuning/precision.h"
 
 namespace ocl::kernels::fused {
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "ir/subgroups.h"
+#include "kernels/handwritten/plugs.h"
 #include "kernels/hardware/amdgcn.cl.h"
 #include "kernels/hardware/emulated.cl.h"
 #include "kernels/hardware/emulated_wgmma.cl.h"
@@ -10,7 +11,6 @@
 #include "kernels/hardware/intel.cl.h"
 #include "kernels/hardware/ptx.cl.h"
 #include "kernels/hardware/wgmma.cl.h"
-#include "kernels/tuned/plugs.h"
 #include "launch/deferred_ptx.h"
 #include "support/error.h"
 

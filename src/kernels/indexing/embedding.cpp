@@ -1,7 +1,7 @@
 #include "kernels/indexing/embedding.h"
 
 #include "kernels/loops/addressed.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
 namespace ocl::kernels {
 namespace {

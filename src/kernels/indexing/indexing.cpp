@@ -1,7 +1,7 @@
 #include "kernels/indexing/indexing.h"
 
 #include "kernels/indexing/indexed.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
 namespace ocl::kernels {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/loops/operand.h"
-#include "kernels/reduction/reducers.h"
+#include "kernels/loops/reducers.h"
 
 namespace ocl::kernels {
 

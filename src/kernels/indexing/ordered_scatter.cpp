@@ -1,7 +1,7 @@
 #include "kernels/indexing/ordered_scatter.h"
 
 #include "kernels/indexing/indexed.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 #include "kernels/sorting/sort.h"
 
 namespace ocl::kernels {

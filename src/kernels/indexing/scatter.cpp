@@ -1,6 +1,6 @@
 #include "kernels/indexing/indexed.h"
 #include "kernels/indexing/ordered_scatter.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 #include "kernels/pointwise/elementwise.h"
 
 namespace ocl::kernels {

@@ -4,8 +4,8 @@
 
 #include "kernels/indexing/checked_index.h"
 #include "kernels/loops/addressed.h"
+#include "kernels/loops/map.h"
 #include "kernels/loops/walk.h"
-#include "kernels/map.h"
 #include "kernels/pointwise/aligned.h"
 
 // The work is split by entries and not by rows, so a graph's few very long rows hold nothing up. A

@@ -1,7 +1,7 @@
 #include "kernels/linalg/blocks.h"
 
 #include "kernels/contraction/matmul.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
 namespace ocl::kernels::linalg {
 

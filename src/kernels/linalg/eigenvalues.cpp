@@ -2,7 +2,7 @@
 #include "kernels/linalg/jacobi.h"
 #include "kernels/linalg/scaling.h"
 #include "kernels/linalg/tridiagonal.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
 namespace ocl::kernels::linalg {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "ir/math.h"
 #include "kernels/linalg/blocks.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
-#include "kernels/rows.h"
+#include "kernels/loops/rows.h"
 
 // exp(A) = exp(A / 2^s) squared s times, with a Taylor series for the small matrix.
 namespace ocl::kernels::linalg {

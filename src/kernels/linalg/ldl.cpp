@@ -1,7 +1,7 @@
 #include "kernels/linalg/indexed.h"
 #include "kernels/linalg/ldl.cl.h"
 #include "kernels/linalg/team.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
 namespace ocl::kernels::linalg {
 namespace {

@@ -1,6 +1,6 @@
 #include "kernels/linalg/qr.cl.h"
 #include "kernels/linalg/team.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
 namespace ocl::kernels::linalg {
 namespace {

@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "ir/math.h"
-#include "kernels/map.h"
-#include "kernels/rows.h"
+#include "kernels/loops/map.h"
+#include "kernels/loops/rows.h"
 
 namespace ocl::kernels::linalg {
 namespace {

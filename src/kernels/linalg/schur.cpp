@@ -6,7 +6,7 @@
 #include "kernels/linalg/schur_vectors.cl.h"
 #include "kernels/linalg/team.h"
 #include "kernels/linalg/unit_vectors.cl.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
 // Eigenvalues of general matrices: balancing, Hessenberg form, then QR iteration to Schur form.
 // One team works on a whole matrix, so a batch fills the device and a large matrix does not.

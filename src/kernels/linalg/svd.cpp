@@ -1,6 +1,6 @@
 #include "kernels/linalg/jacobi.h"
 #include "kernels/linalg/scaling.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
 namespace ocl::kernels::linalg {
 namespace {

@@ -1,10 +1,10 @@
 #include "kernels/linalg/team.h"
 
 #include "ir/statements.h"
+#include "kernels/handwritten/plugs.h"
 #include "kernels/linalg/scalar.cl.h"
 #include "kernels/linalg/team.cl.h"
 #include "kernels/loops/walk.h"
-#include "kernels/tuned/plugs.h"
 
 namespace ocl::kernels::linalg {
 namespace {

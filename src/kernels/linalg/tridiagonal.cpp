@@ -4,7 +4,7 @@
 #include "kernels/linalg/merge.cl.h"
 #include "kernels/linalg/reduction.cl.h"
 #include "kernels/linalg/team.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
 namespace ocl::kernels::linalg {
 namespace {

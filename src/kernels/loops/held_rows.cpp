@@ -3,7 +3,7 @@
 #include <bit>
 #include <deque>
 
-#include "kernels/hardware/self_tests.h"
+#include "kernels/loops/subgroup_width.h"
 #include "kernels/loops/team.h"
 
 namespace ocl::kernels {

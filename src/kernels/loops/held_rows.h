@@ -1,7 +1,7 @@
 #pragma once
 
+#include "kernels/loops/rows.h"
 #include "kernels/loops/walk.h"
-#include "kernels/rows.h"
 
 namespace ocl::kernels {
 

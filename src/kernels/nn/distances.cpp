@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "ir/math.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
+#include "kernels/loops/rows.h"
 #include "kernels/pointwise/elementwise.h"
-#include "kernels/rows.h"
 
 namespace ocl::kernels {
 namespace {

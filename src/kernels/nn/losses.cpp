@@ -1,7 +1,7 @@
 #include "kernels/nn/losses.h"
 
-#include "kernels/map.h"
-#include "kernels/rows.h"
+#include "kernels/loops/map.h"
+#include "kernels/loops/rows.h"
 
 namespace ocl::kernels {
 namespace {

@@ -1,8 +1,8 @@
 #include "kernels/nn/normalization.h"
 
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
+#include "kernels/loops/rows.h"
 #include "kernels/reduction/reductions.h"
-#include "kernels/rows.h"
 
 namespace ocl::kernels {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/multi_tensor.h"
+#include "kernels/loops/multi_tensor.h"
 
 // Whole steps of optimizers, and loss scaling. A call's parts are the parameter, its gradient, and
 // then the state that each function names. The gradient is written if there is a loss scale.

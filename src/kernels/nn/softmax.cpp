@@ -1,6 +1,6 @@
 #include "kernels/nn/softmax.h"
 
-#include "kernels/rows.h"
+#include "kernels/loops/rows.h"
 
 namespace ocl::kernels {
 

@@ -2,9 +2,9 @@
 
 #include "ir/activations.h"
 #include "ir/statements.h"
-#include "kernels/hardware/self_tests.h"
 #include "kernels/indexing/checked_index.h"
 #include "kernels/loops/lanes.h"
+#include "kernels/loops/subgroup_width.h"
 #include "kernels/loops/walk.h"
 #include "kernels/packed/result_block.h"
 #include "kernels/pointwise/aligned.h"

@@ -3,7 +3,7 @@
 #include "kernels/contraction/matmul.h"
 #include "kernels/contraction/no_terms.h"
 #include "kernels/indexing/checked_index.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 #include "kernels/packed/matvec.h"
 
 namespace ocl::kernels {

@@ -2,8 +2,8 @@
 
 #include <bit>
 
-#include "kernels/copying/transpose.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
+#include "kernels/pointwise/transpose.h"
 
 namespace ocl::kernels {
 

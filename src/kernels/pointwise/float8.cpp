@@ -1,7 +1,7 @@
 #include "kernels/pointwise/float8.h"
 
 #include "ir/small_floats.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
 namespace ocl::kernels {
 

@@ -1,7 +1,7 @@
 #include "kernels/pointwise/float_bits.h"
 
 #include "ir/float_bits.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
 namespace ocl::kernels {
 

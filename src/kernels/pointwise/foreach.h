@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/multi_tensor.h"
+#include "kernels/loops/multi_tensor.h"
 #include "kernels/pointwise/elementwise.h"
 
 namespace ocl::kernels {

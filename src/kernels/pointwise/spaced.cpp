@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "ir/math.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
 namespace ocl::kernels {
 namespace {

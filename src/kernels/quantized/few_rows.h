@@ -3,7 +3,7 @@
 #include <bit>
 #include <functional>
 
-#include "kernels/quantized/matvec_tile.h"
+#include "kernels/tuning/matvec_tile.h"
 #include "kernels/view.h"
 
 // Quantized products with so few rows that the time goes to reading and decoding the weights.

@@ -2,7 +2,7 @@
 #include <map>
 
 #include "ir/statements.h"
-#include "kernels/hardware/self_tests.h"
+#include "kernels/loops/subgroup_width.h"
 #include "kernels/loops/walk.h"
 #include "kernels/quantized/few_rows.h"
 #include "kernels/reduction/group_sum.h"

@@ -1,12 +1,12 @@
 #include <bit>
 
 #include "ir/statements.h"
+#include "kernels/contraction/self_test.h"
+#include "kernels/handwritten/plugs.h"
 #include "kernels/hardware/matrix_source.h"
-#include "kernels/hardware/self_tests.h"
 #include "kernels/quantized/few_rows.h"
 #include "kernels/quantized/mma.cl.h"
 #include "kernels/schedule_log.h"
-#include "kernels/tuned/plugs.h"
 
 namespace ocl::kernels {
 namespace {

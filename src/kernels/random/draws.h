@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 #include "kernels/random/random.h"
 
 namespace ocl::kernels {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "ir/math.h"
-#include "kernels/rows.h"
+#include "kernels/loops/rows.h"
 
 namespace ocl::kernels {
 namespace {

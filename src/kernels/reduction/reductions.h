@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "kernels/loops/axis.h"
-#include "kernels/reduction/reducers.h"
+#include "kernels/loops/reducers.h"
 
 // In each of these an output has the input's shape, with the `reduced` dimensions of size 1 or left
 // out.

@@ -1,6 +1,6 @@
 #include "kernels/reduction/scan.h"
 
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 #include "kernels/reduction/scan_blocks.h"
 #include "kernels/schedule_log.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/reduction/reducers.h"
+#include "kernels/loops/reducers.h"
 #include "kernels/view.h"
 
 namespace ocl::kernels {

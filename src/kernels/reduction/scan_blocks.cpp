@@ -1,7 +1,7 @@
 #include "kernels/reduction/scan_blocks.h"
 
 #include "ir/subgroups.h"
-#include "kernels/hardware/self_tests.h"
+#include "kernels/loops/subgroup_width.h"
 #include "kernels/loops/walk.h"
 #include "kernels/schedule_log.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/reduction/reducers.h"
+#include "kernels/loops/reducers.h"
 #include "kernels/view.h"
 
 // A GPU's scan of long lines that lie close together in memory. A work-group takes a block of a

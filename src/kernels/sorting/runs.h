@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
 // A merge sort of (key, position) pairs, where keys are unsigned integers in the wanted order. A
 // run that stands for `width` elements keeps only its first `kept`, and runs are stored without

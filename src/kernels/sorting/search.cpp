@@ -2,7 +2,7 @@
 
 #include "ir/iteration.h"
 #include "ir/math.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
 namespace ocl::kernels {
 namespace {

@@ -1,7 +1,7 @@
 #include "kernels/sorting/sort.h"
 
 #include "ir/float_bits.h"
-#include "kernels/hardware/self_tests.h"
+#include "kernels/loops/subgroup_width.h"
 #include "kernels/schedule_log.h"
 #include "kernels/sorting/runs.h"
 

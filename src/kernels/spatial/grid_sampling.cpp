@@ -1,8 +1,8 @@
 #include "kernels/spatial/grid_sampling.h"
 
 #include "kernels/loops/addressed.h"
-#include "kernels/map.h"
-#include "kernels/rows.h"
+#include "kernels/loops/map.h"
+#include "kernels/loops/rows.h"
 #include "kernels/spatial/cubic.h"
 
 namespace ocl::kernels {

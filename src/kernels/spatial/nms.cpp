@@ -3,8 +3,8 @@
 #include <bit>
 
 #include "kernels/loops/addressed.h"
+#include "kernels/loops/map.h"
 #include "kernels/loops/walk.h"
-#include "kernels/map.h"
 
 namespace ocl::kernels {
 namespace {

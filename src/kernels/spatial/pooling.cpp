@@ -4,7 +4,7 @@
 #include "kernels/contraction/matrix.h"
 #include "kernels/loops/addressed.h"
 #include "kernels/loops/contiguity.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 #include "kernels/schedule_log.h"
 #include "kernels/spatial/windows.h"
 

@@ -2,7 +2,7 @@
 
 #include "ir/c_math.h"
 #include "kernels/loops/addressed.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
 namespace ocl::kernels {
 namespace {

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "kernels/loops/addressed.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 
 namespace ocl::kernels {
 namespace {

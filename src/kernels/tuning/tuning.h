@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "kernels/attention/schedule.h"
-#include "kernels/contraction/tiles.h"
-#include "kernels/quantized/matvec_tile.h"
+#include "kernels/tuning/attention_tile.h"
+#include "kernels/tuning/gemm_tiles.h"
+#include "kernels/tuning/matvec_tile.h"
 #include "runtime/device_info.h"
 
 // What the tuner found for one device under one driver. docs/tuning.md describes the file.

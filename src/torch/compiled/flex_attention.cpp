@@ -2,7 +2,7 @@
 
 #include "kernels/fused/callback.h"
 #include "kernels/fused/kernel.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 #include "torch/device/memory.h"
 #include "torch/dispatch/table.h"
 #include "torch/ops/nn/attention.h"

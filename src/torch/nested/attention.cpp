@@ -2,7 +2,7 @@
 
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 #include "torch/device/memory.h"
 #include "torch/dispatch/table.h"
 #include "torch/nested/sequences.h"

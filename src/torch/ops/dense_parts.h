@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/multi_tensor.h"
+#include "kernels/loops/multi_tensor.h"
 #include "torch/tensors.h"
 
 // Tensors as the parts of a multi-tensor kernel's calls.

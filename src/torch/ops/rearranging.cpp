@@ -1,4 +1,4 @@
-#include "kernels/copying/concatenate.h"
+#include "kernels/pointwise/concatenate.h"
 #include "kernels/pointwise/elementwise.h"
 #include "torch/dispatch/table.h"
 

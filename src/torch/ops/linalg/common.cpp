@@ -1,6 +1,6 @@
 #include "torch/ops/linalg/common.h"
 
-#include "kernels/rows.h"
+#include "kernels/loops/rows.h"
 
 namespace ocl::aten {
 namespace {

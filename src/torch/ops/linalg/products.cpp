@@ -1,5 +1,5 @@
 #include "kernels/contraction/matmul.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 #include "torch/ops/linalg/common.h"
 #include "torch/precision.h"
 

@@ -1,7 +1,7 @@
 #include "torch/ops/nn/recurrent_cells.h"
 
 #include "ir/activations.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 #include "torch/device/memory.h"
 #include "torch/ops/layers.h"
 

@@ -1,5 +1,5 @@
 #include "ir/math.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 #include "kernels/reduction/scan.h"
 #include "kernels/sorting/sort.h"
 #include "torch/dispatch/table.h"

@@ -1,5 +1,5 @@
 #include "kernels/indexing/indexing.h"
-#include "kernels/map.h"
+#include "kernels/loops/map.h"
 #include "torch/ops/layers.h"
 
 // Quantization-aware training: values are rounded to a grid, and stay floats.

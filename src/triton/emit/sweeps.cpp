@@ -1,0 +1,96 @@
+#include "triton/emit/emitter.h"
+
+namespace ocl::mlir::triton {
+
+using namespace ir;
+
+const Sweep& Emitter::sweep_of(const Node* output) const {
+  // Within a function on single elements, each work-item is on its own.
+  static const Sweep single = {};
+  const auto found = plan_.sweeps.find(output);
+  return found == plan_.sweeps.end() ? single : found->second;
+}
+
+Position Emitter::start_of(const Sweep& sweep) const {
+  Position start = {{}, sweep.lane_bits};
+  for (const int item : sweep.layout.items) {
+    start.bits.push_back(item == Layout::kOwn ? Bit{} : Bit{item_.id, item});
+  }
+  for (int i = 0; i < sweep.lane_bits; ++i) start.bits[sweep.layout.first + i] = {Bit::kLane, i};
+  return start;
+}
+
+std::vector<int> Emitter::step_bits(const Sweep& sweep) {
+  const int count = bits_of(sweep.shape);
+  std::vector<int> bits;
+  for (int i = sweep.lane_bits; i < count; ++i) {
+    const int bit = (sweep.layout.first + i) % count;
+    if (sweep.layout.items[bit] == Layout::kOwn) bits.push_back(bit);
+  }
+  return bits;
+}
+
+Positions Emitter::unrolled(const Position& start, const std::vector<int>& bits) {
+  Positions positions(size_t{1} << bits.size(), start);
+  for (size_t number = 0; number < positions.size(); ++number) {
+    for (size_t i = 0; i < bits.size(); ++i) {
+      positions[number].bits[bits[i]] = {Bit::kFixed, static_cast<int>(number >> i & 1)};
+    }
+  }
+  return positions;
+}
+
+Position Emitter::numbered(Position start, const std::vector<int>& bits, Value number) {
+  for (size_t i = 0; i < bits.size(); ++i) start.bits[bits[i]] = {number.id, static_cast<int>(i)};
+  return start;
+}
+
+Values Emitter::repeat(const Position& start, const std::vector<int>& bits, bool is_rolled,
+                       int begin, const Values& state, const Step& step) {
+  if (is_rolled && !bits.empty()) {
+    const Value end = constant(DType::I32, 1 << bits.size());
+    return loop({begin, end}, state, [&](Value number, const Values& so_far) {
+      const Scope scope(*this);
+      return step(numbered(start, bits, number), so_far);
+    });
+  }
+  const Positions positions = unrolled(start, bits);
+  Values result = state;
+  for (size_t i = begin; i < positions.size(); ++i) result = step(positions[i], result);
+  return result;
+}
+
+void Emitter::in_batches(const Position& start, const std::vector<int>& bits, bool is_rolled,
+                         const std::function<void(const Positions&)>& visit) {
+  if (!is_rolled) return visit(unrolled(start, bits));
+  repeat(start, bits, true, 0, {}, [&](const Position& position, const Values& none) {
+    visit({position});
+    return none;
+  });
+}
+
+// All of a batch is computed before any of it is written, so its loads are in flight together.
+void Emitter::fill(const Node* node, Values& state,
+                   const std::function<Value(const Position&)>& element) {
+  const Sweep& sweep = sweep_of(node);
+  in_batches(start_of(sweep), step_bits(sweep), sweep.is_rolled, [&](const Positions& batch) {
+    Values values;
+    for (const Position& position : batch) values.push_back(element(position));
+    for (size_t i = 0; i < batch.size(); ++i) write(node, batch[i], values[i], state);
+  });
+}
+
+void Emitter::each_position(const Sweep& sweep, const std::function<void(const Position&)>& visit) {
+  in_batches(start_of(sweep), step_bits(sweep), sweep.is_rolled,
+             [&](const Positions& batch) { std::ranges::for_each(batch, visit); });
+}
+
+Value Emitter::is_owner(const Layout& layout) const {
+  int spare = plan_.group_size() - 1;
+  for (const int item : layout.items) {
+    if (item != Layout::kOwn) spare &= ~(1 << item);
+  }
+  return spare == 0 ? constant(DType::Bool, true) : eq(item_ & spare, 0);
+}
+
+}  // namespace ocl::mlir::triton
