@@ -10,12 +10,12 @@ long=(
   compile/test_{attention,exactness,features,flex_attention,models,packed_products,random_programs}.py
   device/test_{process,tuner}.py
   robustness/test_{compiled_schedules,failing_calls,refused_kernels,users_drivers,waiting}.py
-  ops/test_{complex_linalg,recurrent}.py test_{check,conformance_run,entry_points,public_names}.py
+  ops/test_{complex_linalg,recurrent}.py test_{check,conformance_run,entry_points,public_names,snippets}.py
 )
 # These start many processes and hardly depend on the driver, so one run of them is enough.
 once=(
   distributed robustness device/test_platforms.py triton/test_plug_in.py
-  test_{conformance_run,demo_data,entry_points,public_names}.py
+  test_{conformance_run,demo_data,docs,entry_points,public_names,snippets}.py
 )
 
 status=0

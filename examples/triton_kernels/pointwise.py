@@ -1,8 +1,9 @@
 """A sum, dropout, and a permuting copy."""
 
 import torch
-import triton
 import triton.language as tl
+
+import triton
 
 
 @triton.jit

@@ -1,8 +1,9 @@
 """A matrix product, and attention with a running softmax."""
 
 import torch
-import triton
 import triton.language as tl
+
+import triton
 
 
 @triton.jit

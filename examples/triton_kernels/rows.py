@@ -1,8 +1,9 @@
 """Softmax and layer normalization of a contiguous matrix, with a program for each row."""
 
 import torch
-import triton
 import triton.language as tl
+
+import triton
 
 EPSILON = tl.constexpr(1e-5)
 # In the backward pass, each program sums the parameters' gradients over this many rows.

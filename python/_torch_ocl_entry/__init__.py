@@ -27,19 +27,15 @@ def compiles_program() -> bool:
     return sys.argv[1:2] == ["compile"] and any(it.endswith(".pt2") for it in sys.argv[2:])
 
 
-def hand_over_native_command() -> None:
-    """Returns only if the command line has another command. These need no torch."""
+def run_command() -> None:
+    # The native commands need no torch.
     if len(sys.argv) > 1 and sys.argv[1] in NATIVE_COMMANDS and not compiles_program():
         from importlib.metadata import distribution
 
         program = str(distribution("torch-ocl").locate_file("torch_ocl/torch-ocl-mlir"))
         os.execv(program, [program, *sys.argv[1:]])
-
-
-def run_command() -> None:
-    hand_over_native_command()
     try:
         cli = importlib.import_module("torch_ocl.cli")
     except ImportError as error:
         sys.exit(str(error))
-    cli.main()
+    cli.main(NATIVE_COMMANDS, compiles_program())

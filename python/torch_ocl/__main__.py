@@ -1,3 +1,3 @@
-from torch_ocl.cli import main
+from importlib.metadata import entry_points
 
-main()
+entry_points(group="console_scripts")["torch-ocl"].load()()

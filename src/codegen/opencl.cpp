@@ -43,7 +43,7 @@ struct Uses {
   }
 };
 
-// The kernel's parameters, as its entry and as its plugs see them.
+// The kernel's parameters, as its entry and as its callbacks see them.
 struct Parameters {
   Strings memories;
   std::string fields;  // of the struct that holds all else
@@ -95,51 +95,53 @@ struct Parameters {
   }
 };
 
-// A macro hides the kernel's parameters, so that tuned source calls a plug with its own alone. It
-// passes only those in use, because a driver's compiler spends time on each argument of each call.
-std::string write_plug(const Kernel& kernel, const Function& plug, const std::string& name) {
+// A macro hides the kernel's parameters, so that handwritten source calls a callback with its own
+// alone. It passes only those in use, because a driver's compiler spends time on each argument of
+// each call.
+std::string write_callback(const Kernel& kernel, const Function& callback,
+                           const std::string& name) {
   Uses uses;
-  uses.add(kernel, plug);
+  uses.add(kernel, callback);
   Parameters parameters(kernel, uses);
   const size_t shared = kernel.parameter_count();
   Strings own;
-  for (size_t i = shared; i < plug.body.arguments.size(); ++i) {
+  for (size_t i = shared; i < callback.body.arguments.size(); ++i) {
     own.push_back(text("x{}", i - shared));
     parameters.passed.push_back(own.back());
-    parameters.declared.push_back(type_name(plug.type_of(plug.body.arguments[i])) + " " +
+    parameters.declared.push_back(type_name(callback.type_of(callback.body.arguments[i])) + " " +
                                   argument_name(i));
   }
-  const Values& yields = plug.body.yields;
+  const Values& yields = callback.body.yields;
   return text(
-      "__attribute__((always_inline)) {0} {1}_plug({2}) {{\n{3}}}\n"
-      "#define {1}({4}) {1}_plug({5})\n",
-      yields.empty() ? "void" : type_name(plug.type_of(yields[0])), name, join(parameters.declared),
-      write_body(plug), join(own), join(parameters.passed));
+      "__attribute__((always_inline)) {0} {1}_callback({2}) {{\n{3}}}\n"
+      "#define {1}({4}) {1}_callback({5})\n",
+      yields.empty() ? "void" : type_name(callback.type_of(yields[0])), name,
+      join(parameters.declared), write_body(callback), join(own), join(parameters.passed));
 }
 
-std::string write_tuned(const Kernel& kernel, const std::string& signature,
-                        const Parameters& parameters) {
+std::string write_handwritten(const Kernel& kernel, const std::string& signature,
+                              const Parameters& parameters) {
   std::string out;
   for (const auto& [name, value] : kernel.defines) out += text("#define {} {}\n", name, value);
   for (const auto& [name, type] : kernel.type_names) {
     out += text("typedef {} {};\n", type_name(type), name);
   }
-  for (const Function& plug : kernel.plugs) {
-    out += write_plug(kernel, plug, plug.name);
+  for (const Function& callback : kernel.callbacks) {
+    out += write_callback(kernel, callback, callback.name);
   }
   if (contains(kernel.main.body, [](Op op) { return op == Op::MatrixMultiply; })) {
-    return text("{}{}{} {{\n {}\n  begin_matrix_kernel();\n{}}}\n", out, kernel.tuned_source,
+    return text("{}{}{} {{\n {}\n  begin_matrix_kernel();\n{}}}\n", out, kernel.handwritten_source,
                 signature, parameters.unpacking, write_body(kernel.main));
   }
-  out += write_plug(kernel, kernel.main, "end_kernel");
+  out += write_callback(kernel, kernel.main, "end_kernel");
   out += text("#define KERNEL {}\n#define begin_kernel(){}\n", signature, parameters.unpacking);
-  return out + kernel.tuned_source;
+  return out + kernel.handwritten_source;
 }
 
 // A kernel's time is unknown, but without a loop a work-item takes microseconds at most. With one,
 // a piece fills the device four times: about a second of a product of depth 65,536 at 8 TFLOP/s.
 int64_t most_groups(const Kernel& kernel, const Target& target) {
-  const bool loops = !kernel.tuned_source.empty() || contains(kernel.main.body, is_loop);
+  const bool loops = !kernel.handwritten_source.empty() || contains(kernel.main.body, is_loop);
   const int64_t items_per_compute_unit = loops ? 1 << 13 : 1 << 20;
   return std::max<int64_t>(items_per_compute_unit * target.compute_units / kernel.group_size, 1);
 }
@@ -182,7 +184,7 @@ Program generate(const Kernel& kernel, const Target& target) {
   if (program.can_idle) parameters.unpacking += " if (get_work_dim() != 1) return;";
 
   program.source = prelude(kernel, target);
-  if (target.faults.reorders_arithmetic && kernel.tuned_source.empty()) {
+  if (target.faults.reorders_arithmetic && kernel.handwritten_source.empty()) {
     program.source += kKeepRoundings;
     parameters.unpacking += " keep_roundings(0);";
   }
@@ -196,8 +198,8 @@ Program generate(const Kernel& kernel, const Target& target) {
     program.source += text("typedef struct {{{} }} Scalars;\n", parameters.fields);
   }
   program.source +=
-      !kernel.tuned_source.empty()
-          ? write_tuned(kernel, signature, parameters)
+      !kernel.handwritten_source.empty()
+          ? write_handwritten(kernel, signature, parameters)
           : text("{} {{\n {}\n{}}}\n", signature, parameters.unpacking, write_body(kernel.main));
   program.source.insert(0, workarounds(kernel, program.source, target.faults));
   return program;

@@ -30,7 +30,7 @@ constexpr int kFewBranches = 24;
 bool has_many_branches(const ir::Kernel& kernel) {
   int branches = 0;
   walk(kernel.main.body, [&](const ir::Instruction& it) { branches += it.blocks.empty() ? 0 : 1; });
-  return !kernel.tuned_source.empty() || branches > kFewBranches;
+  return !kernel.handwritten_source.empty() || branches > kFewBranches;
 }
 
 // Every launch has one row of groups, which the compiler does not know.
@@ -66,7 +66,7 @@ std::string workarounds(const ir::Kernel& kernel, const std::string& source,
   std::string out;
   if (faults.lacks_denormal_flush) out += kDenormalFlush;
   if (faults.nests_branches && has_many_branches(kernel)) out += kSeparateBranches;
-  if (faults.splits_multiply_add && !kernel.tuned_source.empty()) {
+  if (faults.splits_multiply_add && !kernel.handwritten_source.empty()) {
     out += "#pragma clang fp contract(fast)\n";
   }
   if (faults.mistypes_atomics) out += unsigned_atomics(source);

@@ -7,11 +7,11 @@ namespace ocl::graph {
 KernelForm::KernelForm(const Shape& shape, Expr body) {
   if (body->reduces) reductions = find(body, [](Expr it) { return it->is_reduction(); });
   for (const Expr it : reductions) {
-    if (it->op != Op::Reduce) tuned = it;
+    if (it->op != Op::Reduce) contraction = it;
   }
   size_t length = shape.size();
   while (length > 0 && known(shape[length - 1]) == 1) --length;
-  if (tuned != nullptr || reductions.empty() || length == 0) return;
+  if (contraction != nullptr || reductions.empty() || length == 0) return;
   const auto runs_along = [&](Expr it) {
     return !it->uses(length - 1) && it->operands[0] == shape[length - 1];
   };

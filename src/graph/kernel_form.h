@@ -9,7 +9,7 @@ struct KernelForm {
   KernelForm(const Shape& shape, Expr body);
 
   Exprs reductions;
-  Expr tuned = nullptr;            // a product or a convolution
+  Expr contraction = nullptr;      // a product or a convolution
   std::optional<size_t> row_axis;  // the last axis, if the reductions run along it
 };
 

@@ -47,7 +47,7 @@ class Writer {
   Writer(const Shape& shape, Expr body) {
     const KernelForm form(shape, body);
     const Exprs axes = axes_of(shape);
-    if (form.tuned != nullptr && form.tuned->op == Op::Convolution) {
+    if (form.contraction != nullptr && form.contraction->op == Op::Convolution) {
       const Expr flat = axis(kMostAxes, count(shape));
       loops_[kMostAxes] = line("loop index " + value(count(shape)));
       const Exprs parts = unflatten(flat, shape);

@@ -61,7 +61,7 @@ Expr reduction_in_order(std::string_view function, DType stored, Expr extent, Ex
 
 Expr product(Expr extent, Expr a, Expr b) {
   if (!contracts(a, b)) return reduction("add", extent, multiply(a, b));
-  // The tuned kernels decode only the second factor, so weights go there.
+  // The handwritten kernels decode only the second factor, so weights go there.
   const auto is_plain = [](Expr it) { return it->op == Op::Load && !it->node->is_decoded; };
   if (!is_plain(a) && is_plain(b)) std::swap(a, b);
   return ExpressionPool::keep({Op::Product, a->dtype, false, "matmul", 0, {extent, a, b}});

@@ -14,7 +14,7 @@ Expr reduction_in_order(std::string_view function, DType stored, Expr extent, Ex
 // The first position at which the condition holds, or else the extent.
 Expr first_where(Expr extent, Expr holds);
 
-// Whether the sum of their products is a contraction, which the tuned kernels take.
+// Whether the sum of their products is a contraction, which the handwritten kernels take.
 bool contracts(Expr a, Expr b);
 // That sum.
 Expr product(Expr extent, Expr a, Expr b);

@@ -8,8 +8,6 @@
 namespace ocl::ir::math {
 namespace {
 
-Value as_unsigned(Value x) { return bitcast(x, unsigned_of_size(byte_size(x.dtype()))); }
-
 // Dividing by 0, or the lowest integer by -1, traps on CPUs.
 Value harmless_divisor(Value a, Value b) {
   Value traps = eq(b, 0);

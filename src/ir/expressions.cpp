@@ -117,6 +117,16 @@ Value bitcast(Value value, DType dtype) {
   return value.dtype() == dtype ? value : emit(Op::Bitcast, {value}, value.type().with(dtype));
 }
 
+Value as_signed(Value x) {
+  if (x.dtype() == DType::Bool) return -cast(x, DType::I8);
+  return bitcast(x, signed_of_size(byte_size(x.dtype())));
+}
+
+Value as_unsigned(Value x) {
+  if (x.dtype() == DType::Bool) return cast(x, DType::U8);
+  return bitcast(x, unsigned_of_size(byte_size(x.dtype())));
+}
+
 Value splat(Value value, int lanes) {
   return value.lanes() == lanes ? value : emit(Op::Splat, {value}, {value.dtype(), lanes});
 }

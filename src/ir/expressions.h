@@ -90,6 +90,9 @@ inline Value widen(Value value) { return cast(value, compute_type(value.dtype())
 inline Value to_index(Value value) { return cast(value, Builder::active().index_type()); }
 // The same bits as another type. On a buffer, the same memory with another element type.
 Value bitcast(Value value, DType dtype);
+// The same bits. As a signed number, true is -1.
+Value as_signed(Value x);
+Value as_unsigned(Value x);
 
 Value splat(Value value, int lanes);
 // first, first + 1, ...

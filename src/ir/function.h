@@ -68,8 +68,8 @@ bool contains(const Block& block, const Predicate& matches) {
   return found;
 }
 
-// A generated kernel is its `main`. A tuned kernel is OpenCL C that calls the `plugs`, and calls
-// `main` last. Every function's first arguments are the kernel's parameters.
+// A generated kernel is its `main`. A handwritten kernel is OpenCL C that calls the `callbacks`,
+// and calls `main` last. Every function's first arguments are the kernel's parameters.
 struct Kernel {
   std::string name;
   int group_size = 1;
@@ -77,31 +77,31 @@ struct Kernel {
   bool needs_many_registers = false;
   Function main;
 
-  std::string tuned_source;
-  std::vector<Function> plugs;
+  std::string handwritten_source;
+  std::vector<Function> callbacks;
   std::vector<std::pair<std::string, int>> defines;
   std::vector<std::pair<std::string, Type>> type_names;
 
   // Whatever the schedule learned while tracing; every launch returns it.
-  int note = 0;
+  int trace_result = 0;
 
   size_t parameter_count() const { return main.body.arguments.size(); }
   bool uses(Op wanted) const {
     const auto is_in = [&](const Function& function) {
       return contains(function.body, [&](Op op) { return op == wanted; });
     };
-    return is_in(main) || std::ranges::any_of(plugs, is_in);
+    return is_in(main) || std::ranges::any_of(callbacks, is_in);
   }
 
   template <class Visitor>
   void for_each_function(const Visitor& visit) {
     visit(main);
-    std::ranges::for_each(plugs, visit);
+    std::ranges::for_each(callbacks, visit);
   }
   template <class Visitor>
   void for_each_function(const Visitor& visit) const {
     visit(main);
-    std::ranges::for_each(plugs, visit);
+    std::ranges::for_each(callbacks, visit);
   }
 };
 

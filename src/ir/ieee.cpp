@@ -7,8 +7,6 @@
 namespace ocl::ir::ieee {
 namespace {
 
-Value bits_of(Value x) { return bitcast(x, unsigned_of_size(byte_size(x.dtype()))); }
-
 // Whether a magnitude goes up to the next number. `half` is half a step, on the scale of `rest`.
 Value rounds_up(Rounding rounding, Value is_negative, Value kept, Value rest, Value half) {
   switch (rounding) {
@@ -24,17 +22,17 @@ Value rounds_up(Rounding rounding, Value is_negative, Value kept, Value rest, Va
 
 // Equal numbers differ at most in a zero's sign.
 Value maximum(Value a, Value b) {
-  return select(eq(a, b), bitcast(bits_of(a) & bits_of(b), a.dtype()), math::maximum(a, b));
+  return select(eq(a, b), bitcast(as_unsigned(a) & as_unsigned(b), a.dtype()), math::maximum(a, b));
 }
 
 Value minimum(Value a, Value b) {
-  return select(eq(a, b), bitcast(bits_of(a) | bits_of(b), a.dtype()), math::minimum(a, b));
+  return select(eq(a, b), bitcast(as_unsigned(a) | as_unsigned(b), a.dtype()), math::minimum(a, b));
 }
 
 Value narrow(Value x, FloatFormat to, Rounding rounding) {
   const FloatFormat from = kFloatFormats[x.dtype() == DType::F64 ? 0 : 1].format;
-  const Value size = bits_of(x) & (~uint64_t{0} >> (65 - from.width()));
-  const Value is_negative = ne(size, bits_of(x));
+  const Value size = as_unsigned(x) & (~uint64_t{0} >> (65 - from.width()));
+  const Value is_negative = ne(size, as_unsigned(x));
   const Value exponent = max(size >> from.fraction_bits, 1);
   const Value digits = size - ((exponent - 1) << from.fraction_bits);
   // Below the exponent of the smallest normal result, more digits are dropped.
@@ -61,7 +59,7 @@ Value narrow(Value x, FloatFormat to, Rounding rounding) {
 // At least 12 digits stay, and at most 24. In two's complement this is the same for both signs.
 Value integer_to_odd(Value integer) {
   constexpr int kDigits = 12;
-  const Value bits = bits_of(integer);
+  const Value bits = as_unsigned(integer);
   const Value size = select(integer < 0, -bits, bits);
   Value lost = like(bits, 0);
   for (int count = kDigits; count + kDigits < 8 * byte_size(bits.dtype()); count += kDigits) {
@@ -83,7 +81,7 @@ Value fma_to_odd(Value a, Value b, Value c) {
   const Value error = (product - (sum - taken)) + (addend - taken);
   const Value is_inexact = fabs(error) > 0;
   const Value went_up = is_inexact & ne(error < 0, sum < 0);
-  const Value bits = bits_of(sum);
+  const Value bits = as_unsigned(sum);
   const Value odd = (bits - cast_like(went_up, bits)) | cast_like(is_inexact, bits);
   return bitcast(odd, DType::F32) * select(is_large, like(a, 2), 1);
 }

@@ -25,7 +25,6 @@ struct Scaled {
 };
 
 Value as_u64(Value x) { return cast(x, DType::U64); }
-Value as_signed(Value x) { return bitcast(x, DType::I64); }
 Value is_infinite(Value x) { return eq(absolute(x), kDouble.infinity()); }
 Value is_zero(Value x) { return eq(absolute(x), 0); }
 

@@ -18,8 +18,9 @@ using Combine = std::function<Values(const Values& lower, const Values& upper)>;
 // Both get the same bits, even if `combine` is not exactly commutative.
 Values combine_with_partner(const Values& own, int mask, const Combine& combine);
 
-// These two need the definitions of kernels/hardware/matrix_source.h as the kernel's tuned source,
-// which is then only a preamble to its `main`. Fragments of factors are vectors of 32-bit words.
+// These two need the definitions of kernels/hardware/matrix_source.h as the kernel's handwritten
+// source, which is then only a preamble to its `main`. Fragments of factors are vectors of 32-bit
+// words.
 Value multiply_fragments(Value sums, Value a, Value b);
 // NVIDIA's ldmatrix, of four matrices.
 Value load_matrices(Value buffer, Value line, bool is_transposed);

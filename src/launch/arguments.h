@@ -48,7 +48,7 @@ class Arguments {
   template <class T>
     requires std::is_same_v<T, int64_t>
   ir::Value operator()(T index) {
-    note_magnitude(index);
+    record_magnitude(index);
     return add(Kind::Index, ir::DType::I64, index);
   }
   ir::Values operator()(const Dims& indices);
@@ -78,7 +78,9 @@ class Arguments {
   }
 
   // Tells of an index that the kernel will compute. Indices have 32 bits when all of them fit.
-  void note_magnitude(int64_t index) { wide_ |= index > kLargestNarrow || index < -kLargestNarrow; }
+  void record_magnitude(int64_t index) {
+    wide_ |= index > kLargestNarrow || index < -kLargestNarrow;
+  }
 
   // True on a cache miss, when the staged values are going to be used.
   bool is_tracing() const { return tracing_; }

@@ -76,7 +76,7 @@ void DiskCache::trim(int64_t limit) const {
   }
 }
 
-// The lock tells a dead process's note from that of one which is still building.
+// The lock tells a dead process's marker from that of one which is still building.
 DiskCache::Attempt::Attempt(const DiskCache& cache, std::string_view key)
     : path_(cache.path_of(key) += ".building") {
   make_private_folder(path_.parent_path());

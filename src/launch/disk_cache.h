@@ -18,7 +18,7 @@ class DiskCache {
   std::optional<std::string> find(std::string_view key) const;
   void store(std::string_view key, std::string_view binary) const;
 
-  // A note on the disk for the length of a build. It stays only if the process dies.
+  // A marker on the disk for the length of a build. It stays only if the process dies.
   class Attempt {
    public:
     Attempt(const DiskCache& cache, std::string_view key);

@@ -46,7 +46,7 @@ struct Launcher::Compiled {
   std::shared_ptr<LazyKernel> kernel;
   std::vector<int> parameters;
   std::optional<int> reporter;
-  int note = 0;
+  int trace_result = 0;
 };
 
 Launcher::Launcher(int device)
@@ -90,9 +90,9 @@ int Launcher::run(const char* name, Grid grid, const Definition& definition) {
   }
   runtime::Kernel* kernel = compiled->kernel->built();
   if (kernel == nullptr || runtime::backlog::is_open()) [[unlikely]] {
-    if (try_to_launch_later(name, *compiled, grid, list)) return compiled->note;
+    if (try_to_launch_later(name, *compiled, grid, list)) return compiled->trace_result;
     kernel = &compiled->kernel->wait();
-    if (try_to_launch_later(name, *compiled, grid, list)) return compiled->note;
+    if (try_to_launch_later(name, *compiled, grid, list)) return compiled->trace_result;
   }
   if (logs_launches_) log_line("launch {}: {} groups of {}", name, grid.groups, grid.group_size);
   const auto launch = [&] {
@@ -110,7 +110,7 @@ int Launcher::run(const char* name, Grid grid, const Definition& definition) {
   } else {
     launch();
   }
-  return compiled->note;
+  return compiled->trace_result;
 }
 
 bool Launcher::try_to_launch_later(const char* name, const Compiled& compiled, Grid grid,
@@ -143,7 +143,7 @@ const Launcher::Compiled& Launcher::compile(std::string_view key, const char* na
   passes::lower(kernel, target());
   const codegen::Program program = codegen::generate(kernel, target());
   Compiled compiled = {std::make_shared<LazyKernel>(name, program, device()), program.parameters,
-                       std::nullopt, kernel.note};
+                       std::nullopt, kernel.trace_result};
   if (program.reports) compiled.reporter = reports_.enrol(name);
   return cache_->add(key, std::move(compiled));
 }

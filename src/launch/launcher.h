@@ -19,7 +19,8 @@ struct Grid {
 // The work of an element in a kernel that memory holds up, even if its accesses are scattered.
 constexpr int64_t kWorkPerElement = 256;
 
-// Builds the kernel's main function with the active builder. A tuned kernel also fills in the rest.
+// Builds the kernel's main function with the active builder. A handwritten kernel also fills in the
+// rest.
 using Definition = Closure<ir::Kernel&>;
 
 // The driver's compiler failed, died or hung on a kernel. That kernel has written nothing, but
@@ -65,7 +66,8 @@ class Launcher {
   // may be using the device.
   void retarget(const ir::Target& target);
 
-  // `name` is a literal that errors and profiles show. Returns the definition's ir::Kernel::note.
+  // `name` is a literal that errors and profiles show. Returns the definition's
+  // ir::Kernel::trace_result.
   int run(const char* name, Grid grid, const Definition& definition);
 
   // These wait, and then throw what the caller's kernels reported: on all streams, on one, on the

@@ -8,7 +8,7 @@ using namespace ir;
 
 namespace {
 
-// A tuned kernel's own branches, and those of the driver's math library, take levels too.
+// A handwritten kernel's own branches, and those of the driver's math library, take levels too.
 constexpr int kReservedLevels = 16;
 
 int nesting_depth(const Block& block) {

@@ -13,7 +13,7 @@ class RemainderRewriter final : public Rewriter {
     if (old.op != Op::Rem || !is_signed_integer(operands[0].dtype())) return copy(old, operands);
     const DType dtype = operands[0].dtype();
     const auto magnitude = [&](Value value) {
-      const Value bits = bitcast(value, unsigned_of_size(byte_size(dtype)));
+      const Value bits = as_unsigned(value);
       return select(value < 0, -bits, bits);
     };
     // The driver would fold a - a / b * b back into a signed remainder.

@@ -34,7 +34,7 @@ class LoopGuard final : public Rewriter {
 
 void guard_loops(Kernel& kernel, const Target& target) {
   if (target.faults.loop_limit == 0) return;
-  if (kernel.tuned_source.empty() && !contains(kernel.main.body, is_loop)) return;
+  if (kernel.handwritten_source.empty() && !contains(kernel.main.body, is_loop)) return;
   kernel.main = LoopGuard(kernel.main.body, target.faults.loop_limit).run(kernel.main);
 }
 

@@ -62,9 +62,7 @@ Values compute_widened(Op op, const Values& parts) {
 }
 
 // Unsigned, because twice a 32-bit index may not fit a signed one.
-Value first_part(Value index) {
-  return bitcast(index, unsigned_of_size(byte_size(index.dtype()))) * 2;
-}
+Value first_part(Value index) { return as_unsigned(index) * 2; }
 
 // Covers `lanes` complex numbers with runs of parts. `visit` takes a run's index, the first of its
 // lanes and their count, and whether it is aligned.

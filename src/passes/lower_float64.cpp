@@ -69,11 +69,11 @@ class Float64Lowering final : public Rewriter {
 
 }  // namespace
 
-// A tuned kernel's own arithmetic is out of reach, so check_capabilities refuses it.
+// A handwritten kernel's own arithmetic is out of reach, so check_capabilities refuses it.
 void lower_float64(Kernel& kernel, const Target& target) {
   const bool has_float64 =
       std::ranges::find(kernel.main.types, DType::F64, &Type::dtype) != kernel.main.types.end();
-  if (target.fp64 || !has_float64 || !kernel.tuned_source.empty()) return;
+  if (target.fp64 || !has_float64 || !kernel.handwritten_source.empty()) return;
   kernel.main = Float64Lowering().run(kernel.main);
 }
 

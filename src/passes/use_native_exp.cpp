@@ -28,7 +28,7 @@ class NativeExpRewriter final : public Rewriter {
 }  // namespace
 
 void use_native_exp(Kernel& kernel, const Target& target) {
-  if (!target.faults.has_slow_exp || !kernel.tuned_source.empty()) return;
+  if (!target.faults.has_slow_exp || !kernel.handwritten_source.empty()) return;
   kernel.main = NativeExpRewriter().run(kernel.main);
 }
 

@@ -12,8 +12,8 @@ namespace ocl::passes {
 //   after:   t = the first 16 bits of x * log2(e);  r = x - t * ln(2);
 //            y = native_exp2(t) * (1 + r + r * r / 2);
 //
-// It adds half an ulp to exp2's error. Like Mesa's own, it has no subnormal results. Tuned kernels
-// are left alone, because there Mesa would reorder the exact steps.
+// It adds half an ulp to exp2's error. Like Mesa's own, it has no subnormal results. Handwritten
+// kernels are left alone, because there Mesa would reorder the exact steps.
 void use_native_exp(ir::Kernel& kernel, const ir::Target& target);
 
 }  // namespace ocl::passes

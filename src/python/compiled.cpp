@@ -102,7 +102,11 @@ void bind_compiled(py::module_& module) {
       .def("__call__", call_kernel);
   module.def("empty_strided", empty_strided);
   module.def("with_strides", with_strides);
-  module.def("widest_fused_head", aten::widest_fused_head);
+  module.def("takes_fused_attention", [](const at::Tensor& query, const at::Tensor& key,
+                                         const at::Tensor& value,
+                                         const std::optional<at::Tensor>& bias, bool enable_gqa) {
+    return aten::takes_fused_attention(query, key, value, bias.value_or(at::Tensor()), enable_gqa);
+  });
   py::class_<Recording>(module, "Recording").def("replay", replay);
   module.def("record", record);
 }

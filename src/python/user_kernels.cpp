@@ -5,12 +5,12 @@
 
 #include <set>
 
-#include "kernels/handwritten/plugs.h"
+#include "kernels/handwritten/callbacks.h"
 #include "launch/launcher.h"
 #include "python/addresses.h"
 
-// torch_ocl.Kernel. Its source is launched as a tuned kernel's is, and gets its arguments from the
-// functions ocl_argument0, ocl_argument1 and so on.
+// torch_ocl.Kernel. Its source is launched as a handwritten kernel's is, and gets its arguments
+// from the functions ocl_argument0, ocl_argument1 and so on.
 namespace ocl {
 namespace {
 
@@ -34,10 +34,10 @@ struct UsersArguments {
 
 constexpr auto kUsersKernel = [](ir::Kernel& kernel, const char* source,
                                  const ir::Values& arguments) {
-  kernel.tuned_source = source;
+  kernel.handwritten_source = source;
   for (size_t i = 0; i < arguments.size(); ++i) {
-    kernels::add_plug(kernel, text("ocl_argument{}", i), {},
-                      [&](const ir::Values&) { return ir::Values{arguments[i]}; });
+    kernels::add_callback(kernel, text("ocl_argument{}", i), {},
+                          [&](const ir::Values&) { return ir::Values{arguments[i]}; });
   }
 };
 

@@ -25,7 +25,7 @@ void transfer(const char* name, const Connection& connection, const Enqueue& enq
   timeline::enqueue_command(name, timeline::Command::Transfer, connection, enqueue);
 }
 
-void note_outside_contact() {
+void record_outside_contact() {
   if (observer != nullptr) observer->on_outside_contact();
 }
 
@@ -61,7 +61,7 @@ void Queue::check(std::span<const KernelArgument> arguments) const {
 }
 
 void Queue::write(Address destination, const void* source, size_t bytes, bool blocks) {
-  note_outside_contact();
+  record_outside_contact();
   const cl::Buffer& buffer = segment_at(destination, *connection_).buffer;
   while_unmapped([&] {
     transfer("Memcpy HtoD", *connection_, [&](const cl::CommandQueue& queue, cl::Event* event) {
@@ -128,7 +128,7 @@ void Queue::start_upload(Address destination, const void* source, size_t bytes) 
 }
 
 void Queue::read(void* destination, Address source, size_t bytes, bool blocks) {
-  note_outside_contact();
+  record_outside_contact();
   const cl::Buffer& buffer = segment_at(source, *connection_).buffer;
   while_unmapped([&] {
     transfer("Memcpy DtoH", *connection_, [&](const cl::CommandQueue& queue, cl::Event* event) {
@@ -187,7 +187,7 @@ void Queue::visit(Address first, size_t bytes, Purpose purpose,
                   const std::function<void(void*)>& use) {
   require(connection_->info.shares_host_memory(), "{} does not share the host's memory",
           connection_->info.name);
-  note_outside_contact();
+  record_outside_contact();
   const cl::Buffer& buffer = segment_at(first, *connection_).buffer;
   const cl_map_flags flags =
       purpose == Purpose::Read ? CL_MAP_READ : CL_MAP_WRITE_INVALIDATE_REGION;
@@ -215,7 +215,7 @@ Event Queue::record(bool timed) {
 
 void Queue::wait_for(const Event& event) {
   backlog::before_command();
-  note_outside_contact();
+  record_outside_contact();
   if (event.hold_up(*connection_)) count_command();
 }
 

@@ -36,7 +36,7 @@ runtime::Address address_of(const Tensor& tensor) {
   TORCH_CHECK(std::cmp_less_equal(needed, storage.nbytes()), "The storage of a tensor of size ",
               tensor.sizes(), " was freed or is too small: it has ", storage.nbytes(),
               " bytes, and the tensor needs ", needed);
-  note_use(storage);
+  record_use(storage);
   return address_of(tensor.const_data_ptr());
 }
 
@@ -47,12 +47,12 @@ bool is_copy_on_write(const Tensor& tensor) {
 void prepare_write(const Tensor& tensor) {
   if (!tensor.defined() || !tensor.is_privateuseone() || !tensor.has_storage()) return;
   const c10::Storage& storage = tensor.storage();
-  note_use(storage);  // what it held may stay in it
+  record_use(storage);  // what it held may stay in it
   if (is_copy_on_write(tensor)) {
     const c10::DeviceGuard guard(storage.device());  // PyTorch copies on the current device
     storage.mutable_data();
   }
-  note_write(storage.data());
+  record_write(storage.data());
 }
 
 DType dtype_of(ScalarType type) {

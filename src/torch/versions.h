@@ -16,6 +16,17 @@
 #define TORCH_OCL_NAMES_ARGUMENT , names
 #endif
 
+// What later releases added.
+#if __has_include(<torch/csrc/profiler/standalone/privateuse1_profiler.h>)
+#define TORCH_OCL_HAS_PROFILER_REGISTRY
+#endif
+#if __has_include(<ATen/ops/_upsample_inter_area2d.h>)
+#define TORCH_OCL_HAS_INTER_AREA
+#endif
+#if __has_include(<ATen/ops/_upsample_lanczos2d_aa.h>)
+#define TORCH_OCL_HAS_LANCZOS
+#endif
+
 namespace ocl::aten {
 
 // The lowest bit was BACKEND_DEFAULT before it was TIMING.

@@ -44,7 +44,7 @@ struct Launch {
   runtime::Address scratch;
   runtime::Address prints;
   const Dims& reaches;
-  int64_t scratch_reach;
+  int64_t scratch_extent;
 
   // Each access says what it takes the bytes for, so only a tracer needs their type and number.
   launch::Buffer buffer_at(size_t argument, runtime::Address address) const {
@@ -56,7 +56,7 @@ struct Launch {
 
   Staged stage(launch::Arguments& stage) const {
     stage(launch::Constant{variant});
-    stage.note_magnitude(grid[0] * grid[1] * grid[2]);
+    stage.record_magnitude(grid[0] * grid[1] * grid[2]);
     Staged staged = {&plan, {}, stage(first_program)};
     for (size_t i = 0; i < grid.size(); ++i) staged.sizes[i] = stage(launch::Divisor{grid[i]});
     staged.is_flat = stage(grid[1] * grid[2] == 1);
@@ -71,7 +71,7 @@ struct Launch {
       bindings.anchors.push_back(points ? stage(launch::Buffer{address - address % kAnchorBytes})
                                         : Value());
     }
-    bindings.scratch = stage(launch::Buffer{scratch, DType::U8, scratch_reach});
+    bindings.scratch = stage(launch::Buffer{scratch, DType::U8, scratch_extent});
     bindings.prints = stage(launch::Buffer{prints});
     return staged;
   }

@@ -39,7 +39,7 @@ enum class Algebra : uint8_t {
 struct Node;
 using Nodes = std::vector<const Node*>;
 
-// A scalar or a block. Only a Stored node must be kept somewhere; the others are formulas.
+// A scalar or a block. Only a Stored node must be materialized somewhere; the others are formulas.
 struct Node {
   enum class Kind : uint8_t { Constant, Index, Input, Stored, Map, View, Gather };
   // In `sources`, a bit that is fixed.

@@ -2,8 +2,9 @@
 
 import pytest
 import torch
-import triton
 import triton.language as tl
+
+import triton
 
 
 @pytest.mark.parametrize("mode", [None, "reduce-overhead"])

@@ -40,15 +40,16 @@ TEST(Codegen, PassesOnlyTheParametersInUse) {
   EXPECT_THAT(compile(kernel).parameters, testing::ElementsAre(1, 3));
 }
 
-TEST(Codegen, PassesAPlugOnlyTheParametersThatItUses) {
+TEST(Codegen, PassesACallbackOnlyTheParametersThatItUses) {
   Kernel kernel = trace({{DType::I32}, {DType::I32}}, [](const Values&) {});
-  kernel.tuned_source = "KERNEL { begin_kernel(); end_kernel(); }";
+  kernel.handwritten_source = "KERNEL { begin_kernel(); end_kernel(); }";
   for (const int used : {0, 1}) {
-    Builder builder("plug" + std::to_string(used), Types(3, {DType::I32}));
-    kernel.plugs.push_back(builder.finish({builder.arguments()[used] + builder.arguments()[2]}));
+    Builder builder("callback" + std::to_string(used), Types(3, {DType::I32}));
+    kernel.callbacks.push_back(
+        builder.finish({builder.arguments()[used] + builder.arguments()[2]}));
   }
-  EXPECT_THAT(compile(kernel).source,
-              AllOf(HasSubstr("plug0_plug(a0, x0)"), HasSubstr("plug1_plug(a1, x0)")));
+  EXPECT_THAT(compile(kernel).source, AllOf(HasSubstr("callback0_callback(a0, x0)"),
+                                            HasSubstr("callback1_callback(a1, x0)")));
 }
 
 TEST(Codegen, MakesAnIdentifierOfAnyName) {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "arrays.h"
-#include "kernels/attention/sweep.h"
+#include "kernels/attention/flash_pass.h"
 #include "kernels/pointwise/elementwise.h"
 
 namespace ocl::test {
@@ -129,7 +129,7 @@ constexpr auto kCapWithinWindow = [](Scoring::Result result, Values& at) {
   at.push_back(results[static_cast<size_t>(result)]);
 };
 
-void check_attention(const Problem& problem, DType dtype, SweepTile::Kind kind) {
+void check_attention(const Problem& problem, DType dtype, AttentionTile::Kind kind) {
   SCOPED_TRACE(text("{} queries, {} keys of {}", problem.queries, problem.keys, problem.width));
   const Dims queries = problem.query_sizes();
   const Dims keys = problem.key_sizes();
@@ -174,7 +174,7 @@ void check_attention(const Problem& problem, DType dtype, SweepTile::Kind kind) 
   const Array statistics({1, kSharingHeads, problem.queries, 2});
   attend(attention, out.view(), statistics.view());
   out.expect_near(expected.out, "output");
-  if (kind == SweepTile::Kind::Decoding) return;
+  if (kind == AttentionTile::Kind::Decoding) return;
 
   const Typed grad_query(queries, dtype);
   const Typed grad_key(keys, dtype);
@@ -190,7 +190,7 @@ TEST_P(EachMatrixUnit, AttentionIsRightOnRaggedSizes) {
   if (is_emulated() && runtime::device_info(0).platform == "Portable Computing Language") {
     GTEST_SKIP() << "PoCL takes minutes to compile the imitation";
   }
-  constexpr auto kKind = SweepTile::Kind::Matrix;
+  constexpr auto kKind = AttentionTile::Kind::Matrix;
   check_attention({37, 75, 24}, DType::BF16, kKind);
   check_attention({70, 35, 24, true}, DType::BF16, kKind);
   check_attention({5, 35, 72, false, Variant::BiasAndDropout}, DType::F16, kKind);
@@ -200,8 +200,8 @@ TEST_P(EachMatrixUnit, AttentionIsRightWithBlockMasksAndSequences) {
   if (is_emulated() && runtime::device_info(0).platform == "Portable Computing Language") {
     GTEST_SKIP() << "PoCL takes minutes to compile the imitation";
   }
-  check_attention({140, 150, 16, false, Variant::Flex}, DType::F16, SweepTile::Kind::Matrix);
-  check_attention({37, 45, 16, true, Variant::Sequence}, DType::F16, SweepTile::Kind::Matrix);
+  check_attention({140, 150, 16, false, Variant::Flex}, DType::F16, AttentionTile::Kind::Matrix);
+  check_attention({37, 45, 16, true, Variant::Sequence}, DType::F16, AttentionTile::Kind::Matrix);
 }
 
 // With narrow subgroups these take slices, and own rows that are loaded at each step.
@@ -210,18 +210,18 @@ TEST_P(EachMatrixUnit, AttentionIsRightForWideHeads) {
   if (is_emulated() && (platform == "Portable Computing Language" || platform == "Oclgrind")) {
     GTEST_SKIP() << "this driver takes minutes for the imitation";
   }
-  check_attention({70, 45, 128, true}, DType::F16, SweepTile::Kind::Matrix);
+  check_attention({70, 45, 128, true}, DType::F16, AttentionTile::Kind::Matrix);
   if (instructions()[0].loads == ir::FragmentLoads::Ldmatrix) return;
-  check_attention({20, 45, 160}, DType::BF16, SweepTile::Kind::Matrix);
+  check_attention({20, 45, 160}, DType::BF16, AttentionTile::Kind::Matrix);
 }
 
 TEST_F(FewRegisterSchedules, PortableAttentionIsRightInSlices) {
-  check_attention({35, 71, 104, true}, DType::F32, SweepTile::Kind::Gpu);
+  check_attention({35, 71, 104, true}, DType::F32, AttentionTile::Kind::Gpu);
 }
 
 TEST_F(WgmmaSchedules, AttentionIsRightOnRaggedSizes) {
   if (is_emulated()) GTEST_SKIP() << "needs wgmma";
-  constexpr auto kKind = SweepTile::Kind::Wgmma;
+  constexpr auto kKind = AttentionTile::Kind::Wgmma;
   for (const int64_t width : {40, 64, 128}) {
     check_attention({150, 333, width}, DType::BF16, kKind);
     check_attention({333, 270, width, true}, DType::BF16, kKind);
@@ -232,14 +232,14 @@ TEST_F(WgmmaSchedules, AttentionIsRightOnRaggedSizes) {
 }
 
 TEST_F(ManyRegisterSchedules, PortableAttentionIsRightOnRaggedSizes) {
-  check_attention({75, 141, 56, true}, DType::F32, SweepTile::Kind::Gpu);
-  check_attention({9, 1100, 56}, DType::F32, SweepTile::Kind::Gpu);
+  check_attention({75, 141, 56, true}, DType::F32, AttentionTile::Kind::Gpu);
+  check_attention({9, 1100, 56}, DType::F32, AttentionTile::Kind::Gpu);
 }
 
 TEST_F(GpuSchedules, SingleQueriesAttendRight) {
   check_attention({2, 1100, 56, false, Variant::BiasAndDropout}, DType::F32,
-                  SweepTile::Kind::Decoding);
-  check_attention({1, 75, 128}, DType::F16, SweepTile::Kind::Decoding);
+                  AttentionTile::Kind::Decoding);
+  check_attention({1, 75, 128}, DType::F16, AttentionTile::Kind::Decoding);
 }
 
 class SmallGroupSchedules : public GpuSchedules {
@@ -251,7 +251,7 @@ class SmallGroupSchedules : public GpuSchedules {
 };
 
 TEST_F(SmallGroupSchedules, AttentionIsRightOnRaggedSizes) {
-  check_attention({37, 45, 56, true}, DType::F32, SweepTile::Kind::Gpu);
+  check_attention({37, 45, 56, true}, DType::F32, AttentionTile::Kind::Gpu);
 }
 
 }  // namespace

@@ -26,13 +26,13 @@ constexpr const char* kTranspose = R"(
   value = load f32 in from
   store f32 out x value)";
 
-std::optional<Linear> last_sum(const Program& program, const Nest& nest) {
+std::optional<Linear> last_sum(const Program& program, const LoopNest& nest) {
   return nest.linear(program.find(Opcode::Add).back());
 }
 
 TEST(FusedNest, DivisionAndModuloBecomeDimensions) {
   const Program program = parse(kTranspose);
-  const Nest nest(program, {5, 7, 0, 0});
+  const LoopNest nest(program, {5, 7, 0, 0});
   EXPECT_EQ(nest.shape(), (Dims{5, 7}));
   EXPECT_EQ(last_sum(program, nest).value_or(Linear()).strides, (Dims{1, 5}));
 }
@@ -45,7 +45,7 @@ TEST(FusedNest, ADivisionThatCutsNothingEvenlyIsLeftToTheKernel) {
     x = loop index count
     third = floor_divide index x three
     sum = add index x third)");
-  const Nest nest(program, {});
+  const LoopNest nest(program, {});
   EXPECT_EQ(nest.shape(), Dims{10});
   EXPECT_FALSE(last_sum(program, nest));
 }
@@ -69,7 +69,8 @@ constexpr const char* kPackedIndex = R"(
 
 std::optional<Packing> packing_for(const Dims& first_pitch_divisor_period) {
   const Program program = parse(kPackedIndex);
-  return find_packing(program, Nest(program, first_pitch_divisor_period), program.size() - 1, 1);
+  return find_packing(program, LoopNest(program, first_pitch_divisor_period), program.size() - 1,
+                      1);
 }
 
 TEST(FusedPacking, IsFoundForPowersOfTwo) {

@@ -146,7 +146,7 @@ TEST_F(OneComputeUnit, TheTunerRatesAttentionAndMatrixVectorProducts) {
 }
 
 TEST_F(GpuSchedules, TheTunerRejectsATileWhoseResultIsWrong) {
-  // 96 work-items cannot share the loading of a slab 32 wide, and leave part of it out.
+  // 96 work-items cannot share the loading of a block 32 wide, and leave part of it out.
   EXPECT_EQ(try_candidate(0, RatedTile{{48, 32, 16, 4, 4}}).failure, "its result is wrong");
 }
 

@@ -2,13 +2,9 @@
 
 import functools
 import re
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).parents[2]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-FENCED = r"(?ms)^ *```(\w*)\n(.*?)^ *```"
+from doc_pages import FENCED, PAGES, ROOT, snippets
 
 pytestmark = pytest.mark.launches_nothing
 
@@ -46,7 +42,6 @@ def all_code():
 
 @pytest.mark.parametrize("page", ["CONTRIBUTING.md", "docs/architecture.md"])
 def test_worked_examples_quote_real_code(page):
-    blocks = re.findall(FENCED, (ROOT / page).read_text())
-    quoted = [code for language, code in blocks if language in ("c", "cpp", "python")]
+    quoted = snippets(page, "c", "cpp", "python")
     assert quoted
     assert [it for it in quoted if without_spaces(it) not in all_code()] == []

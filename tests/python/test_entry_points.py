@@ -9,8 +9,8 @@ import sys
 
 import pytest
 import torch
+from _torch_ocl_entry import run_command
 
-from torch_ocl import cli
 from torch_ocl.cli.troubles import Machine, find_troubles
 
 
@@ -20,7 +20,7 @@ def run(*command, **environment):
 
 def in_process(monkeypatch, capsys, *arguments):
     monkeypatch.setattr(sys, "argv", ["torch-ocl", *arguments])
-    cli.main()
+    run_command()
     return capsys.readouterr().out
 
 

@@ -3,13 +3,11 @@
 import argparse
 import sys
 
-from _torch_ocl_entry import NATIVE_COMMANDS, compiles_program, hand_over_native_command
-
 from torch_ocl.cli import cache, chat, check, compile_program, devices, doctor, tune
 
 
-def main() -> None:
-    hand_over_native_command()
+def main(native_commands: dict[str, str], compiles_program: bool) -> None:
+    """The native commands are another program's, and are only listed here."""
     parser = argparse.ArgumentParser(prog="torch-ocl", description="PyTorch on any OpenCL device.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in (chat, devices, doctor, check, tune, cache):
@@ -17,9 +15,9 @@ def main() -> None:
         module.add_command(
             commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         )
-    for name, summary in NATIVE_COMMANDS.items():
+    for name, summary in native_commands.items():
         native = commands.add_parser(name, help=summary)
-        if name == "compile" and compiles_program():
+        if name == "compile" and compiles_program:
             compile_program.add_command(native)
     arguments = parser.parse_args()
     try:

@@ -71,32 +71,13 @@ def _is_plainly_compiled(tensors: list[Tensor]) -> bool:
     )
 
 
-def fits(query: Tensor, key: Tensor, value: Tensor, enable_gqa: bool) -> bool:
-    if any((it.dim(), it.dtype) != (4, query.dtype) for it in (query, key, value)):
-        return False
-    if not all(guard_or_false(it.numel() > 0) for it in (query, key, value)):
-        return False
-    widest = _C.widest_fused_head(query.dtype, query.device.index)
-    conditions = [
-        *(key.size(dim) == value.size(dim) for dim in range(3)),
-        *(key.size(dim) == query.size(dim) for dim in (0, 3)),
-        query.size(1) % key.size(1) == 0 if enable_gqa else query.size(1) == key.size(1),
-        key.size(3) <= widest,
-        value.size(3) <= widest,
-    ]
-    return all(map(guard_or_false, conditions))
-
-
-def _fits_as_bias(bias: Tensor, query: Tensor, key: Tensor) -> bool:
-    scores = (*query.shape[:3], key.size(2))
+def fits(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, enable_gqa: bool) -> bool:
+    """Eager mode's rules. FORWARD also needs one batch dimension, and gives a bias no gradient."""
     return (
-        bias.dim() <= 4
-        and bias.dtype in (torch.bool, torch.float32, query.dtype)
-        and not (bias.requires_grad and torch.is_grad_enabled())
-        and all(
-            guard_or_false(size == 1) or guard_or_false(size == wanted)
-            for size, wanted in zip(reversed(bias.shape), reversed(scores), strict=False)
-        )
+        query.dim() == key.dim() == 4
+        and guard_or_false(key.size(0) == query.size(0))
+        and not (bias is not None and bias.requires_grad and torch.is_grad_enabled())
+        and _C.takes_fused_attention(query, key, value, bias, enable_gqa)
     )
 
 
@@ -114,10 +95,8 @@ def _attend(
     tensors = [it for it in (query, key, value, attn_mask) if it is not None]
     if not (
         _is_plainly_compiled(tensors)
-        and all(it.device == query.device for it in tensors)
         and 0 <= dropout_p <= 1
-        and fits(query, key, value, enable_gqa)
-        and (attn_mask is None or _fits_as_bias(attn_mask, query, key))
+        and fits(query, key, value, attn_mask, enable_gqa)
     ):
         return _ATTENTION.decompose(
             query, key, value, attn_mask, dropout_p, is_causal, scale=scale, enable_gqa=enable_gqa

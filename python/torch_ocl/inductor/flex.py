@@ -40,7 +40,7 @@ def _trace(query: Tensor, key: Tensor, value: Tensor, *rest: Any) -> Any:
         learns
         or rest[3].get("OUTPUT_MAX")
         or query.dtype == torch.float64
-        or not attention.fits(query, shared[0], shared[1], enable_gqa=True)
+        or not attention.fits(query, shared[0], shared[1], None, enable_gqa=True)
     ):
         return sdpa_dense(query, key, value, *rest)
     return flex_attention_autograd(query, shared[0], shared[1], *rest[:4], *captures)

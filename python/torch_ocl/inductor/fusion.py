@@ -9,7 +9,7 @@ from torch.utils._ordered_set import OrderedSet
 
 # OpenCL promises 1,024 bytes of parameters.
 _MOST_BUFFERS = 20
-# A tuned kernel has a copy of its epilogue for each few results.
+# A handwritten kernel has a copy of its epilogue for each few results.
 _MOST_EPILOGUE_BUFFERS = 10
 # Of 32 bits. A team merges each in 4 KiB of local memory, and OpenCL promises 32 KiB.
 _MOST_REDUCED_WORDS = 7
@@ -21,7 +21,7 @@ def _uses(node: Any, operations: set[str]) -> bool:
     return not node.is_template() and any(node._body.op_counts.get(it) for it in operations)
 
 
-def _is_tuned(node: Any) -> bool:
+def _is_contraction(node: Any) -> bool:
     return bool(node.is_template()) or _uses(node, {"dot"})
 
 
@@ -48,13 +48,15 @@ def _count_buffers(nodes: Sequence[Any]) -> int:
     return len(stored) + sum(name not in written for name, _ in read)
 
 
-def _fits_tuned(tuned: Any, nodes: Sequence[Any]) -> bool:
+def _fits_contraction(contraction: Any, nodes: Sequence[Any]) -> bool:
     return _count_buffers(nodes) <= _MOST_EPILOGUE_BUFFERS and all(
-        node.group[1] == (tuned.group[1][0], 1)
-        and not (node.is_reduction() or _is_tuned(node) or _can_report(node) or _mutates(node))
+        node.group[1] == (contraction.group[1][0], 1)
+        and not (
+            node.is_reduction() or _is_contraction(node) or _can_report(node) or _mutates(node)
+        )
         and not isinstance(node.node.data, ir.Scatter)
         for node in nodes
-        if node is not tuned
+        if node is not contraction
     )
 
 
@@ -78,10 +80,10 @@ def _fits_rows(reductions: Sequence[Any], nodes: Sequence[Any]) -> bool:
 
 def can_share_kernel(first: Any, second: Any, is_vertical: bool) -> bool:
     nodes = [*first.get_nodes(), *second.get_nodes()]
-    if any(map(_is_tuned, second.get_nodes())):
+    if any(map(_is_contraction, second.get_nodes())):
         return False
-    if tuned := next(filter(_is_tuned, nodes), None):
-        return is_vertical and _fits_tuned(tuned, nodes)
+    if contraction := next(filter(_is_contraction, nodes), None):
+        return is_vertical and _fits_contraction(contraction, nodes)
     if _count_buffers(nodes) > _MOST_BUFFERS:
         return False
     if reductions := [node for node in nodes if node.is_reduction()]:

@@ -14,7 +14,7 @@ from torch.utils._ordered_set import OrderedSet
 
 from torch_ocl.inductor.fusion import can_share_kernel
 from torch_ocl.inductor.translator import translate
-from torch_ocl.inductor.wrapper import note_sources
+from torch_ocl.inductor.wrapper import record_sources
 
 # The schedules split long rows and order the loops themselves. Left in the order of the stores, a
 # reduction's loops stay in the order that an arg-maximum counts in.
@@ -75,6 +75,6 @@ class Scheduling(BaseScheduling):
             wrapper.src_to_kernel[definition] = f"ocl_{name}_{wrapper.next_kernel_suffix()}"
             wrapper.define_kernel(wrapper.src_to_kernel[definition], definition, gpu=False)
             metrics.generated_kernel_count += 1
-        note_sources(wrapper, [node.node for node in nodes])
+        record_sources(wrapper, [node.node for node in nodes])
         wrapper.writeline(f"{wrapper.src_to_kernel[definition]}({', '.join(program.arguments)})")
         scheduler.free_buffers()

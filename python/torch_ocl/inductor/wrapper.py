@@ -20,7 +20,7 @@ _REPLAYED_NAMESPACES = {"aten", "prims", "ocl"}
 _MOST_SOURCES = 8
 
 
-def note_sources(wrapper: Any, operations: Sequence[Any]) -> None:
+def record_sources(wrapper: Any, operations: Sequence[Any]) -> None:
     """Writes the comment by which a tracer finds the user's lines behind the next call."""
     origins = [origin for it in operations for origin in it.get_origins()]
     places = set()
@@ -46,7 +46,7 @@ class _Buffers(LaunchesUserKernels):
         )
 
     def generate_fallback_kernel(self, node: Any) -> None:
-        note_sources(self, [node])
+        record_sources(self, [node])
         super().generate_fallback_kernel(node)
         self._give_expected_strides(node, node)
 

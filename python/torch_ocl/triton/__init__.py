@@ -8,9 +8,8 @@ __all__ = ["StoredKernel", "activate", "from_ttir"]
 def activate() -> None:
     """Makes `@triton.jit` kernels run on ocl devices, also where Triton has another driver."""
     try:
+        from triton.backends import backends
         from triton.runtime import driver
     except ImportError as error:
         raise ImportError('This needs Triton: pip install "torch-ocl[triton]"') from error
-    from _torch_ocl_entry.triton_backend.driver import OclDriver
-
-    driver.set_active(OclDriver())
+    driver.set_active(backends["ocl"].driver())

@@ -11,9 +11,10 @@
 namespace ocl::graph {
 namespace {
 
-// OpenCL promises 1,024 bytes of parameters, and a tuned kernel has many copies of its epilogue.
+// OpenCL promises 1,024 bytes of parameters, and a handwritten kernel has many copies of its
+// epilogue.
 constexpr size_t kMostLoads = 16;
-constexpr size_t kMostTunedLoads = 12;
+constexpr size_t kMostEpilogueLoads = 12;
 constexpr size_t kMostValues = 400;
 // Each merge makes its user's body anew, so these keep the time linear in a chain's length.
 // Reshapes of transposes nest their divisions, and are faster in several kernels anyway.
@@ -80,7 +81,7 @@ class Fuser {
       if (may_vanish(*node, users)) {
         std::erase_if(users, [&](Node* user) { return merge(*user, *node); });
       }
-      if (!users.empty() || node->is_result()) note_as_user(*node, node->sources());
+      if (!users.empty() || node->is_result()) record_as_user(*node, node->sources());
     }
   }
 
@@ -90,7 +91,7 @@ class Fuser {
     return node.body->moves || users.size() == 1;
   }
 
-  void note_as_user(Node& user, const std::vector<Node*>& sources) {
+  void record_as_user(Node& user, const std::vector<Node*>& sources) {
     for (const Node* source : sources) {
       if (uses_.emplace(source, &user).second) users_[source].push_back(&user);
     }
@@ -120,7 +121,7 @@ class Fuser {
       }
     }
     user.body = body;
-    note_as_user(user, node.sources());
+    record_as_user(user, node.sources());
     return true;
   }
 
@@ -132,7 +133,7 @@ class Fuser {
       if (node.body->reduces && (is_inner || !load->moves || known(load->operands[1]) != 1)) {
         return false;
       }
-      if (is_inner && form.tuned != nullptr) {
+      if (is_inner && form.contraction != nullptr) {
         if (!node.is_decoded) return false;
       } else {
         total += evaluations(user, form, load);
@@ -150,10 +151,10 @@ class Fuser {
       return false;
     }
     const KernelForm form(user.shape, body);
-    if (loads_in(body).size() > (form.tuned != nullptr ? kMostTunedLoads : kMostLoads))
+    if (loads_in(body).size() > (form.contraction != nullptr ? kMostEpilogueLoads : kMostLoads))
       return false;
-    if (form.tuned != nullptr)
-      return form.reductions.size() == 1 && fits_tuned(user, node, form.tuned);
+    if (form.contraction != nullptr)
+      return form.reductions.size() == 1 && fits_contraction(user, node, form.contraction);
     int words = 0;
     for (const Expr it : form.reductions) {
       words += byte_size(it->dtype) == 8 ? 2 : 1;
@@ -166,15 +167,15 @@ class Fuser {
            });
   }
 
-  bool fits_tuned(const Node& user, const Node& node, Expr tuned) const {
+  bool fits_contraction(const Node& user, const Node& node, Expr contraction) const {
     const Expr own = flatten(axes_of(user.shape), user.shape);
     if (node.body->reduces && count(user.shape) != count(node.shape)) return false;
-    if (tuned->op == Op::Convolution) return tuned->operands[0] == own;
+    if (contraction->op == Op::Convolution) return contraction->operands[0] == own;
     const Node& owner = node.body->reduces ? node : user;
-    const Expr old = KernelForm(owner.shape, owner.body).tuned;
+    const Expr old = KernelForm(owner.shape, owner.body).contraction;
     if (old == nullptr) return false;
     const auto stays_strided = [&](size_t factor) {
-      return is_strided(tuned->operands[factor]) || !is_strided(old->operands[factor]);
+      return is_strided(contraction->operands[factor]) || !is_strided(old->operands[factor]);
     };
     return stays_strided(1) && (stays_strided(2) || node.is_decoded);
   }

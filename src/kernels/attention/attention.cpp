@@ -1,7 +1,7 @@
 #include "kernels/attention/attention.h"
 
 #include "kernels/attention/decoding.h"
-#include "kernels/attention/reach.h"
+#include "kernels/attention/mask_window.h"
 #include "kernels/attention/tiled.h"
 #include "kernels/contraction/self_test.h"
 #include "kernels/loops/rows.h"
@@ -50,14 +50,14 @@ class AlignedInput {
   std::optional<Scratch> copy_;
 };
 
-// Where a sweep's sums go: straight to the result if they can, and otherwise to a part for each
+// Where a pass's sums go: straight to the result if they can, and otherwise to a part for each
 // split, to be merged.
 class Sums {
  public:
-  Sums(const View& result, const Sweep& sweep) : result_(result) {
-    if (sweep.schedule.splits > 1 || !has_aligned_lines(result)) {
+  Sums(const View& result, const FlashPass& flash) : result_(result) {
+    if (flash.schedule.splits > 1 || !has_aligned_lines(result)) {
       Dims sizes = padded_sizes(result);
-      sizes.insert(0, sweep.schedule.splits);
+      sizes.insert(0, flash.schedule.splits);
       parts_.emplace(result.device, compute_type(result.dtype), sizes);
     }
   }
@@ -80,21 +80,21 @@ class Sums {
   std::optional<Scratch> parts_;
 };
 
-// No sweep writes what lies between sequences.
+// No pass writes what lies between sequences.
 Lines to_write(const Attention& attention, const View& view) {
   if (attention.sequences) fill(view, 0);
   return {view};
 }
 
-// What all sweeps of one call share.
-class Sweeper {
+// What all passes of one call share.
+class PassPlanner {
  public:
-  explicit Sweeper(const Attention& given)
+  explicit PassPlanner(const Attention& given)
       : query_(given.query),
         key_(given.key),
         value_(given.value),
         words_(given.dropout, given.query.device, given.query.sizes),
-        reach_(given.bias),
+        window_(given.bias),
         attention_(given) {
     require<Unsupported>(can_attend(given.key.target(), given.key.dtype,
                                     std::max(given.key.sizes[3], given.value.sizes[3])),
@@ -104,29 +104,29 @@ class Sweeper {
     attention_.value = value_.view();
   }
 
-  Sweep plan(Pass pass) const {
-    const SweepSchedule schedule = tested_schedule(pass);
+  FlashPass plan(Pass pass) const {
+    const AttentionSchedule schedule = tested_schedule(pass);
     return {pass,
             attention_,
             schedule,
             {words_.view()},
-            {reach_.view()},
+            {window_.view()},
             {pass, attention_, schedule.tile}};
   }
 
  private:
   // Each failed self-test takes a feature from the target.
-  SweepSchedule tested_schedule(Pass pass) const {
+  AttentionSchedule tested_schedule(Pass pass) const {
     const View& key = attention_.key;
-    const SweepShape shape = shape_of(pass, attention_);
+    const AttentionShape shape = shape_of(pass, attention_);
     while (true) {
       const int registers = attention_.registers > 0
                                 ? attention_.registers
                                 : tuning_of(key.device).attention_registers(key.target(), shape);
-      const SweepSchedule schedule = choose_schedule(key.target(), shape, registers);
+      const AttentionSchedule schedule = choose_schedule(key.target(), shape, registers);
       if (!schedule.tile.uses_matrix_unit()) return schedule;
       using launch::Feature;
-      const bool is_wgmma = schedule.tile.kind == SweepTile::Kind::Wgmma;
+      const bool is_wgmma = schedule.tile.kind == AttentionTile::Kind::Wgmma;
       if ((key.target().emulates_matrix || tested_subgroup_width(key.device) > 0) &&
           passes_self_test(key.device, is_wgmma ? Feature::Wgmma : Feature::Matrix, key.dtype)) {
         return schedule;
@@ -138,7 +138,7 @@ class Sweeper {
   AlignedInput key_;
   AlignedInput value_;
   QueryWords words_;
-  MaskReach reach_;
+  MaskWindow window_;
   Attention attention_;
 };
 
@@ -175,7 +175,7 @@ void merge_outputs(const View& out, const View& statistics, const View& parts,
       part_total);
 }
 
-// See Sweep::statistics.
+// See FlashPass::statistics.
 void summarize(const View& summaries, const View& statistics, const View& out, const View& grad_out,
                const std::optional<View>& grad_log_total) {
   rows(
@@ -203,61 +203,61 @@ bool can_attend(const Target& target, DType dtype, int64_t width) {
 }
 
 void attend(const Attention& attention, const View& out, const View& statistics) {
-  const Sweeper sweeper(attention);
-  Sweep sweep = sweeper.plan(Pass::Output);
-  const auto run =
-      sweep.schedule.tile.kind == SweepTile::Kind::Decoding ? run_decoding_sweep : run_tiled_sweep;
-  const Sums sums(out, sweep);
-  sweep.ov_sums = to_write(attention, sums.destination());
+  const PassPlanner planner(attention);
+  FlashPass flash = planner.plan(Pass::Output);
+  const auto run = flash.schedule.tile.kind == AttentionTile::Kind::Decoding ? run_decoding_pass
+                                                                             : run_tiled_pass;
+  const Sums sums(out, flash);
+  flash.ov_sums = to_write(attention, sums.destination());
   const std::optional<View> parts = sums.parts();
-  if (!parts || sweep.schedule.splits == 1) {
-    sweep.statistics = to_write(attention, statistics);
-    run("attention", sweep);
+  if (!parts || flash.schedule.splits == 1) {
+    flash.statistics = to_write(attention, statistics);
+    run("attention", flash);
     return sums.add_parts();
   }
   log_schedule("attention with split keys");
   Dims sizes = statistics.sizes;
-  sizes.insert(0, sweep.schedule.splits);
+  sizes.insert(0, flash.schedule.splits);
   const Scratch part_statistics(out.device, statistics.dtype, sizes);
-  sweep.statistics = to_write(attention, part_statistics.view());
-  run("attention", sweep);
+  flash.statistics = to_write(attention, part_statistics.view());
+  run("attention", flash);
   merge_outputs(out, statistics, *parts, part_statistics.view());
 }
 
 void attend_backward(const Attention& attention, const View& out, const View& statistics,
                      const View& grad_out, const AttentionGradients& gradients) {
-  const Sweeper sweeper(attention);
+  const PassPlanner planner(attention);
   const AlignedInput aligned_grad_out(grad_out);
   const Scratch summaries(out.device, statistics.dtype,
                           {out.sizes[0], out.sizes[1], out.sizes[2], 4});
   summarize(summaries.view(), statistics, out, grad_out, gradients.log_total);
 
   using Result = std::optional<View>;
-  const auto run = [&](const char* name, Sweep& sweep, const Result& qk, const Result& ov) {
-    sweep.statistics = {summaries.view()};
-    sweep.grad_out = {aligned_grad_out.view()};
+  const auto run = [&](const char* name, FlashPass& flash, const Result& qk, const Result& ov) {
+    flash.statistics = {summaries.view()};
+    flash.grad_out = {aligned_grad_out.view()};
     std::optional<Sums> qk_sums;
     std::optional<Sums> ov_sums;
-    sweep.qk_sums = qk ? to_write(attention, qk_sums.emplace(*qk, sweep).destination()) : Lines();
-    sweep.ov_sums = ov ? to_write(attention, ov_sums.emplace(*ov, sweep).destination()) : Lines();
-    run_tiled_sweep(name, sweep);
+    flash.qk_sums = qk ? to_write(attention, qk_sums.emplace(*qk, flash).destination()) : Lines();
+    flash.ov_sums = ov ? to_write(attention, ov_sums.emplace(*ov, flash).destination()) : Lines();
+    run_tiled_pass(name, flash);
     if (qk_sums) qk_sums->add_parts();
     if (ov_sums) ov_sums->add_parts();
   };
   if (gradients.query) {
-    Sweep sweep = sweeper.plan(Pass::QueryGradient);
-    run("attention_query_gradient", sweep, gradients.query, {});
+    FlashPass flash = planner.plan(Pass::QueryGradient);
+    run("attention_query_gradient", flash, gradients.query, {});
   }
   if (!gradients.key_and_value) return;
   const auto& [of_key, of_value] = *gradients.key_and_value;
-  Sweep sweep = sweeper.plan(Pass::KeyGradient);
+  FlashPass flash = planner.plan(Pass::KeyGradient);
   // Both sums would spill there. Apart, the logits are computed once more.
-  if (sweep.schedule.tile.kind == SweepTile::Kind::Gpu &&
+  if (flash.schedule.tile.kind == AttentionTile::Kind::Gpu &&
       out.target().faults.duplicates_loop_state) {
-    run("attention_key_gradient", sweep, of_key, {});
-    return run("attention_value_gradient", sweep, {}, of_value);
+    run("attention_key_gradient", flash, of_key, {});
+    return run("attention_value_gradient", flash, {}, of_value);
   }
-  run("attention_key_gradient", sweep, of_key, of_value);
+  run("attention_key_gradient", flash, of_key, of_value);
 }
 
 }  // namespace ocl::kernels

@@ -5,6 +5,9 @@
 #include "kernels/attention/dropout.h"
 #include "kernels/attention/scoring.h"
 
+// Scaled dot-product attention in the manner of FlashAttention: tiles of scores go through an
+// online softmax and are never stored, so memory is linear in the sequence. flash_pass.h has the
+// form that the forward and both backward kernels share.
 namespace ocl::kernels {
 
 // Sequences of different lengths that lie one after another, in tensors with a batch of 1.

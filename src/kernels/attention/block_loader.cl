@@ -1,4 +1,4 @@
-// How online_softmax.cl brings rows into local memory, with these plugs:
+// How online_softmax.cl brings rows into local memory, with these callbacks:
 //   memory_SIDE_PAIR()                    the buffer
 //   locate_SIDE_PAIR(row, column)         a run's offset, or a negative number
 //   row_stride_PAIR()                     of other rows, if they HAVE_ONE_STRIDE
@@ -6,13 +6,13 @@
 
 // Other rows have two stages in turn. If they are queries, their statistics and words travel with
 // them.
-#define SWEEPS_QUERIES (!IS_FORWARD && SUMS_OV)
+#define VISITS_QUERIES (!IS_FORWARD && SUMS_OV)
 #define NUMBER_qk 0
 #define NUMBER_ov 1
 #define NUMBER_statistics 0
 #define NUMBER_words 1
 #define QUERY_BLOCK(name, stage) (blocks + ALL_ROWS + (2 * (stage) + NUMBER_##name) * OTHER * RUN)
-#define ALL_BLOCKS (ALL_ROWS + SWEEPS_QUERIES * (3 + DROPS) * OTHER * RUN)
+#define ALL_BLOCKS (ALL_ROWS + VISITS_QUERIES * (3 + DROPS) * OTHER * RUN)
 
 #if HAS_LDMATRIX
 
@@ -61,7 +61,7 @@
 
 // Rows that are multiplied by own rows get a block, and rows that are summed a transposed one.
 #define MULTIPLIED (IS_FORWARD ? 1 : 2)
-#define SUMMED (SWEEPS_QUERIES ? 2 : 1)
+#define SUMMED (VISITS_QUERIES ? 2 : 1)
 #define STAGE (OTHER * (MULTIPLIED * DEPTH + SUMMED * WIDTH))
 #define OTHER_BLOCK(pair, stage) (blocks + (stage) * STAGE + NUMBER_##pair * OTHER * DEPTH)
 #define TRANSPOSED_BLOCK(pair, stage) \
@@ -109,7 +109,7 @@
 
 #endif
 
-#if SWEEPS_QUERIES
+#if VISITS_QUERIES
 #define COPY_OF_QUERIES(name, type, first, stage)                  \
   if (item < OTHER) {                                              \
     COPY_ENTRY(type, (local type*)QUERY_BLOCK(name, stage) + item, \

@@ -1,7 +1,7 @@
-// A sweep of attention (see sweep.h) for each work-item. Own rows lie side by side in Vectors, so
-// that softmax needs no sums across lanes, and other rows are used as they lie in memory.
+// A pass of attention (see flash_pass.h) for each work-item. Own rows lie side by side in Vectors,
+// so that softmax needs no sums across lanes, and other rows are used as they lie in memory.
 //
-// The plugs are those of gpu.cl.
+// The callbacks are those of gpu.cl.
 
 #define VECTORS (OWN / LANES)
 #define HELD (ITEM_OWN / LANES)
@@ -9,7 +9,7 @@
 #define PITCH (WIDTH + LANES)
 
 // Unrolling these would only lengthen the build.
-#define EACH(i, count) _Pragma("nounroll") for (int i = 0; i < (count); ++i)
+#define ROLLED(i, count) _Pragma("nounroll") for (int i = 0; i < (count); ++i)
 #define EACH_HELD                                        \
   _Pragma("unroll") for (int i = 0; i < ITEM_OTHER; ++i) \
       _Pragma("unroll") for (int h = 0; h < HELD; ++h)
@@ -35,23 +35,24 @@ __attribute__((always_inline)) void multiply(Column* sums, bool adds, int count,
     for (int j = 0; j < count; j += ITEM_OTHER) {
       Vector held[ITEM_OTHER][HELD];
       EACH_HELD held[i][h] = adds ? sums[j + i].vectors[v + h] : (Vector)0;
-      EACH(d, depth) EACH_HELD held[i][h] += a[d].vectors[v + h] * b[(j + i) * across + d * along];
+      ROLLED(d, depth)
+      EACH_HELD held[i][h] += a[d].vectors[v + h] * b[(j + i) * across + d * along];
       EACH_HELD sums[j + i].vectors[v + h] = held[i][h];
     }
   }
 }
 
 #define LOAD_OWN(pair)                                          \
-  EACH(row, vectors* LANES) EACH(c, width_##pair() / 4) {       \
+  ROLLED(row, vectors* LANES) ROLLED(c, width_##pair() / 4) {   \
     const Run run = load_own_##pair(first_own + row, 4 * c);    \
     Column* to = own_##pair + 4 * c;                            \
     to[0].elements[row] = run.s0, to[1].elements[row] = run.s1; \
     to[2].elements[row] = run.s2, to[3].elements[row] = run.s3; \
   }
 
-#define LOAD_OTHER(pair)                                             \
-  EACH(j, count) EACH(c, ROUND_UP(width_##pair(), ITEM_OTHER) / 4) { \
-    other_##pair.runs[j][c] = load_other_##pair(other + j, 4 * c);   \
+#define LOAD_OTHER(pair)                                                 \
+  ROLLED(j, count) ROLLED(c, ROUND_UP(width_##pair(), ITEM_OTHER) / 4) { \
+    other_##pair.runs[j][c] = load_other_##pair(other + j, 4 * c);       \
   }
 
 #define MULTIPLY_ROWS(pair, products)                                                          \
@@ -62,10 +63,10 @@ __attribute__((always_inline)) void multiply(Column* sums, bool adds, int count,
            PITCH)
 
 #define CLEAR(pair) \
-  EACH(c, ROUND_UP(width_##pair(), ITEM_OTHER)) EACH(v, vectors) sums_##pair[c].vectors[v] = 0
+  ROLLED(c, ROUND_UP(width_##pair(), ITEM_OTHER)) ROLLED(v, vectors) sums_##pair[c].vectors[v] = 0
 
 #define STORE(pair, factor)                                                                    \
-  EACH(row, rows) for (int c = 0; c < width_##pair(); c += 4) {                                \
+  ROLLED(row, rows) for (int c = 0; c < width_##pair(); c += 4) {                              \
     const Column* sums = sums_##pair + c;                                                      \
     const Run run = (Run)(sums[0].elements[row], sums[1].elements[row], sums[2].elements[row], \
                           sums[3].elements[row]);                                              \
@@ -82,7 +83,7 @@ KERNEL {
   LOAD_OWN(qk)
 #if IS_FORWARD
   Column largest, total;
-  EACH(v, vectors) largest.vectors[v] = -INFINITY, total.vectors[v] = 0;
+  ROLLED(v, vectors) largest.vectors[v] = -INFINITY, total.vectors[v] = 0;
 #else
   Column own_ov[WIDTH], sums_qk[WIDTH], gradients[OTHER];
   LOAD_OWN(ov)
@@ -100,36 +101,36 @@ KERNEL {
     MULTIPLY_ROWS(qk, weights);
 #if HAS_SLOPE
     Column slopes[OTHER];
-    EACH(v, vectors) EACH(j, count) {
+    ROLLED(v, vectors) ROLLED(j, count) {
       slopes[j].vectors[v] = slope(OWN_ROW(v), other + j, weights[j].vectors[v]);
     }
 #endif
-    EACH(v, vectors) EACH(j, count) {
+    ROLLED(v, vectors) ROLLED(j, count) {
       Vector* weight = &weights[j].vectors[v];
       *weight = hide(OWN_ROW(v), other + j, logit(OWN_ROW(v), other + j, *weight));
     }
 #if MASKS
-    if (is_masked(other)) EACH(v, vectors) EACH(j, count) {
+    if (is_masked(other)) ROLLED(v, vectors) ROLLED(j, count) {
         weights[j].vectors[v] = mask_logit(OWN_ROW(v), other + j, weights[j].vectors[v]);
       }
 #endif
 #if IS_FORWARD
-    EACH(v, vectors) {
+    ROLLED(v, vectors) {
       const Vector before = largest.vectors[v];
-      EACH(j, count) largest.vectors[v] = fmax(largest.vectors[v], weights[j].vectors[v]);
+      ROLLED(j, count) largest.vectors[v] = fmax(largest.vectors[v], weights[j].vectors[v]);
       const Vector shift = shift_for(largest.vectors[v]), kept = exp(before - shift);
       Vector sum = 0;
-      EACH(j, count) {
+      ROLLED(j, count) {
         const Vector weight = exp(weights[j].vectors[v] - shift);
         sum += weight;
         weights[j].vectors[v] = drop(OWN_ROW(v), other + j, weight);
       }
       total.vectors[v] = total.vectors[v] * kept + sum;
-      EACH(c, width_ov()) sums_ov[c].vectors[v] *= kept;
+      ROLLED(c, width_ov()) sums_ov[c].vectors[v] *= kept;
     }
 #else
     MULTIPLY_ROWS(ov, gradients);
-    EACH(v, vectors) EACH(j, count) {
+    ROLLED(v, vectors) ROLLED(j, count) {
       const Vector weight = exp(log_weight(OWN_ROW(v), other + j, weights[j].vectors[v]));
       gradients[j].vectors[v] =
           logit_gradient(OWN_ROW(v), other + j, weight, gradients[j].vectors[v]);
@@ -147,8 +148,8 @@ KERNEL {
 
 #if IS_FORWARD
   Column normalizer;
-  EACH(v, vectors) normalizer.vectors[v] = normalizer_for(total.vectors[v]);
-  EACH(row, rows) store_statistics(first_own + row, largest.elements[row], total.elements[row]);
+  ROLLED(v, vectors) normalizer.vectors[v] = normalizer_for(total.vectors[v]);
+  ROLLED(row, rows) store_statistics(first_own + row, largest.elements[row], total.elements[row]);
   STORE(ov, normalizer.elements[row])
 #else
   STORE(qk, 1)

@@ -10,16 +10,16 @@ namespace ocl::kernels {
 namespace {
 
 using namespace ir;
-using Pair = Sweep::Staged::Pair;
-using Side = Sweep::Staged::Side;
+using Pair = FlashPass::Staged::Pair;
+using Side = FlashPass::Staged::Side;
 
 // A team of work-items shares the features of its keys, a run at a time. Each team has a running
 // softmax of its own, and they meet only at the end. On a CPU the group is one team of one.
 class Decoder {
  public:
-  Decoder(const Sweep::Staged& sweep, int subgroup_width)
-      : sweep_(sweep),
-        tile_(sweep.tile),
+  Decoder(const FlashPass::Staged& flash, int subgroup_width)
+      : flash_(flash),
+        tile_(flash.tile),
         subgroup_width_(subgroup_width),
         teams_(tile_.other / tile_.item_other),
         team_size_(tile_.group_size / teams_),
@@ -28,28 +28,28 @@ class Decoder {
         member_(local_id() % team_size_) {
     if (tile_.group_size == 1) return;
     const int most_shared = std::max(tile_.own * tile_.item_other, tile_.run);
-    shared_ = allocate_local(sweep.scale.dtype(), int64_t{tile_.group_size} * most_shared);
+    shared_ = allocate_local(flash.scale.dtype(), int64_t{tile_.group_size} * most_shared);
   }
 
   void run() const {
     std::vector<Values> queries;
     Values state;
-    const Value zero = like(sweep_.scale, 0);
+    const Value zero = like(flash_.scale, 0);
     for (int row = 0; row < tile_.own; ++row) {
-      queries.push_back(load(Side::Own, Pair::Qk, sweep_.own_begin() + row));
+      queries.push_back(load(Side::Own, Pair::Qk, flash_.own_begin() + row));
       state.push_back(like(zero, Number::lowest(zero.dtype())));
       state.push_back(zero);
       for (int run = 0; run < runs_; ++run) state.push_back(splat(zero, tile_.run));
     }
     state = loop(
-        {sweep_.other_begin(), sweep_.other_end(), tile_.other}, state,
+        {flash_.other_begin(), flash_.other_end(), tile_.other}, state,
         [&](Value first, const Values& so_far) {
           const auto take = [&] { return step(queries, first + team_ * tile_.item_other, so_far); };
-          if (!sweep_.steps.is_present) return take();
-          return branch(eq(sweep_.visible_from(first), first), take, [&] { return so_far; });
+          if (!flash_.steps.is_present) return take();
+          return branch(eq(flash_.visible_from(first), first), take, [&] { return so_far; });
         });
     for (int row = 0; row < tile_.own; ++row)
-      finish(sweep_.own_begin() + row, state_of(state, row));
+      finish(flash_.own_begin() + row, state_of(state, row));
   }
 
  private:
@@ -66,7 +66,7 @@ class Decoder {
   Values load(Side side, Pair pair, Value row) const {
     Values runs;
     for (int run = 0; run < runs_; ++run) {
-      runs.push_back(widen(sweep_.load(side, pair, row, column(run), tile_.run)));
+      runs.push_back(widen(flash_.load(side, pair, row, column(run), tile_.run)));
     }
     return runs;
   }
@@ -130,15 +130,15 @@ class Decoder {
     Values next;
     for (int row = 0; row < tile_.own; ++row) {
       const Values before = state_of(state, row);
-      const Value own = sweep_.own_begin() + row;
-      Value logits = sweep_.hide(own, others, sweep_.logit(own, others, products[row]));
-      if (sweep_.scoring.may_hide()) {
-        logits = select(sweep_.is_masked(first_key), sweep_.mask(own, others, logits), logits);
+      const Value own = flash_.own_begin() + row;
+      Value logits = flash_.hide(own, others, flash_.logit(own, others, products[row]));
+      if (flash_.scoring.may_hide()) {
+        logits = select(flash_.is_masked(first_key), flash_.mask(own, others, logits), logits);
       }
       const Value largest = max(before[0], fold_lanes(logits, max));
       const Value kept = exp(before[0] - shift_for(largest));
       const Value weights = exp(logits - shift_for(largest));
-      const Value dropped = sweep_.drop(own, others, weights);
+      const Value dropped = flash_.drop(own, others, weights);
       next.push_back(largest);
       next.push_back(mul_add(before[1], kept, sum_of_lanes(weights)));
       for (int run = 0; run < runs_; ++run) {
@@ -155,16 +155,16 @@ class Decoder {
     const Value largest = merge_teams(state[0], max);
     const Value kept = exp(state[0] - shift_for(largest));
     const Value total = merge_teams(state[1] * kept, operator+);
-    when(eq(local_id(), 0), [&] { sweep_.store_statistics(own, largest, total); });
+    when(eq(local_id(), 0), [&] { flash_.store_statistics(own, largest, total); });
     for (int run = 0; run < runs_; ++run) {
       const Value sum = merge_teams(state[kFirstSum + run] * kept, operator+);
       when(eq(team_, 0),
-           [&] { sweep_.store_sums(Pair::Ov, own, column(run), sum * normalizer_for(total)); });
+           [&] { flash_.store_sums(Pair::Ov, own, column(run), sum * normalizer_for(total)); });
     }
   }
 
-  const Sweep::Staged& sweep_;
-  const SweepTile& tile_;
+  const FlashPass::Staged& flash_;
+  const AttentionTile& tile_;
   int subgroup_width_;
   int teams_;
   int team_size_;
@@ -176,14 +176,14 @@ class Decoder {
 
 }  // namespace
 
-void run_decoding_sweep(const char* name, const Sweep& sweep) {
+void run_decoding_pass(const char* name, const FlashPass& flash) {
   log_schedule("attention for decoding");
-  launch::launcher(sweep.attention.key.device)
+  launch::launcher(flash.attention.key.device)
       .run(
-          name, sweep.grid(),
-          launch::with([](Kernel& /*kernel*/, const Sweep::Staged& staged,
+          name, flash.grid(),
+          launch::with([](Kernel& /*kernel*/, const FlashPass::Staged& staged,
                           int subgroup_width) { Decoder(staged, subgroup_width).run(); },
-                       sweep, launch::Constant{tested_subgroup_width(sweep.attention.key.device)}));
+                       flash, launch::Constant{tested_subgroup_width(flash.attention.key.device)}));
 }
 
 }  // namespace ocl::kernels

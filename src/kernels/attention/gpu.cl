@@ -1,12 +1,12 @@
-// A sweep of attention (see sweep.h) for each work-group. A work-item has ITEM_OWN own rows, in
+// A pass of attention (see flash_pass.h) for each work-group. A work-item has ITEM_OWN own rows, in
 // Vectors of 4. It holds their weights for 4 other rows, and their sums for a share of the columns.
 // Both kinds of product pass through local memory, DEPTH at a time.
 //
-// tiled.cpp supplies the sizes, the types and these plugs, with `qk` and `ov` for PAIR:
+// tiled.cpp supplies the sizes, the types and these callbacks, with `qk` and `ov` for PAIR:
 //   own_begin(), own_end(), other_begin(), other_end(), first_column(), width_PAIR()
 //   load_own_PAIR(row, column), load_other_PAIR(row, column)   a Run as memory has it; zeros past
 //   the edge widen_run(run) store_PAIR(row, column, run), store_statistics(row, largest, total)
-// and the rest of Sweep::Staged's functions, on a Vector of own rows from `own` on.
+// and the rest of FlashPass::Staged's functions, on a Vector of own rows from `own` on.
 
 // The error of this grows with the exponent's size, and so only where a weight is negligible.
 #if HAS_SLOW_EXP
@@ -24,7 +24,6 @@
 // Keeps stores along the depth out of each other's memory banks. OWN equals OTHER.
 #define PITCH (OWN + 4)
 
-#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
 // Written out: Mesa unrolls no loop with a long body, and would keep the weights in memory.
 #define FOR_ROW(number, statement) \
   {                                \
@@ -141,7 +140,7 @@ __attribute__((always_inline)) Element lane(Vector vector, int i) {
   const int down = item / 2 % ITEMS_OWN, across = item / (2 * ITEMS_OWN) * 2 + item % 2; \
   const Index first_own = own_begin();
 
-// With a zero that seems to change, no address is kept in a register for the whole sweep.
+// With a zero that seems to change, no address is kept in a register for the whole pass.
 #if HAS_FEW_REGISTERS
 #define FIND_PLACE_AGAIN FIND_PLACE
 #else

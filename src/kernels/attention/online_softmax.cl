@@ -1,10 +1,10 @@
-// A sweep of float16 or bfloat16 attention (see sweep.h) for each work-group, on any row of
+// A pass of float16 or bfloat16 attention (see flash_pass.h) for each work-group, on any row of
 // ir/matrix_instruction.h. gpu.cl is the portable twin. A subgroup has ITEM_OWN own rows, and takes
 // ITEM_OTHER other rows at a time. Rows have DEPTH features, of which it sums WIDTH. The weights
 // never leave the registers: the sums of one product lie as the first factor of the next must.
 // mma.cl or wgmma.cl comes first, and has the products.
 //
-// The plugs are those of gpu.cl, on one own row, with loads of OWN_RUN and stores of SUM_RUN
+// The callbacks are those of gpu.cl, on one own row, with loads of OWN_RUN and stores of SUM_RUN
 // columns; those of block_loader.cl; and:
 //   weigh(logit, statistics)                    the weight's logarithm
 //   pull(weight, weight_gradient, statistics)   the logit's gradient
@@ -26,7 +26,7 @@
 #define WEIGHT_IN_BLOCK (step + 16 * j + SUM_COLUMN(lane, e))
 #define NEXT_OTHER visible_from(other + OTHER)
 #define WEIGHT_OTHER (other + WEIGHT_IN_BLOCK)
-#define AT(plug, weight) plug(WEIGHT_OWN, WEIGHT_OTHER, weight)
+#define AT(callback, weight) callback(WEIGHT_OWN, WEIGHT_OTHER, weight)
 #define PACKED(sums, word) pack_pair((sums)[2 * (word)], (sums)[2 * (word) + 1])
 
 #define SCALE_ROW(sums, factor) EACH_OF_ROW(c, WIDTH) sums[i][c][e] *= factor

@@ -11,7 +11,7 @@ namespace ocl::kernels {
 namespace {
 
 using ir::Target;
-using Kind = SweepTile::Kind;
+using Kind = AttentionTile::Kind;
 
 // With no more queries than this to a key head, the time goes to reading keys and values.
 constexpr int64_t kMostDecodedQueries = 8;
@@ -23,7 +23,7 @@ constexpr int kWidestWithLdmatrix = 128;
 constexpr int kWidestOnMatrixUnits = 192;
 constexpr int kMatrixRegisters = 255;
 
-int widest(const SweepShape& shape) {
+int widest(const AttentionShape& shape) {
   return static_cast<int>(std::max(shape.qk_width, shape.ov_width));
 }
 
@@ -31,10 +31,10 @@ int power_of_two_within(int64_t count, int low, int high) {
   return static_cast<int>(std::clamp<int64_t>(power_of_two_above(count), low, high));
 }
 
-int sum_bytes(const SweepShape& shape) { return byte_size(compute_type(shape.dtype)); }
+int sum_bytes(const AttentionShape& shape) { return byte_size(compute_type(shape.dtype)); }
 
 // On a GPU a team of work-items shares the features of a key.
-SweepTile decoding_tile(const Target& target, const SweepShape& shape) {
+AttentionTile decoding_tile(const Target& target, const AttentionShape& shape) {
   int run = line_alignment(shape.dtype);
   int team = 1;
   int group_size = 1;
@@ -53,14 +53,14 @@ SweepTile decoding_tile(const Target& target, const SweepShape& shape) {
 }
 
 // A row of a register block is a cache line of own rows, or with AVX-512 two.
-SweepTile cpu_tile(const Target& target, const SweepShape& shape) {
+AttentionTile cpu_tile(const Target& target, const AttentionShape& shape) {
   const bool is_wide = target.vector_lanes >= 16;
   const int width = power_of_two_within(widest(shape), 128, kWidestHead);
   return {Kind::Cpu, 64, 64, width, 1, (is_wide ? 128 : 64) / sum_bytes(shape), is_wide ? 8 : 4, 4};
 }
 
 // Both tiles stay within 32 KiB of local memory.
-SweepTile gpu_tile(const Target& target, const SweepShape& shape, int registers) {
+AttentionTile gpu_tile(const Target& target, const AttentionShape& shape, int registers) {
   if (sum_bytes(shape) > 4 || target.max_group_size < 256)
     return {Kind::Gpu, 32, 32, 32, 64, 4, 4, 4};
   const int pairs = shape.pass == Pass::KeyGradient ? 2 : 1;
@@ -72,7 +72,8 @@ SweepTile gpu_tile(const Target& target, const SweepShape& shape, int registers)
 }
 
 // Of a lane's fragments; addresses and copies take more.
-int fragment_registers(const SweepTile& tile, const ir::MatrixInstruction& instruction, Pass pass) {
+int fragment_registers(const AttentionTile& tile, const ir::MatrixInstruction& instruction,
+                       Pass pass) {
   const int summed = pass == Pass::KeyGradient ? 2 : 1;
   const int multiplied = pass == Pass::Output ? 1 : 2;
   const int sums = tile.item_own * (summed * tile.width + multiplied * tile.item_other) /
@@ -82,7 +83,7 @@ int fragment_registers(const SweepTile& tile, const ir::MatrixInstruction& instr
 }
 
 // See block_loader.cl.
-int64_t transposing_block_bytes(const SweepTile& tile, Pass pass) {
+int64_t transposing_block_bytes(const AttentionTile& tile, Pass pass) {
   const int features = (pass == Pass::Output ? 1 : 2) * tile.depth +
                        (pass == Pass::KeyGradient ? 2 : 1) * tile.width;
   return int64_t{4} * tile.other * features;
@@ -91,8 +92,8 @@ int64_t transposing_block_bytes(const SweepTile& tile, Pass pass) {
 // A subgroup's speed is bound by loads from local memory, so it takes two fragments of rows if they
 // fit in registers. If not even one does, it loads its own rows at each step, and then slices the
 // head, for which the logits are computed again.
-SweepTile matrix_tile(const ir::MatrixInstruction& instruction, const SweepShape& shape,
-                      int registers) {
+AttentionTile matrix_tile(const ir::MatrixInstruction& instruction, const AttentionShape& shape,
+                          int registers) {
   constexpr int kBesideFragments = 63;
   constexpr int kBesideCopies = 48;  // where they pass through registers
   constexpr int64_t kMostBlockBytes = 32 << 10;
@@ -101,15 +102,15 @@ SweepTile matrix_tile(const ir::MatrixInstruction& instruction, const SweepShape
                      (has_ldmatrix ? 0 : kBesideCopies + instruction.words(instruction.b));
   const int subgroups = std::max(128 / instruction.subgroup_width, 4);
   const auto depth = static_cast<int>(round_up(widest(shape), 16));
-  SweepTile tile = {Kind::Matrix,
-                    0,
-                    depth > 64 ? 32 : 64,
-                    depth,
-                    subgroups * instruction.subgroup_width,
-                    2 * instruction.rows(),
-                    32,
-                    8,
-                    depth};
+  AttentionTile tile = {Kind::Matrix,
+                        0,
+                        depth > 64 ? 32 : 64,
+                        depth,
+                        subgroups * instruction.subgroup_width,
+                        2 * instruction.rows(),
+                        32,
+                        8,
+                        depth};
   const auto spills = [&] { return fragment_registers(tile, instruction, shape.pass) > budget; };
   if (shape.own <= int64_t{subgroups} * instruction.rows() || spills()) tile.item_own /= 2;
   tile.own = subgroups * tile.item_own;
@@ -129,20 +130,20 @@ SweepTile matrix_tile(const ir::MatrixInstruction& instruction, const SweepShape
 }
 
 // One warpgroup: while it takes a softmax, other groups on its compute unit keep the cores busy.
-SweepTile wgmma_tile(const SweepShape& shape) {
+AttentionTile wgmma_tile(const AttentionShape& shape) {
   const int width = widest(shape) > 64 ? 128 : 64;
   return {Kind::Wgmma, 64, 64, width, 128, 16, 64, 8, width};
 }
 
 // wgmma works on whole bands of 64 features, and on 64 rows of each side.
-bool suits_wgmma(const Target& target, const SweepShape& shape) {
+bool suits_wgmma(const Target& target, const AttentionShape& shape) {
   return target.wgmma_local_memory_bytes > 0 && widest(shape) > 32 && shape.own > 32;
 }
 
-SweepTile choose_tile(const Target& target, const SweepShape& shape, int registers) {
+AttentionTile choose_tile(const Target& target, const AttentionShape& shape, int registers) {
   // Decoding sums a logit in another order, so the backward passes' weights would not add up to 1.
   if (shape.pass == Pass::Output && !shape.has_backward && shape.own <= kMostDecodedQueries) {
-    const SweepTile tile = decoding_tile(target, shape);
+    const AttentionTile tile = decoding_tile(target, shape);
     if (!target.is_cpu() || tile.width <= kMostDecodedRuns * tile.run) return tile;
   }
   if (target.is_cpu()) return cpu_tile(target, shape);
@@ -157,8 +158,8 @@ SweepTile choose_tile(const Target& target, const SweepShape& shape, int registe
 }
 
 // Assumes that the driver unrolls nothing.
-int64_t splits_for_loop_limit(const Target& target, const SweepShape& shape,
-                              const SweepTile& tile) {
+int64_t splits_for_loop_limit(const Target& target, const AttentionShape& shape,
+                              const AttentionTile& tile) {
   if (target.faults.loop_limit == 0) return 1;
   const int64_t iterations_per_step =
       tile.kind == Kind::Decoding
@@ -171,8 +172,9 @@ int64_t splits_for_loop_limit(const Target& target, const SweepShape& shape,
 
 }  // namespace
 
-SweepSchedule choose_schedule(const Target& target, const SweepShape& shape, int registers) {
-  const SweepTile tile = choose_tile(target, shape, registers);
+AttentionSchedule choose_schedule(const Target& target, const AttentionShape& shape,
+                                  int registers) {
+  const AttentionTile tile = choose_tile(target, shape, registers);
   const int64_t slices = ceil_div(widest(shape), tile.width);
   const int64_t groups = shape.heads * ceil_div(shape.own, tile.own) * slices;
   const int groups_to_fill = target.is_cpu() ? 1 : (tile.kind == Kind::Decoding ? 8 : 2);

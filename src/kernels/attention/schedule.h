@@ -5,8 +5,8 @@
 
 namespace ocl::kernels {
 
-struct SweepSchedule {
-  SweepTile tile;
+struct AttentionSchedule {
+  AttentionTile tile;
   int64_t slices;
   // Above 1, that many groups each take a share of the other side, and a second kernel merges.
   int64_t splits;
@@ -16,6 +16,7 @@ struct SweepSchedule {
 constexpr int line_alignment(ir::DType dtype) { return is_narrow_float(dtype) ? 8 : 4; }
 
 // The tile is the largest for a work-item with that many `registers`. 0: the target's.
-SweepSchedule choose_schedule(const ir::Target& target, const SweepShape& shape, int registers = 0);
+AttentionSchedule choose_schedule(const ir::Target& target, const AttentionShape& shape,
+                                  int registers = 0);
 
 }  // namespace ocl::kernels

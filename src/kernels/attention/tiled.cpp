@@ -14,26 +14,26 @@ namespace ocl::kernels {
 namespace {
 
 using namespace ir;
-using Kind = SweepTile::Kind;
-using Pair = Sweep::Staged::Pair;
-using Side = Sweep::Staged::Side;
+using Kind = AttentionTile::Kind;
+using Pair = FlashPass::Staged::Pair;
+using Side = FlashPass::Staged::Side;
 
-// Gives a tuned kernel the sweep's functions. gpu.cl lists them.
-class Plugs {
+// Gives a handwritten kernel the pass's functions. gpu.cl lists them.
+class Callbacks {
  public:
-  Plugs(Kernel& kernel, const Sweep::Staged& sweep, const MatrixUnit& unit)
+  Callbacks(Kernel& kernel, const FlashPass::Staged& flash, const MatrixUnit& unit)
       : kernel_(kernel),
-        sweep_(sweep),
+        flash_(flash),
         unit_(unit),
-        on_matrix_unit_(sweep.tile.uses_matrix_unit()),
+        on_matrix_unit_(flash.tile.uses_matrix_unit()),
         index_{Builder::active().index_type()},
-        vector_{sweep.scale.dtype(), own_lanes(sweep)} {}
+        vector_{flash.scale.dtype(), own_lanes(flash)} {}
 
   Type index() const { return index_; }
   Type vector() const { return vector_; }
   // The columns in one load of own rows into fragments, and in one store.
   int own_run() const {
-    return std::min(FragmentLayout::vector_length(unit_.instruction->a.inner), sweep_.tile.run);
+    return std::min(FragmentLayout::vector_length(unit_.instruction->a.inner), flash_.tile.run);
   }
   int sum_run() const {
     return on_matrix_unit_
@@ -42,115 +42,116 @@ class Plugs {
   }
 
   void add_ranges() {
-    add("own_begin", {}, [&](const Values&) { return sweep_.own_begin(); });
-    add("own_end", {}, [&](const Values&) { return sweep_.own_end(); });
-    add("other_begin", {}, [&](const Values&) { return sweep_.reached_begin(); });
-    add("other_end", {}, [&](const Values&) { return sweep_.reached_end(); });
-    add("first_column", {}, [&](const Values&) { return sweep_.first_column(); });
-    add("visible_from", {index_}, [&](const Values& at) { return sweep_.visible_from(at[0]); });
+    add("own_begin", {}, [&](const Values&) { return flash_.own_begin(); });
+    add("own_end", {}, [&](const Values&) { return flash_.own_end(); });
+    add("other_begin", {}, [&](const Values&) { return flash_.window_begin(); });
+    add("other_end", {}, [&](const Values&) { return flash_.window_end(); });
+    add("first_column", {}, [&](const Values&) { return flash_.first_column(); });
+    add("visible_from", {index_}, [&](const Values& at) { return flash_.visible_from(at[0]); });
     add("may_hide", {index_},
-        [&](const Values& at) { return sweep_.may_hide(at[0], sweep_.tile.item_other); });
+        [&](const Values& at) { return flash_.may_hide(at[0], flash_.tile.item_other); });
   }
 
   void add_memory(Pair pair, const std::string& name) {
-    const Lines::Staged& other = sweep_.input(Side::Other, pair);
+    const Lines::Staged& other = flash_.input(Side::Other, pair);
     add("width_" + name, {}, [&](const Values&) { return other.width; });
     add("row_stride_" + name, {}, [&](const Values&) { return other.strides[3]; });
-    if (sweep_.input(Side::Own, pair).is_present) {
-      add_rows("own_" + name, Side::Own, pair, sweep_.tile.kind == Kind::Wgmma);
+    if (flash_.input(Side::Own, pair).is_present) {
+      add_rows("own_" + name, Side::Own, pair, flash_.tile.kind == Kind::Wgmma);
     }
     add_rows("other_" + name, Side::Other, pair, on_matrix_unit_ && unit_.has_ldmatrix());
-    if (sweep_.sums(pair).is_present) add_store("store_" + name, pair);
+    if (flash_.sums(pair).is_present) add_store("store_" + name, pair);
   }
 
   // A conversion would wait for its load, which has a whole step to arrive.
   bool widens_late() const {
-    return sweep_.tile.kind == Kind::Gpu && is_narrow_float(sweep_.key.buffer.dtype());
+    return flash_.tile.kind == Kind::Gpu && is_narrow_float(flash_.key.buffer.dtype());
   }
 
   void add_widening() {
     const Type fetched = widens_late() ? Type{DType::U32, 2} : Type{vector_.dtype, 4};
     kernel_.type_names.emplace_back("Fetched", fetched);
     add("widen_run", {fetched}, [&](const Values& of) {
-      return widens_late() ? widen_pairs(of[0], sweep_.key.buffer.dtype(), 4) : of[0];
+      return widens_late() ? widen_pairs(of[0], flash_.key.buffer.dtype(), 4) : of[0];
     });
   }
 
   void add_scoring() {
-    const bool has_slope = sweep_.scoring.has_slope && sweep_.qk_sums.is_present;
-    kernel_.defines.emplace_back("MASKS", sweep_.scoring.may_hide());
+    const bool has_slope = flash_.scoring.has_slope && flash_.qk_sums.is_present;
+    kernel_.defines.emplace_back("MASKS", flash_.scoring.may_hide());
     kernel_.defines.emplace_back("HAS_SLOPE", has_slope);
-    if (has_slope) add_elementwise("slope", &Sweep::Staged::slope);
-    if (!sweep_.scoring.may_hide()) return;
-    add("is_masked", {index_}, [&](const Values& at) { return sweep_.is_masked(at[0]); });
-    add_elementwise("mask_logit", &Sweep::Staged::mask);
+    if (has_slope) add_elementwise("slope", &FlashPass::Staged::slope);
+    if (!flash_.scoring.may_hide()) return;
+    add("is_masked", {index_}, [&](const Values& at) { return flash_.is_masked(at[0]); });
+    add_elementwise("mask_logit", &FlashPass::Staged::mask);
   }
 
   void add_softmax() {
-    add_elementwise("logit", &Sweep::Staged::logit);
-    add_elementwise("hide", &Sweep::Staged::hide);
+    add_elementwise("logit", &FlashPass::Staged::logit);
+    add_elementwise("hide", &FlashPass::Staged::hide);
     if (on_matrix_unit_) {
       add_dropout_with_given_words();
     } else {
-      add_elementwise("drop", &Sweep::Staged::drop);
+      add_elementwise("drop", &FlashPass::Staged::drop);
     }
-    if (sweep_.pass == Pass::Output) {
+    if (flash_.pass == Pass::Output) {
       add("shift_for", {vector_}, [](const Values& of) { return shift_for(of[0]); });
       add("normalizer_for", {vector_}, [](const Values& of) { return normalizer_for(of[0]); });
-      add_plug(kernel_, "store_statistics", {index_, {vector_.dtype}, {vector_.dtype}},
-               [&](const Values& at) {
-                 sweep_.store_statistics(at[0], at[1], at[2]);
-                 return Values{};
-               });
+      add_callback(kernel_, "store_statistics", {index_, {vector_.dtype}, {vector_.dtype}},
+                   [&](const Values& at) {
+                     flash_.store_statistics(at[0], at[1], at[2]);
+                     return Values{};
+                   });
       return;
     }
     if (on_matrix_unit_) return add_backward_with_given_statistics();
     add("log_weight", {index_, index_, vector_}, [&](const Values& at) {
-      return log_weight(at[2], sweep_.summary(ramp(at[0], vector_.lanes), at[1]));
+      return log_weight(at[2], flash_.summary(ramp(at[0], vector_.lanes), at[1]));
     });
     add("logit_gradient", {index_, index_, vector_, vector_}, [&](const Values& at) {
       const Value own = ramp(at[0], vector_.lanes);
-      return logit_gradient(at[2], sweep_.drop(own, at[1], at[3]), sweep_.summary(own, at[1]));
+      return logit_gradient(at[2], flash_.drop(own, at[1], at[3]), flash_.summary(own, at[1]));
     });
   }
 
  private:
-  static int own_lanes(const Sweep::Staged& sweep) {
+  static int own_lanes(const FlashPass::Staged& flash) {
     constexpr int kCacheLine = 64;
-    if (sweep.tile.kind == Kind::Cpu) return kCacheLine / byte_size(sweep.scale.dtype());
-    return sweep.tile.kind == Kind::Gpu ? 4 : 1;
+    if (flash.tile.kind == Kind::Cpu) return kCacheLine / byte_size(flash.scale.dtype());
+    return flash.tile.kind == Kind::Gpu ? 4 : 1;
   }
 
   void add(const std::string& name, const Types& own,
            const std::function<Value(const Values&)>& body) {
-    add_plug(kernel_, name, own, [&](const Values& arguments) { return Values{body(arguments)}; });
+    add_callback(kernel_, name, own,
+                 [&](const Values& arguments) { return Values{body(arguments)}; });
   }
 
   void add_elementwise(const std::string& name,
-                       Value (Sweep::Staged::*function)(Value, Value, Value) const) {
+                       Value (FlashPass::Staged::*function)(Value, Value, Value) const) {
     add(name, {index_, index_, vector_}, [&](const Values& at) {
-      return (sweep_.*function)(ramp(at[0], vector_.lanes), at[1], at[2]);
+      return (flash_.*function)(ramp(at[0], vector_.lanes), at[1], at[2]);
     });
   }
 
   void add_of_queries(const std::string& name, const Lines::Staged& lines) {
     add("memory_" + name, {}, [&](const Values&) { return lines.buffer; });
     add("locate_" + name, {index_},
-        [&](const Values& at) { return sweep_.locate_query(lines, at[0]); });
+        [&](const Values& at) { return flash_.locate_query(lines, at[0]); });
   }
 
   void add_dropout_with_given_words() {
-    if (!sweep_.words.is_present) return;
-    add_of_queries("words", sweep_.words);
+    if (!flash_.words.is_present) return;
+    add_of_queries("words", flash_.words);
     add("dropout_factor", {index_, index_, {DType::U32, 2}}, [&](const Values& at) {
-      const Value key = sweep_.key_position(at[0], at[1]);
-      return sweep_.dropout.factor(lane(at[2], 0), lane(at[2], 1), key);
+      const Value key = flash_.key_position(at[0], at[1]);
+      return flash_.dropout.factor(lane(at[2], 0), lane(at[2], 1), key);
     });
   }
 
   void add_backward_with_given_statistics() {
     const Type statistics = {vector_.dtype, 4};
-    add_of_queries("statistics", sweep_.statistics);
+    add_of_queries("statistics", flash_.statistics);
     add("weigh", {vector_, statistics},
         [](const Values& of) { return log_weight(of[0], Summary::of(of[1])); });
     add("pull", {vector_, vector_, statistics},
@@ -159,16 +160,16 @@ class Plugs {
 
   void add_rows(const std::string& name, Side side, Pair pair, bool are_copied) {
     if (are_copied) {
-      add("memory_" + name, {}, [&](const Values&) { return sweep_.input(side, pair).buffer; });
+      add("memory_" + name, {}, [&](const Values&) { return flash_.input(side, pair).buffer; });
       return add("locate_" + name, {index_, index_},
-                 [&](const Values& at) { return sweep_.locate(side, pair, at[0], at[1]); });
+                 [&](const Values& at) { return flash_.locate(side, pair, at[0], at[1]); });
     }
     add("load_" + name, {index_, index_}, [&](const Values& at) {
       if (!on_matrix_unit_ && !widens_late())
-        return widen(sweep_.load(side, pair, at[0], at[1], 4));
-      const Value offset = sweep_.locate(side, pair, at[0], at[1]);
-      const Value words = bitcast(sweep_.input(side, pair).buffer, DType::U32);
-      const int count = (side == Side::Own && on_matrix_unit_ ? own_run() : sweep_.tile.run) / 2;
+        return widen(flash_.load(side, pair, at[0], at[1], 4));
+      const Value offset = flash_.locate(side, pair, at[0], at[1]);
+      const Value words = bitcast(flash_.input(side, pair).buffer, DType::U32);
+      const int count = (side == Side::Own && on_matrix_unit_ ? own_run() : flash_.tile.run) / 2;
       if (on_matrix_unit_)
         return select(offset >= 0, load_run(words, max(offset, 0) >> 1, count, true), 0);
       return branch(
@@ -178,14 +179,15 @@ class Plugs {
   }
 
   void add_store(const std::string& name, Pair pair) {
-    add_plug(kernel_, name, {index_, index_, {vector_.dtype, sum_run()}}, [&](const Values& at) {
-      sweep_.store_sums(pair, at[0], at[1], at[2]);
-      return Values{};
-    });
+    add_callback(kernel_, name, {index_, index_, {vector_.dtype, sum_run()}},
+                 [&](const Values& at) {
+                   flash_.store_sums(pair, at[0], at[1], at[2]);
+                   return Values{};
+                 });
   }
 
   Kernel& kernel_;
-  const Sweep::Staged& sweep_;
+  const FlashPass::Staged& flash_;
   const MatrixUnit& unit_;
   bool on_matrix_unit_;
   Type index_;
@@ -193,17 +195,17 @@ class Plugs {
 };
 
 // What else picks the kernel's source.
-struct SweepVariant {
+struct AttentionVariant {
   bool scales_late;
   bool has_few_registers;
   bool prefetches;
   bool has_slow_exp;
 
-  static SweepVariant of(const Sweep& sweep, const Target& target) {
-    const Attention& attention = sweep.attention;
-    const bool is_forward = sweep.pass == Pass::Output;
+  static AttentionVariant of(const FlashPass& flash, const Target& target) {
+    const Attention& attention = flash.attention;
+    const bool is_forward = flash.pass == Pass::Output;
     const bool has_few_registers = target.has_few_registers();
-    return {sweep.schedule.tile.uses_matrix_unit() && is_forward && !attention.bias &&
+    return {flash.schedule.tile.uses_matrix_unit() && is_forward && !attention.bias &&
                 (attention.scoring == nullptr || !attention.scoring->changes_scores) &&
                 static_cast<float>(attention.scale) > 0,
             has_few_registers,
@@ -212,48 +214,52 @@ struct SweepVariant {
   }
 };
 
-constexpr auto kDefinition = [](Kernel& kernel, const Sweep::Staged& sweep, const MatrixUnit& unit,
-                                SweepVariant variant) {
-  Plugs plugs(kernel, sweep, unit);
-  plugs.add_ranges();
-  plugs.add_memory(Pair::Qk, "qk");
-  plugs.add_memory(Pair::Ov, "ov");
-  plugs.add_softmax();
+constexpr auto kDefinition = [](Kernel& kernel, const FlashPass::Staged& flash,
+                                const MatrixUnit& unit, AttentionVariant variant) {
+  Callbacks callbacks(kernel, flash, unit);
+  callbacks.add_ranges();
+  callbacks.add_memory(Pair::Qk, "qk");
+  callbacks.add_memory(Pair::Ov, "ov");
+  callbacks.add_softmax();
 
-  const SweepTile& tile = sweep.tile;
-  const DType sum = sweep.scale.dtype();
+  const AttentionTile& tile = flash.tile;
+  const DType sum = flash.scale.dtype();
   kernel.defines = {{"OWN", tile.own},
                     {"OTHER", tile.other},
                     {"WIDTH", tile.width},
                     {"ITEM_OWN", tile.item_own},
                     {"ITEM_OTHER", tile.item_other},
-                    {"LANES", plugs.vector().lanes},
-                    {"IS_FORWARD", sweep.pass == Pass::Output},
-                    {"SUMS_QK", sweep.qk_sums.is_present},
-                    {"SUMS_OV", sweep.ov_sums.is_present}};
-  plugs.add_scoring();
-  kernel.type_names = {
-      {"Index", plugs.index()}, {"Element", {sum}}, {"Vector", plugs.vector()}, {"Run", {sum, 4}}};
+                    {"LANES", callbacks.vector().lanes},
+                    {"IS_FORWARD", flash.pass == Pass::Output},
+                    {"SUMS_QK", flash.qk_sums.is_present},
+                    {"SUMS_OV", flash.ov_sums.is_present}};
+  callbacks.add_scoring();
+  kernel.type_names = {{"Index", callbacks.index()},
+                       {"Element", {sum}},
+                       {"Vector", callbacks.vector()},
+                       {"Run", {sum, 4}}};
   if (tile.uses_matrix_unit()) {
     use_matrix_unit(kernel, unit);
     use_lane_swaps(kernel, unit);
-    kernel.type_names.emplace_back("OwnRun", Type{DType::U32, plugs.own_run() / 2});
-    kernel.defines.emplace_back("OWN_RUN", plugs.own_run());
-    kernel.defines.emplace_back("SUM_RUN", plugs.sum_run());
+    kernel.type_names.emplace_back("OwnRun", Type{DType::U32, callbacks.own_run() / 2});
+    kernel.defines.emplace_back("OWN_RUN", callbacks.own_run());
+    kernel.defines.emplace_back("SUM_RUN", callbacks.sum_run());
     kernel.defines.emplace_back("DEPTH", tile.depth);
     kernel.defines.emplace_back("HOLDS_OWN", tile.holds_own);
-    kernel.defines.emplace_back("DROPS", sweep.words.is_present);
+    kernel.defines.emplace_back("DROPS", flash.words.is_present);
     kernel.defines.emplace_back("SCALES_LATE", variant.scales_late);
     kernel.defines.emplace_back("HAVE_ONE_STRIDE",
-                                sweep.pass != Pass::KeyGradient || !sweep.may_share_heads);
+                                flash.pass != Pass::KeyGradient || !flash.may_share_heads);
     if (tile.kind == Kind::Wgmma) use_wgmma(kernel, unit, {tile.item_other, tile.width});
-    kernel.tuned_source += tile.kind == Kind::Wgmma ? kAttentionWgmmaSource : kAttentionMmaSource;
-    kernel.tuned_source += kAttentionBlockLoaderSource;
-    kernel.tuned_source += kAttentionOnlineSoftmaxSource;
+    kernel.handwritten_source +=
+        tile.kind == Kind::Wgmma ? kAttentionWgmmaSource : kAttentionMmaSource;
+    kernel.handwritten_source += kAttentionBlockLoaderSource;
+    kernel.handwritten_source += kAttentionOnlineSoftmaxSource;
   } else {
-    kernel.tuned_source = tile.kind == Kind::Cpu ? kAttentionCpuSource : kAttentionGpuSource;
+    kernel.handwritten_source =
+        with_loop_macros(tile.kind == Kind::Cpu ? kAttentionCpuSource : kAttentionGpuSource);
     kernel.needs_many_registers = true;
-    plugs.add_widening();
+    callbacks.add_widening();
     kernel.defines.emplace_back("HAS_FEW_REGISTERS", variant.has_few_registers);
     kernel.defines.emplace_back("HAS_SLOW_EXP", variant.has_slow_exp);
     kernel.defines.emplace_back("PREFETCHES", variant.prefetches);
@@ -262,17 +268,17 @@ constexpr auto kDefinition = [](Kernel& kernel, const Sweep::Staged& sweep, cons
 
 }  // namespace
 
-void run_tiled_sweep(const char* name, const Sweep& sweep) {
-  launch::Launcher& launcher = launch::launcher(sweep.attention.key.device);
+void run_tiled_pass(const char* name, const FlashPass& flash) {
+  launch::Launcher& launcher = launch::launcher(flash.attention.key.device);
   const Target& target = launcher.target();
-  log_schedule(sweep.schedule.tile.uses_matrix_unit() ? "matrix unit attention"
+  log_schedule(flash.schedule.tile.uses_matrix_unit() ? "matrix unit attention"
                                                       : "attention in tiles");
-  const MatrixUnit unit = sweep.schedule.tile.uses_matrix_unit()
-                              ? MatrixUnit::of(target, sweep.attention.key.dtype)
+  const MatrixUnit unit = flash.schedule.tile.uses_matrix_unit()
+                              ? MatrixUnit::of(target, flash.attention.key.dtype)
                               : MatrixUnit();
-  launcher.run(
-      name, sweep.grid(),
-      launch::with(kDefinition, sweep, unit, launch::Constant{SweepVariant::of(sweep, target)}));
+  launcher.run(name, flash.grid(),
+               launch::with(kDefinition, flash, unit,
+                            launch::Constant{AttentionVariant::of(flash, target)}));
 }
 
 }  // namespace ocl::kernels

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "kernels/attention/sweep.h"
+#include "kernels/attention/flash_pass.h"
 
 namespace ocl::kernels {
 
-// Launches gpu.cl, cpu.cl or mma.cl, as the sweep's tile says.
-void run_tiled_sweep(const char* name, const Sweep& sweep);
+// Launches gpu.cl, cpu.cl or mma.cl, as the pass's tile says.
+void run_tiled_pass(const char* name, const FlashPass& flash);
 
 }  // namespace ocl::kernels

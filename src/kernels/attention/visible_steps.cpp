@@ -1,6 +1,6 @@
 #include "kernels/attention/visible_steps.h"
 
-#include "kernels/attention/sweep.h"
+#include "kernels/attention/flash_pass.h"
 #include "kernels/loops/map.h"
 #include "kernels/reduction/scan.h"
 
@@ -55,11 +55,11 @@ constexpr auto kClassify = [](Access entry, Accesses place, const Addressed::Sta
 
 }  // namespace
 
-VisibleSteps::VisibleSteps(Pass pass, const Attention& attention, const SweepTile& tile) {
+VisibleSteps::VisibleSteps(Pass pass, const Attention& attention, const AttentionTile& tile) {
   if (attention.scoring == nullptr || !attention.scoring->blocks) return;
   const BlockMask& blocks = *attention.scoring->blocks;
   const View& states = blocks.states;
-  const SweepShape shape = shape_of(pass, attention);
+  const AttentionShape shape = shape_of(pass, attention);
   const Dims& keys = attention.key.sizes;
   const int64_t sharing_heads = attention.query.sizes[1] / keys[1];
   const bool owns_keys = pass == Pass::KeyGradient;

@@ -5,12 +5,12 @@
 
 namespace ocl::kernels {
 
-// A block mask at the size of a sweep's tiles, so that a group finds its next step with one load.
+// A block mask at the size of a pass's tiles, so that a group finds its next step with one load.
 // The table is (batch, key head, own tile, step), with the steps from last to first. An entry is
 // twice the first step from there on that shows anything, plus 1 if it also hides anything.
 class VisibleSteps {
  public:
-  VisibleSteps(Pass pass, const Attention& attention, const SweepTile& tile);
+  VisibleSteps(Pass pass, const Attention& attention, const AttentionTile& tile);
 
   // None without a block mask.
   const std::optional<View>& view() const { return view_; }

@@ -2,8 +2,8 @@
 // and how a subgroup's sums get out. A subgroup has ITEM_ROWS x ITEM_COLUMNS of the tile. The
 // kernel defines SLOT(along_depth, place, depth, places).
 //
-// The plugs are those of gpu.cl, but with load_a(row, k) and load_b(column, k) for a run's bits. A
-// factor that IS_COPIED bypasses the registers, with these:
+// The callbacks are those of gpu.cl, but with load_a(row, k) and load_b(column, k) for a run's
+// bits. A factor that IS_COPIED bypasses the registers, with these:
 //   memory_a(), memory_b()                   its buffer
 //   locate_a(row, k), locate_b(column, k)    a run's offset, or a negative number for padding
 

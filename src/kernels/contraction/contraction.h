@@ -5,6 +5,9 @@
 #include "kernels/contraction/matrix.h"
 #include "kernels/contraction/tiling.h"
 
+// GEMM, generalised: each dimension of a loop nest is a batch, a row, a column or the depth, with
+// any strides. So matrix products and convolutions (as implicit GEMM) share one set of tiles, and
+// no operand is copied first. A product with few results and a long depth uses split-K.
 namespace ocl::kernels {
 
 // A tensor that reads as zero wherever one of its coordinates is outside [0, extent). That is how

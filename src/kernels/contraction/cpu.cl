@@ -2,9 +2,9 @@
 // the second-level cache, and a panel of the second, one Vector wide, to stay in the first.
 // ITEM_ROWS Vectors of sums stay in registers. While one panel is multiplied, the next is fetched.
 //
-// The plugs are those of gpu.cl, but with load_a(row, k) and load_b(column, k). Each moves a whole
-// Vector, and past the matrix's edge repeats its last element. With B_IS_PREFETCHED, a run starts
-// at memory_b() + locate_b(column, k).
+// The callbacks are those of gpu.cl, but with load_a(row, k) and load_b(column, k). Each moves a
+// whole Vector, and past the matrix's edge repeats its last element. With B_IS_PREFETCHED, a run
+// starts at memory_b() + locate_b(column, k).
 
 #define LANES ITEM_COLUMNS
 #define PANELS (TILE_COLUMNS / LANES)

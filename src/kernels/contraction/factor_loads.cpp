@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "kernels/handwritten/plugs.h"
+#include "kernels/handwritten/callbacks.h"
 #include "kernels/loops/lanes.h"
 
 namespace ocl::kernels {
@@ -76,16 +76,16 @@ void FactorLoads::describe_runs(Type type, int lanes) const {
 }
 
 void FactorLoads::add_addresses() const {
-  add_plug(kernel, "memory_" + name, {},
-           [&](const Values&) { return Values{factor.operands[0].value}; });
-  add_plug(kernel, "locate_" + name, {index_type(), index_type()}, [&](const Values& at) {
+  add_callback(kernel, "memory_" + name, {},
+               [&](const Values&) { return Values{factor.operands[0].value}; });
+  add_callback(kernel, "locate_" + name, {index_type(), index_type()}, [&](const Values& at) {
     return Values{factor.at(batch(), at[0], at[1]).locate_padded()};
   });
 }
 
 void FactorLoads::add_vectors(DType sum) const {
   describe_runs({sum, factor.lanes}, factor.lanes);
-  add_plug(kernel, "load_" + name, {index_type(), index_type()}, [&](const Values& at) {
+  add_callback(kernel, "load_" + name, {index_type(), index_type()}, [&](const Values& at) {
     return Values{cast(factor.at(batch(), at[0], at[1]).read_padded(), sum)};
   });
 }
@@ -95,7 +95,7 @@ void FactorLoads::add_bits(DType stored, bool has_asynchronous_copies) const {
   // Intel's compiler would give each narrow element a register of its own.
   const int words = factor.lanes * byte_size(stored) / 4;
   describe_runs(words > 0 ? Type{DType::U32, words} : Type{bits}, factor.lanes);
-  add_plug(kernel, "load_" + name, {index_type(), index_type()}, [&](const Values& at) {
+  add_callback(kernel, "load_" + name, {index_type(), index_type()}, [&](const Values& at) {
     const Value run = run_as_words(factor.at(batch(), at[0], at[1]), stored);
     return Values{words > 0 ? run : cast(run, bits)};
   });
@@ -110,7 +110,7 @@ void FactorLoads::add_words(DType sum, WordFormat format, Value depth, bool may_
   const bool hoists = count <= kMostHoistedOffsets;
   const Type origin = {index_type().dtype, hoists ? static_cast<int>(std::bit_ceil(count)) : 1};
   kernel.type_names.emplace_back("OriginOf" + in_capitals(name), origin);
-  add_plug(kernel, "origin_" + name, {index_type()}, [&](const Values& at) {
+  add_callback(kernel, "origin_" + name, {index_type()}, [&](const Values& at) {
     if (!hoists) return at;
     Values offsets = factor.outer_offsets(batch(), at[0]);
     offsets.resize(origin.lanes, index_constant(0));
@@ -134,7 +134,7 @@ void FactorLoads::add_words(DType sum, WordFormat format, Value depth, bool may_
   describe_runs({is_widened ? sum : DType::U32, words}, words);
 
   Type fetched;
-  add_plug(kernel, "load_" + name, {origin, index_type()}, [&](const Values& at) {
+  add_callback(kernel, "load_" + name, {origin, index_type()}, [&](const Values& at) {
     const auto words_at = [&](int step) {
       return run_as_words(place_at(at[0], at[1] + step), stored);
     };
@@ -153,7 +153,7 @@ void FactorLoads::add_words(DType sum, WordFormat format, Value depth, bool may_
     return Values{pack(all)};
   });
   kernel.type_names.emplace_back("Fetched" + in_capitals(name), fetched);
-  add_plug(kernel, "unpack_" + name, {fetched}, [&](const Values& of) {
+  add_callback(kernel, "unpack_" + name, {fetched}, [&](const Values& of) {
     if (widens_late) return Values{widen_pairs(of[0], stored, factor.lanes)};
     return is_widened || has_whole_words ? of : Values{interleave(of[0], per_word, factor.lanes)};
   });

@@ -5,7 +5,7 @@
 
 namespace ocl::kernels {
 
-// Gives a GEMM kernel the plugs, macros and types with which it loads one factor.
+// Gives a GEMM kernel the callbacks, macros and types with which it loads one factor.
 struct FactorLoads {
   ir::Kernel& kernel;
   std::string name;  // "a" or "b"

@@ -2,7 +2,7 @@
 // through local memory, and each work-item keeps ITEM_ROWS x ITEM_COLUMNS sums in registers, with 4
 // or 8 columns. A Word of a block is an element, or PACK neighbours along the depth.
 //
-// tiled.cpp supplies the sizes, the types and these plugs:
+// tiled.cpp supplies the sizes, the types and these callbacks:
 //   row_begin(), row_end(), column_begin(), column_end(), depth_begin(), depth_end()
 //   origin_a(row), origin_b(column)     what its loads share at all depths
 //   load_a(origin, k), load_b(origin, k)   a run as memory has it, so that nothing waits for it
@@ -31,8 +31,6 @@ typedef Vector Sums;
 #define ADD_PRODUCT(sum, a, b) sum += a * b
 #endif
 #endif
-
-#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
 
 // Keeps stores along the depth out of each other's memory banks, and rows aligned for Words.
 #define PITCH(width) ((width) + 4)

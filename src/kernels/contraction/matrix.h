@@ -17,8 +17,8 @@ struct MatrixDims {
 };
 
 // One side of a contraction as a batch of matrices, indexed (batch, outer, inner): for a factor
-// that is (batch, row or column, depth), and for the result (batch, row, column). The tuned kernels
-// move `lanes` elements at a time, along whichever index keeps them together in memory.
+// that is (batch, row or column, depth), and for the result (batch, row, column). The handwritten
+// kernels move `lanes` elements at a time, along whichever index keeps them together in memory.
 class Matrix {
  public:
   struct Staged {

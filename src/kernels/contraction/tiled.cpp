@@ -6,7 +6,7 @@
 #include "kernels/contraction/gpu.cl.h"
 #include "kernels/contraction/mma.cl.h"
 #include "kernels/contraction/wgmma.cl.h"
-#include "kernels/handwritten/plugs.h"
+#include "kernels/handwritten/callbacks.h"
 #include "kernels/hardware/matrix_source.h"
 #include "kernels/schedule_log.h"
 
@@ -49,7 +49,7 @@ struct Groups {
 
   int64_t count() const { return batches * rows.pieces * columns.pieces * depth.pieces; }
   Staged stage(launch::Arguments& arguments) const {
-    arguments.note_magnitude(count());
+    arguments.record_magnitude(count());
     return {arguments(rows),
             arguments(columns),
             arguments(depth),
@@ -59,12 +59,12 @@ struct Groups {
   }
 };
 
-void add_range_plugs(Kernel& kernel, const std::string& name, const Groups::Staged& groups,
-                     const Cut::Staged& cut, Value GroupPlace::* number) {
-  add_plug(kernel, name + "_begin", {},
-           [&](const Values&) { return Values{cut.begin(groups.own().*number)}; });
-  add_plug(kernel, name + "_end", {},
-           [&](const Values&) { return Values{cut.end(groups.own().*number)}; });
+void add_range_callbacks(Kernel& kernel, const std::string& name, const Groups::Staged& groups,
+                         const Cut::Staged& cut, Value GroupPlace::* number) {
+  add_callback(kernel, name + "_begin", {},
+               [&](const Values&) { return Values{cut.begin(groups.own().*number)}; });
+  add_callback(kernel, name + "_end", {},
+               [&](const Values&) { return Values{cut.end(groups.own().*number)}; });
 }
 
 void plan_runs(TiledProduct& product, const Target& target) {
@@ -97,7 +97,7 @@ struct GemmVariant {
 
 void define_for_cpu(Kernel& kernel, const FactorLoads& a, const FactorLoads& b, DType sum,
                     const Tile& tile) {
-  kernel.tuned_source = kContractionCpuSource;
+  kernel.handwritten_source = kContractionCpuSource;
   kernel.type_names.emplace_back("Element", Type{sum});
   kernel.type_names.emplace_back("Vector", Type{sum, tile.item_columns});
   a.add_vectors(sum);
@@ -110,7 +110,7 @@ void define_for_gpu(Kernel& kernel, const FactorLoads& a, const FactorLoads& b, 
                     const Tile& tile, GemmVariant variant, Value depth) {
   const WordFormat format = variant.format;
   const Type word = {format == WordFormat::Widened ? sum : DType::U32};
-  kernel.tuned_source = kContractionGpuSource;
+  kernel.handwritten_source = with_loop_macros(kContractionGpuSource);
   kernel.needs_many_registers = tile.item_rows * tile.item_columns >= 64;
   kernel.defines.emplace_back("PACK", elements_per_word(format));
   kernel.defines.emplace_back("HALF_SUMS", format == WordFormat::HalfSums);
@@ -123,8 +123,8 @@ void define_for_gpu(Kernel& kernel, const FactorLoads& a, const FactorLoads& b, 
   a.add_words(sum, format, depth, !variant.has_few_registers);
   b.add_words(sum, format, depth, !variant.has_few_registers);
   if (format == WordFormat::HalfPairs || format == WordFormat::Bytes) {
-    add_plug(kernel, "add_dot", {{sum}, word, word},
-             [](const Values& of) { return Values{add_dot(of[0], of[1], of[2])}; });
+    add_callback(kernel, "add_dot", {{sum}, word, word},
+                 [](const Values& of) { return Values{add_dot(of[0], of[1], of[2])}; });
   }
 }
 
@@ -134,8 +134,8 @@ void define_for_matrix_unit(Kernel& kernel, const FactorLoads& a, const FactorLo
   kernel.defines.emplace_back("STAGES", tile.stages);
   use_matrix_unit(kernel, unit);
   if (is_wgmma) use_wgmma(kernel, unit, {tile.columns});
-  kernel.tuned_source += kContractionBlockLoaderSource;
-  kernel.tuned_source += is_wgmma ? kContractionWgmmaSource : kContractionMmaSource;
+  kernel.handwritten_source += kContractionBlockLoaderSource;
+  kernel.handwritten_source += is_wgmma ? kContractionWgmmaSource : kContractionMmaSource;
   a.add_bits(unit.instruction->dtype, unit.has_ldmatrix());
   b.add_bits(unit.instruction->dtype, unit.has_ldmatrix());
 }
@@ -153,9 +153,9 @@ constexpr auto kDefinition = [](Kernel& kernel, const Matrix::Staged& a, const M
                     {"ITEM_COLUMNS", tile.item_columns},
                     {"RESULT_LANES", result.lanes}};
   kernel.type_names = {{"Index", index}, {"RunOfSums", {sum, result.lanes}}};
-  add_range_plugs(kernel, "row", groups, groups.rows, &GroupPlace::row_tile);
-  add_range_plugs(kernel, "column", groups, groups.columns, &GroupPlace::column_tile);
-  add_range_plugs(kernel, "depth", groups, groups.depth, &GroupPlace::split);
+  add_range_callbacks(kernel, "row", groups, groups.rows, &GroupPlace::row_tile);
+  add_range_callbacks(kernel, "column", groups, groups.columns, &GroupPlace::column_tile);
+  add_range_callbacks(kernel, "depth", groups, groups.depth, &GroupPlace::split);
 
   const auto batch = [&] { return groups.own().batch; };
   const FactorLoads of_a = {kernel, "a", a, batch};
@@ -167,7 +167,7 @@ constexpr auto kDefinition = [](Kernel& kernel, const Matrix::Staged& a, const M
   } else {
     define_for_gpu(kernel, of_a, of_b, sum, tile, variant, groups.depth.length);
   }
-  add_plug(kernel, "store_result", {index, index, {sum, result.lanes}}, [&](const Values& at) {
+  add_callback(kernel, "store_result", {index, index, {sum, result.lanes}}, [&](const Values& at) {
     const GroupPlace own = groups.own();
     Matrix::Staged shifted = result;
     shifted.operands[0].first = own.split * split_stride;

@@ -31,7 +31,7 @@ struct Epilogue {
   }
 };
 
-// Launches the tile's kernel with plugs for these matrices. The result's second operand is the
+// Launches the tile's kernel with callbacks for these matrices. The result's second operand is the
 // addend, and those of the epilogue's formula follow. Split s writes its sums `s * split_stride`
 // elements further on.
 struct TiledProduct {

@@ -110,7 +110,7 @@ void Band::run(const char* name, int64_t tasks,
 
     Staged stage(launch::Arguments& arguments) const {
       const int64_t step = band.x.stride * band.layer.in.strides[kX];
-      arguments.note_magnitude(tasks * items);
+      arguments.record_magnitude(tasks * items);
       return {arguments(band.layer),
               arguments(launch::Constant{band.lanes}),
               arguments(band.y),

@@ -4,6 +4,9 @@
 
 #include "kernels/view.h"
 
+// Convolutions and their two gradients. The general schedule is an implicit GEMM. Depthwise and
+// few-channel layers would leave its tiles mostly empty, and wide 3x3 layers need fewer products by
+// Winograd's method, so schedules.h offers others first.
 namespace ocl::kernels {
 
 // Any number of spatial dimensions. Tensors are in PyTorch's logical order, with any strides:

@@ -34,8 +34,8 @@ const Node& Callback::result(size_t which) const {
 Callback::Staged Callback::stage(launch::Arguments& arguments) const {
   using Kind = Source::Kind;
   Staged staged = {{arguments(launch::Constant{&program_})}, {}, first_result_};
-  Wiring::Staged& wiring = staged.wiring;
-  for (size_t i = 0; i < given_; ++i) wiring.scalars.push_back({});
+  Binding::Staged& binding = staged.binding;
+  for (size_t i = 0; i < given_; ++i) binding.scalars.push_back({});
   const auto add = [](Kind kind, auto& list, Value value) {
     list.push_back(value);
     return Source{kind, static_cast<int>(list.size() - 1)};
@@ -44,13 +44,13 @@ Callback::Staged Callback::stage(launch::Arguments& arguments) const {
   for (const Node& node : program_.nodes) {
     Source source = {Kind::Computed};
     if (node.opcode == Opcode::Buffer) {
-      source = add(Kind::Buffer, wiring.buffers, arguments(buffers_[wiring.buffers.size()]));
+      source = add(Kind::Buffer, binding.buffers, arguments(buffers_[binding.buffers.size()]));
     } else if (node.opcode == Opcode::Argument) {
       source = node.is_index
-                   ? add(Kind::Index, wiring.indices, arguments(indices_[wiring.indices.size()]))
+                   ? add(Kind::Index, binding.indices, arguments(indices_[binding.indices.size()]))
                    : Source{Kind::Scalar, given++};
     } else if (node.is_float_zero()) {
-      source = add(Kind::Scalar, wiring.scalars, arguments(node.number));
+      source = add(Kind::Scalar, binding.scalars, arguments(node.number));
     }
     staged.sources.push_back(source);
   }
@@ -58,7 +58,7 @@ Callback::Staged Callback::stage(launch::Arguments& arguments) const {
 }
 
 Value Callback::Staged::operator()(size_t result, const Values& given) const {
-  Wiring::Staged bound = wiring;
+  Binding::Staged bound = binding;
   bound.sources = &sources;
   std::ranges::copy(given, bound.scalars.begin());
   return trace_value(bound, first_result + static_cast<int>(result));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/fused/wiring.h"
+#include "kernels/fused/binding.h"
 
 namespace ocl::kernels::fused {
 
@@ -9,7 +9,7 @@ namespace ocl::kernels::fused {
 class Callback {
  public:
   struct Staged {
-    Wiring::Staged wiring;
+    Binding::Staged binding;
     Sources sources;
     NodeId first_result;
 

@@ -5,7 +5,7 @@
 
 namespace ocl::kernels::fused {
 
-NodeIds common_values(const Program& program, const Nest& nest) {
+NodeIds common_values(const Program& program, const LoopNest& nest) {
   NodeIds firsts(program.size());
   std::iota(firsts.begin(), firsts.end(), 0);
   if (program.find(Opcode::Reduce).empty()) return firsts;

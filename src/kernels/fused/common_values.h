@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/fused/nest.h"
+#include "kernels/fused/loop_nest.h"
 
 // Value numbering with the nest's knowledge of indices. Each pass of a row program spells its
 // position in its own way: a reduction reads `mask[column]`, and the pass that stores reads
@@ -9,6 +9,6 @@
 namespace ocl::kernels::fused {
 
 // For each node, the first one that has the same value everywhere.
-NodeIds common_values(const Program& program, const Nest& nest);
+NodeIds common_values(const Program& program, const LoopNest& nest);
 
 }  // namespace ocl::kernels::fused

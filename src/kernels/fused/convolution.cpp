@@ -16,8 +16,8 @@ class Convolving final : public Schedule {
  public:
   Convolving(const Program& program, const Dims& indices, NodeId id)
       : node_(program[id]),
-        it_(program, node_, Nest(program, indices)),
-        finish_(program, Nest(program, indices, it_.sizes_in_order()), program.effects(),
+        it_(program, node_, LoopNest(program, indices)),
+        finish_(program, LoopNest(program, indices, it_.sizes_in_order()), program.effects(),
                 {.given = id, .is_formula = true}) {}
 
   void run(const char* name, const Launch& launch) const override {
@@ -33,7 +33,7 @@ class Convolving final : public Schedule {
     geometry.allows_tf32 = launch.precision.allows_tf32;
 
     const std::vector<Operand> results = in_logical_order(finish_.operands(launch));
-    const Wiring::Bound bound = {finish_, launch};
+    const Binding::Bound bound = {finish_, launch};
     const auto compute = launch::with(TraceFinish(), bound);
     const Formula finish = {results, compute};
     if (!finish_.has_other_effects()) {
@@ -65,13 +65,13 @@ class Convolving final : public Schedule {
 
   const Node& node_;
   ConvolutionOperands it_;
-  Wiring finish_;
+  Binding finish_;
 };
 
 }  // namespace
 
 ConvolutionOperands::ConvolutionOperands(const Program& program, const Node& node,
-                                         const Nest& nest) {
+                                         const LoopNest& nest) {
   constexpr size_t kFixed = 15;
   constexpr size_t kPerDimension = 9;
   const size_t count = node.operands.size();

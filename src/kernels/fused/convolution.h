@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/convolution/convolution.h"
-#include "kernels/fused/nest.h"
+#include "kernels/fused/loop_nest.h"
 
 namespace ocl::kernels::fused {
 
@@ -12,7 +12,7 @@ struct ConvolutionOperands {
     Dims strides;
   };
 
-  ConvolutionOperands(const Program& program, const Node& node, const Nest& nest);
+  ConvolutionOperands(const Program& program, const Node& node, const LoopNest& nest);
 
   // The result's, outermost first.
   Dims sizes_in_order() const;

@@ -82,9 +82,7 @@ Value is_inexact_quotient(Value a, Value b, bool is_negative) {
 }
 
 // The lowest integer is its own negation, which a driver may take to be positive.
-Value wrapping_abs(Value x) {
-  return select(x < 0, bitcast(-bitcast(x, unsigned_of_size(byte_size(x.dtype()))), x.dtype()), x);
-}
+Value wrapping_abs(Value x) { return select(x < 0, bitcast(-as_unsigned(x), x.dtype()), x); }
 
 Value check_divisor(Value is_valid) {
   report_if(~is_valid, Problem::DivisionByZero);

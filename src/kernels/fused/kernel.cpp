@@ -9,7 +9,7 @@ namespace {
 constexpr size_t kMostSchedules = 16;
 
 std::unique_ptr<Schedule> schedule_nest(const Program& program, const Dims& indices) {
-  const Nest nest(program, indices);
+  const LoopNest nest(program, indices);
   if (!nest.has_rows()) return nullptr;
   if (auto product = schedule_product(program, nest)) return product;
   return schedule_loops(program, nest);

@@ -20,17 +20,17 @@ bool updates_in_place(const Program& program) {
 
 class Loops final : public Schedule {
  public:
-  Loops(const Program& program, const Nest& nest)
-      : wiring_(program, nest, program.effects(), {}),
+  Loops(const Program& program, const LoopNest& nest)
+      : binding_(program, nest, program.effects(), {}),
         inner_(nest.inner()),
-        may_repeat_(!wiring_.has_masked_operands() && !wiring_.has_other_effects() &&
+        may_repeat_(!binding_.has_masked_operands() && !binding_.has_other_effects() &&
                     !updates_in_place(program)) {
     int passes = 0;
     for (const Node& node : program.nodes) {
       if (node.is_reduction()) state_values_ += static_cast<int>(node.operands.size());
       passes = std::max(passes, node.pass + (node.is_effect() && node.is_inner ? 1 : 0));
     }
-    if (passes > 1 && !wiring_.has_masked_operands()) passes_ = Passes::Several;
+    if (passes > 1 && !binding_.has_masked_operands()) passes_ = Passes::Several;
     const auto needs_order = [](const Node& it) {
       return it.reducer != nullptr && it.reducer->needs_order;
     };
@@ -38,22 +38,22 @@ class Loops final : public Schedule {
   }
 
   void run(const char* name, const Launch& launch) const override {
-    const std::vector<Operand> list = wiring_.operands(launch);
+    const std::vector<Operand> list = binding_.operands(launch);
     Operands operands;
     for (const Operand& operand : list) operands.add(operand);
-    const Wiring::Bound bound = {wiring_, launch};
+    const Binding::Bound bound = {binding_, launch};
     if (inner_.any()) {
       return run_rows(name, passes_, inner_, operands, launch::with(TraceRow(), bound),
                       state_values_);
     }
     if (may_repeat_ && map_in_tiles(name, operands, launch::with(TraceMap(), bound))) return;
-    const bool has_vectors = wiring_.computed_accesses() <= kMostGathersInVectors;
+    const bool has_vectors = binding_.computed_accesses() <= kMostGathersInVectors;
     run_map(name, has_vectors ? Lanes::Vector : Lanes::Scalar, operands,
             launch::with(TraceMap(), bound));
   }
 
  private:
-  Wiring wiring_;
+  Binding binding_;
   DimSet inner_;
   bool may_repeat_;
   Passes passes_ = Passes::Any;
@@ -62,7 +62,7 @@ class Loops final : public Schedule {
 
 }  // namespace
 
-std::unique_ptr<Schedule> schedule_loops(const Program& program, const Nest& nest) {
+std::unique_ptr<Schedule> schedule_loops(const Program& program, const LoopNest& nest) {
   return std::make_unique<Loops>(program, nest);
 }
 

@@ -37,7 +37,7 @@ std::optional<Run> divided(Run run, int64_t divisor, bool for_remainder) {
   return run;
 }
 
-std::optional<Run> run_of(const Program& program, const Nest& nest, NodeId id, size_t dim) {
+std::optional<Run> run_of(const Program& program, const LoopNest& nest, NodeId id, size_t dim) {
   const Node& node = program[id];
   if (nest.magnitude(id) > kLargestIndex) return std::nullopt;
   if (const std::optional<Linear>& index = nest.linear(id)) return linear_run(*index, dim);
@@ -69,7 +69,7 @@ std::optional<Run> run_of(const Program& program, const Nest& nest, NodeId id, s
 
 }  // namespace
 
-std::optional<Packing> find_packing(const Program& program, const Nest& nest, NodeId index,
+std::optional<Packing> find_packing(const Program& program, const LoopNest& nest, NodeId index,
                                     size_t dim) {
   const std::optional<Run> run = run_of(program, nest, index, dim);
   if (!run) return std::nullopt;

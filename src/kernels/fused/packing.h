@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/fused/nest.h"
+#include "kernels/fused/loop_nest.h"
 
 // Packed weights and their scales are read at a quotient or a remainder of the position. That is
 // not linear, yet an aligned run of positions needs just one short run of elements.
@@ -16,7 +16,7 @@ struct Packing {
 };
 
 // For runs of up to 16 positions along a dimension of the nest.
-std::optional<Packing> find_packing(const Program& program, const Nest& nest, NodeId index,
+std::optional<Packing> find_packing(const Program& program, const LoopNest& nest, NodeId index,
                                     size_t dim);
 
 }  // namespace ocl::kernels::fused

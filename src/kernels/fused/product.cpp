@@ -31,7 +31,7 @@ bool is_exact_in(const Program& program, NodeId id, DType narrow) {
 
 class Product final : public Schedule {
  public:
-  Product(const Program& program, const Nest& nest, NodeId product)
+  Product(const Program& program, const LoopNest& nest, NodeId product)
       : second_(program[product].operands[1]),
         a_(program, nest, {program[product].operands[0]}, {.is_formula = true}),
         b_(program, nest, {second_}, {.is_formula = true}),
@@ -40,10 +40,10 @@ class Product final : public Schedule {
         depth_(nest.inner()),
         rows_(a_.moving() & ~b_.moving() & ~depth_),
         columns_(b_.moving() & ~a_.moving() & ~depth_) {
-    const auto stored_type = [&](const Wiring& wiring, NodeId id) -> std::optional<DType> {
+    const auto stored_type = [&](const Binding& binding, NodeId id) -> std::optional<DType> {
       const Node& node = program[id];
       if (node.opcode != Opcode::Load || node.mask() ||
-          wiring.source(id).kind != Source::Kind::Operand) {
+          binding.source(id).kind != Source::Kind::Operand) {
         return std::nullopt;
       }
       return program[node.operands[0]].dtype;
@@ -70,8 +70,8 @@ class Product final : public Schedule {
     const std::vector<Operand> a = without(columns_, a_.operands(launch));
     const std::vector<Operand> b = without(rows_, b_.operands(launch));
     const std::vector<Operand> results = without(depth_, finish_.operands(launch));
-    const Wiring::Bound bound_b = {b_, launch};
-    const Wiring::Bound bound_finish = {finish_, launch};
+    const Binding::Bound bound_b = {b_, launch};
+    const Binding::Bound bound_finish = {finish_, launch};
     const launch::Constant second = {second_};
     const auto compute_b = launch::with(TraceFactor(), bound_b, second);
     const auto compute_results = launch::with(TraceFinish(), bound_finish);
@@ -102,9 +102,9 @@ class Product final : public Schedule {
   }
 
   NodeId second_;
-  Wiring a_;
-  Wiring b_;
-  Wiring finish_;
+  Binding a_;
+  Binding b_;
+  Binding finish_;
   Dims shape_;
   DimSet depth_;
   DimSet rows_;
@@ -117,7 +117,7 @@ class Product final : public Schedule {
 
 }  // namespace
 
-std::unique_ptr<Schedule> schedule_product(const Program& program, const Nest& nest) {
+std::unique_ptr<Schedule> schedule_product(const Program& program, const LoopNest& nest) {
   const NodeIds reductions = program.find([](const Node& node) { return node.is_reduction(); });
   if (reductions.size() != 1 || program[reductions[0]].opcode != Opcode::Product) return nullptr;
   auto product = std::make_unique<Product>(program, nest, reductions[0]);

@@ -34,7 +34,7 @@ enum class Opcode : uint8_t {
 
   Reduce,       // a state of as many values as it has operands; its own value is the first
   Part,         // another value of that state
-  Product,      // the sum of its two operands' products, for the tuned kernels
+  Product,      // the sum of its two operands' products, for the handwritten kernels
   Convolution,  // see schedule.h
 
   Store,      // buffer, index, value, and perhaps a mask

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "kernels/fused/wiring.h"
+#include "kernels/fused/binding.h"
 
 namespace ocl::kernels::fused {
 
@@ -14,10 +14,10 @@ class Schedule {
 };
 
 // As `map` or as `rows`, which can run any program without a convolution.
-std::unique_ptr<Schedule> schedule_loops(const Program& program, const Nest& nest);
+std::unique_ptr<Schedule> schedule_loops(const Program& program, const LoopNest& nest);
 
 // Null unless the program's product suits the tiled kernels.
-std::unique_ptr<Schedule> schedule_product(const Program& program, const Nest& nest);
+std::unique_ptr<Schedule> schedule_product(const Program& program, const LoopNest& nest);
 
 // A convolution's operands are the input's and the weight's buffers, and then indices: the groups;
 // the stride, padding and dilation of each spatial dimension; and the

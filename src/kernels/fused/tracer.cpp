@@ -32,10 +32,13 @@ Value load_masked(Access operand, Value mask) {
 class Tracer {
  public:
   // Without `formula`, operands are at the current Position.
-  explicit Tracer(const Wiring::Staged& wiring, Values* formula = nullptr)
-      : wiring_(wiring), program_(*wiring.program), formula_(formula), values_(program_.size()) {}
+  explicit Tracer(const Binding::Staged& binding, Values* formula = nullptr)
+      : binding_(binding),
+        program_(*binding.program),
+        formula_(formula),
+        values_(program_.size()) {}
 
-  const Source& source(NodeId id) const { return (*wiring_.sources)[id]; }
+  const Source& source(NodeId id) const { return (*binding_.sources)[id]; }
 
   Value value(NodeId id) {
     if (values_[id].empty()) values_[id] = {emit(id)};
@@ -91,13 +94,13 @@ class Tracer {
         return is_first_lane_ ? lane(operand(slot), 0) : operand(slot);
       case Kind::Packed: return load_packed(node, operand(slot), source(id).packing);
       case Kind::MaskedOperand: return load_masked(Access{slot}, value(node.operands[2]));
-      case Kind::Index: return wiring_.indices[slot];
-      case Kind::Scalar: return cast(wiring_.scalars[slot], node.dtype);
-      case Kind::Buffer: return wiring_.buffers[slot];
+      case Kind::Index: return binding_.indices[slot];
+      case Kind::Scalar: return cast(binding_.scalars[slot], node.dtype);
+      case Kind::Buffer: return binding_.buffers[slot];
       case Kind::Given: return cast(formula_->back(), node.dtype);
       case Kind::Divisor: {
         const Value dividend = value(node.operands[0]);
-        const Divisor& divisor = wiring_.divisors[slot];
+        const Divisor& divisor = binding_.divisors[slot];
         const Value quotient = divide_down(dividend, divisor);
         return node.opcode == Opcode::Divide ? quotient : dividend - quotient * divisor.value;
       }
@@ -114,7 +117,7 @@ class Tracer {
     const int lanes = positions.lanes();
     if (lanes == 1) return compute(node);
     const Value buffer = value(node.operands[0]);
-    Tracer first_lane(wiring_, formula_);
+    Tracer first_lane(binding_, formula_);
     first_lane.is_first_lane_ = true;
     const Value first = first_lane.value(node.operands[1]);
     const int count = packing.offset(lanes - 1) + 1;
@@ -187,7 +190,7 @@ class Tracer {
     }
   }
 
-  const Wiring::Staged& wiring_;
+  const Binding::Staged& binding_;
   const Program& program_;
   Values* formula_;
   std::vector<Values> values_;
@@ -246,13 +249,13 @@ void reduce(Row& row, Tracer& tracer, HeldValues& held, const Program& program,
 
 }  // namespace
 
-void TraceMap::operator()(const Wiring::Staged& wiring) const {
-  Tracer(wiring).run(wiring.program->effects());
+void TraceMap::operator()(const Binding::Staged& binding) const {
+  Tracer(binding).run(binding.program->effects());
 }
 
-void TraceRow::operator()(Row& row, const Wiring::Staged& wiring) const {
-  const Program& program = *wiring.program;
-  Tracer tracer(wiring);
+void TraceRow::operator()(Row& row, const Binding::Staged& binding) const {
+  const Program& program = *binding.program;
+  Tracer tracer(binding);
   HeldValues held;
   for (const NodeIds& pass : passes_of(tracer, program)) reduce(row, tracer, held, program, pass);
   const auto effects = [&](bool are_inner) {
@@ -265,14 +268,14 @@ void TraceRow::operator()(Row& row, const Wiring::Staged& wiring) const {
   tracer.run(effects(false));
 }
 
-void TraceFinish::operator()(Values& values, const Wiring::Staged& wiring) const {
-  Tracer(wiring, &values).run(wiring.program->effects());
+void TraceFinish::operator()(Values& values, const Binding::Staged& binding) const {
+  Tracer(binding, &values).run(binding.program->effects());
 }
 
-void TraceFactor::operator()(Values& values, const Wiring::Staged& wiring, NodeId factor) const {
-  values.back() = Tracer(wiring, &values).value(factor);
+void TraceFactor::operator()(Values& values, const Binding::Staged& binding, NodeId factor) const {
+  values.back() = Tracer(binding, &values).value(factor);
 }
 
-Value trace_value(const Wiring::Staged& wiring, NodeId id) { return Tracer(wiring).value(id); }
+Value trace_value(const Binding::Staged& binding, NodeId id) { return Tracer(binding).value(id); }
 
 }  // namespace ocl::kernels::fused

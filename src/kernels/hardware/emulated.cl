@@ -2,6 +2,7 @@
 // define. A subgroup is SUBGROUP_WIDTH neighbouring work-items. Here they exchange values at
 // barriers, so the whole group must take the same path.
 
+#undef UNROLLED
 #define UNROLLED _Pragma("nounroll")
 
 #define MOST_COPIES (HAS_LDMATRIX ? 256 : 1)

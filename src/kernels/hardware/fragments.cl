@@ -2,8 +2,6 @@
 // `places` rows of `a` or columns of `b`, and `depths` steps of depth. Its factor comes in runs of
 // 16 bytes at most, which go along the depth or across it.
 
-#define EACH(i, count) UNROLLED for (int i = 0; i < (count); ++i)
-
 #if HAS_LDMATRIX
 
 // Where element i of a line is stored. Runs change places, so that the same run of 8 neighbouring

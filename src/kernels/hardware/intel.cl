@@ -3,7 +3,6 @@
 
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 
-#define UNROLLED _Pragma("unroll")
 #define begin_matrix_kernel()
 #define subgroup_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 

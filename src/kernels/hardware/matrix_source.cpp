@@ -3,7 +3,7 @@
 #include <set>
 
 #include "ir/subgroups.h"
-#include "kernels/handwritten/plugs.h"
+#include "kernels/handwritten/callbacks.h"
 #include "kernels/hardware/amdgcn.cl.h"
 #include "kernels/hardware/emulated.cl.h"
 #include "kernels/hardware/emulated_wgmma.cl.h"
@@ -117,12 +117,12 @@ std::string wgmma_macros(int columns, DType dtype) {
 }  // namespace
 
 std::string matrix_source(const MatrixUnit& unit) {
-  return shape_definitions(*unit.instruction) + layout_macros("", *unit.instruction) +
-         spelling(unit) + kHardwareFragmentsSource;
+  return with_loop_macros(shape_definitions(*unit.instruction)) +
+         layout_macros("", *unit.instruction) + spelling(unit) + kHardwareFragmentsSource;
 }
 
 void use_matrix_unit(Kernel& kernel, const MatrixUnit& unit) {
-  kernel.tuned_source = matrix_source(unit);
+  kernel.handwritten_source = matrix_source(unit);
   kernel.defines.emplace_back("GROUP_SIZE", kernel.group_size);
   kernel.needs_many_registers = true;
   if (!unit.is_emulated) kernel.subgroup_width = unit.instruction->subgroup_width;
@@ -130,20 +130,20 @@ void use_matrix_unit(Kernel& kernel, const MatrixUnit& unit) {
 
 void use_lane_swaps(Kernel& kernel, const MatrixUnit& unit) {
   if (unit.is_emulated) return;
-  add_plug(kernel, "swap_lanes", {{DType::F32}, {DType::I32}},
-           [](const Values& of) { return Values{shuffle_xor(of[0], of[1])}; });
+  add_callback(kernel, "swap_lanes", {{DType::F32}, {DType::I32}},
+               [](const Values& of) { return Values{shuffle_xor(of[0], of[1])}; });
 }
 
 void use_wgmma(Kernel& kernel, const MatrixUnit& unit, std::initializer_list<int> column_counts) {
   if (unit.is_emulated) {
-    kernel.tuned_source += kHardwareEmulatedWgmmaSource;
+    kernel.handwritten_source += kHardwareEmulatedWgmmaSource;
     return;
   }
-  kernel.tuned_source += text("#define DEFERRED \"{}\"\n", launch::kDeferredPtx);
+  kernel.handwritten_source += text("#define DEFERRED \"{}\"\n", launch::kDeferredPtx);
   for (const int columns : std::set(column_counts)) {
-    kernel.tuned_source += wgmma_macros(columns, unit.instruction->dtype);
+    kernel.handwritten_source += wgmma_macros(columns, unit.instruction->dtype);
   }
-  kernel.tuned_source += kHardwareWgmmaSource;
+  kernel.handwritten_source += kHardwareWgmmaSource;
 }
 
 }  // namespace ocl::kernels

@@ -27,7 +27,7 @@ struct MatrixUnit {
 
 std::string matrix_source(const MatrixUnit& unit);
 
-// Starts the kernel's tuned source with that.
+// Starts the kernel's handwritten source with that.
 void use_matrix_unit(ir::Kernel& kernel, const MatrixUnit& unit);
 // Adds `swap_lanes(value, mask)`, a shuffle_xor of floats.
 void use_lane_swaps(ir::Kernel& kernel, const MatrixUnit& unit);

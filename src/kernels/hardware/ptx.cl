@@ -1,6 +1,5 @@
 // NVIDIA's tensor cores. emulated.cl spells out what each instruction does.
 
-#define UNROLLED _Pragma("unroll")
 #define begin_matrix_kernel()
 
 INLINE uint address_of(local Bits* element) { return (uint)(size_t)element; }

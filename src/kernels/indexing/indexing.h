@@ -3,6 +3,8 @@
 #include "kernels/loops/operand.h"
 #include "kernels/loops/reducers.h"
 
+// Gathers and scatters. PyTorch's many indexing operators differ only in where each coordinate
+// comes from, so they share one description, and with it their bounds checks.
 namespace ocl::kernels {
 
 // Picks an element of a tensor for each point of `shape`. Each of the tensor's dimensions either

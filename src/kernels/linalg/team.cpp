@@ -1,7 +1,7 @@
 #include "kernels/linalg/team.h"
 
 #include "ir/statements.h"
-#include "kernels/handwritten/plugs.h"
+#include "kernels/handwritten/callbacks.h"
 #include "kernels/linalg/scalar.cl.h"
 #include "kernels/linalg/team.cl.h"
 #include "kernels/loops/walk.h"
@@ -33,7 +33,7 @@ constexpr auto kDefinition = [](Kernel& kernel, const char* source,
   constexpr const char* kSuffixes[] = {"", "_next", "_down", "_across", "_rows", "_columns"};
   const DType scalar = arguments[0].values[0].dtype();
   const DType real = part_type(scalar);
-  kernel.tuned_source = std::string(kLinalgScalarSource) + kLinalgTeamSource + source;
+  kernel.handwritten_source = std::string(kLinalgScalarSource) + kLinalgTeamSource + source;
   kernel.defines = {{"TEAM", kernel.group_size},
                     {"BLOCK", static_cast<int>(kBlock)},
                     {"IS_FLOAT64", real == DType::F64},
@@ -42,11 +42,11 @@ constexpr auto kDefinition = [](Kernel& kernel, const char* source,
                        {"Real", {real}},
                        {"Scalar", {real, is_complex(scalar) ? 2 : 1}},
                        {"Real4", {real, 4}}};
-  add_plug(kernel, "team_number", {}, [](const Values&) { return Values{group_id()}; });
+  add_callback(kernel, "team_number", {}, [](const Values&) { return Values{group_id()}; });
   for (const Named::Staged& argument : arguments) {
     for (size_t i = 0; i < argument.values.size(); ++i) {
-      add_plug(kernel, std::string(argument.name) + kSuffixes[i], {},
-               [&](const Values&) { return Values{argument.values[i]}; });
+      add_callback(kernel, std::string(argument.name) + kSuffixes[i], {},
+                   [&](const Values&) { return Values{argument.values[i]}; });
     }
   }
 };

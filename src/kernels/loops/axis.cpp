@@ -74,7 +74,7 @@ StagedAxis Axis::stage(launch::Arguments& arguments) const {
   StagedAxis staged;
   staged.operand_count = operand_count_;
   arguments(launch::Constant{static_cast<uint8_t>(rank())});
-  arguments.note_magnitude(count());
+  arguments.record_magnitude(count());
   for (const int64_t size : sizes_) staged.sizes.push_back(arguments(launch::Divisor{size}));
   for (size_t i = 0; i < strides_.size(); ++i) {
     Kind kind = strides_[i] == 0 ? Kind::Zero : Kind::Other;

@@ -4,9 +4,10 @@
 
 namespace ocl::kernels {
 
-// Elementwise code for a schedule that does its own loading and storing, as a tuned kernel does.
-// `compute` gets a value for each operand, and then one more that it shares with the schedule. It
-// replaces the values of the operands that are written. No operand is out of bounds at any point.
+// Elementwise code for a schedule that does its own loading and storing, as a handwritten kernel
+// does. `compute` gets a value for each operand, and then one more that it shares with the
+// schedule. It replaces the values of the operands that are written. No operand is out of bounds at
+// any point.
 struct Formula {
   using Traced = std::function<void(Values&)>;
 

@@ -2,6 +2,9 @@
 
 #include "kernels/loops/access.h"
 
+// The schedule of elementwise kernels. A body says what happens at one point of a loop nest. The
+// schedule merges and orders the dimensions by the operands' strides, and picks a vector width, so
+// that a body is written once for every layout and device.
 namespace ocl::kernels {
 
 enum class Lanes : uint8_t {

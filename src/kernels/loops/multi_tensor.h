@@ -4,6 +4,8 @@
 
 #include "kernels/loops/rows.h"
 
+// Multi-tensor apply: one elementwise body over many tensors in one launch. An optimizer's step
+// would otherwise launch a small kernel for each parameter.
 namespace ocl::kernels {
 
 // An operand of one call among many.

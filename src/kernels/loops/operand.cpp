@@ -79,7 +79,7 @@ StagedOperands Operands::stage(launch::Arguments& arguments) const {
     StagedOperand& it = staged.emplace_back(
         StagedOperand{arguments(operand->kind), operand->buffer.dtype, {}, std::nullopt});
     if (operand->is_memory()) it.value = arguments(operand->buffer);
-    if (operand->kind == Kind::Offsets) arguments.note_magnitude(operand->buffer.extent);
+    if (operand->kind == Kind::Offsets) arguments.record_magnitude(operand->buffer.extent);
     if (operand->kind == Kind::Scalar) {
       it.dtype = arguments(operand->scalar.dtype());
       it.value = arguments(operand->scalar);

@@ -51,7 +51,7 @@ class RowTracer final : public Row {
       store_partials(team_.merge(reducer, accumulate(reducer, types, element)));
       next_ = NextPhase::RowsOnly;
     }
-    note_visit();
+    record_visit();
     ++reductions_;
     for (const Type type : types) state_values_ += is_complex(type.dtype) ? 2 : 1;
     require(state_values_ <= plan_.state_values, "a row program reduces too many values");
@@ -60,7 +60,7 @@ class RowTracer final : public Row {
   }
 
   void each(const std::function<void()>& element) override {
-    note_visit();
+    record_visit();
     if (!has_turn()) return;
     loop(own_units(), [&](Value unit) { plan_.elements.for_each(unguarded(), unit, element); });
   }
@@ -76,7 +76,7 @@ class RowTracer final : public Row {
     return position;
   }
 
-  void note_visit() {
+  void record_visit() {
     if (plan_.is_split && reductions_ == plan_.phase + 1) next_ = NextPhase::VisitsElements;
   }
 
@@ -162,8 +162,8 @@ class RowTracer final : public Row {
 }  // namespace
 
 RowPlan::Staged RowPlan::stage(launch::Arguments& arguments) const {
-  arguments.note_magnitude(partials.extent * 8);  // bools index it by the byte
-  arguments.note_magnitude(rows.units() * launched_splits);
+  arguments.record_magnitude(partials.extent * 8);  // bools index it by the byte
+  arguments.record_magnitude(rows.units() * launched_splits);
   return {arguments(rows),
           arguments(elements),
           arguments(across),
@@ -189,7 +189,7 @@ void TraceRows::operator()(Kernel& kernel, const StagedOperands& operands,
                                                 : QuotientRemainder{group_id(), zero};
   const Value first_row = group.quotient * plan.rows_per_group;
   const auto trace = [&](const Team& team, Value row) {
-    kernel.note =
+    kernel.trace_result =
         static_cast<int>(RowTracer(operands, plan, team, row, group.remainder).trace(program));
   };
 

@@ -43,7 +43,7 @@ struct RowPlan {
   Staged stage(launch::Arguments& arguments) const;
 };
 
-// The kernel's note.
+// The kernel's trace_result.
 enum class NextPhase : uint8_t { None, VisitsElements, RowsOnly };
 
 struct TraceRows {

@@ -6,6 +6,9 @@
 #include "kernels/loops/access.h"
 #include "kernels/loops/reducers.h"
 
+// The schedule of reductions, softmax and norms: programs that reduce a row one or more times and
+// visit its elements in between. A row goes to a work-item, to a team of them or to several work-
+// groups, by its length and the number of rows.
 namespace ocl::kernels {
 
 // One row of a loop nest: all points that differ only in the reduced dimensions. Inside `reduce`

@@ -4,6 +4,8 @@
 
 #include "kernels/loops/access.h"
 
+// Pointwise operators: a scalar function of the IR, applied by `map` with conversions on loading
+// and storing.
 namespace ocl::kernels {
 
 // A function from some Values to one, such as math::sigmoid or a lambda that captures nothing.

@@ -2,7 +2,7 @@
 
 #include "ir/statements.h"
 #include "kernels/contraction/self_test.h"
-#include "kernels/handwritten/plugs.h"
+#include "kernels/handwritten/callbacks.h"
 #include "kernels/hardware/matrix_source.h"
 #include "kernels/quantized/few_rows.h"
 #include "kernels/quantized/mma.cl.h"
@@ -37,35 +37,36 @@ constexpr auto kOnTensorCores = [](Kernel& kernel, const QuantizedProduct::Stage
                     {"AHEAD", kStepsAhead}};
   kernel.type_names = {{"Index", index}, {"RunOfWeights", {DType::U32, shape.words}}};
   use_matrix_unit(kernel, unit);
-  kernel.tuned_source += kQuantizedMmaSource;
+  kernel.handwritten_source += kQuantizedMmaSource;
 
   const auto words_of = [](Value buffer) { return bitcast(buffer, DType::U32); };
   const auto first_word = [&](const Values& at) {
     return (at[1] * kLanesPerColumn + at[2]) * shape.words;
   };
-  add_plug(kernel, "steps", {}, [&](const Values&) {
+  add_callback(kernel, "steps", {}, [&](const Values&) {
     return Values{it.depth >>
                   std::countr_zero<unsigned>(kLanesPerColumn * kWeightsPerWord * shape.words)};
   });
-  add_plug(kernel, "memory_weights", {},
-           [&](const Values&) { return Values{words_of(it.weights)}; });
-  add_plug(kernel, "memory_scales", {}, [&](const Values&) { return Values{words_of(it.scales)}; });
-  add_plug(kernel, "locate_weights", {index, index, index}, [&](const Values& at) {
+  add_callback(kernel, "memory_weights", {},
+               [&](const Values&) { return Values{words_of(it.weights)}; });
+  add_callback(kernel, "memory_scales", {},
+               [&](const Values&) { return Values{words_of(it.scales)}; });
+  add_callback(kernel, "locate_weights", {index, index, index}, [&](const Values& at) {
     return Values{min(at[0], it.columns - 1) * (it.weight_stride >> 2) + first_word(at)};
   });
-  add_plug(kernel, "locate_scales", {index, index}, [&](const Values& at) {
+  add_callback(kernel, "locate_scales", {index, index}, [&](const Values& at) {
     const Value group = at[1] >> shape.log_steps_per_group;
     return Values{group * it.columns + min(at[0], it.columns - 1)};
   });
-  add_plug(kernel, "load_activations", {index, index, index, index}, [&](const Values& at) {
+  add_callback(kernel, "load_activations", {index, index, index, index}, [&](const Values& at) {
     const Value start = min(at[0], it.rows - 1) * (it.depth >> 1);
     constexpr int kWords = kWeightsPerWord / 2;
     return Values{load_run(words_of(x), start + (first_word(at) + at[3]) * kWords, kWords, true)};
   });
-  add_plug(kernel, "widen_pair", {{DType::U32}}, [&](const Values& of) {
+  add_callback(kernel, "widen_pair", {{DType::U32}}, [&](const Values& of) {
     return Values{widen(bitcast(cast(pack({of[0], of[0] >> 16}), DType::U16), dtype))};
   });
-  add_plug(kernel, "store_result", {index, index, {DType::F32}}, [&](const Values& at) {
+  add_callback(kernel, "store_result", {index, index, {DType::F32}}, [&](const Values& at) {
     when((at[0] < it.rows) & (at[1] < it.columns), [&] {
       store(it.out, at[0] * it.columns + at[1], cast_like(at[2], it.out));
       redo_unless_finite(it, at[0], at[1], at[2],

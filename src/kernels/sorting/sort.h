@@ -2,6 +2,8 @@
 
 #include "kernels/view.h"
 
+// Sorting and top-k. Short runs are sorted first, by a work-item, a subgroup or a work-group, and
+// then merged. Each of the by_ files is one such schedule.
 namespace ocl::kernels {
 
 enum class SortOrder : uint8_t { Ascending, Descending };

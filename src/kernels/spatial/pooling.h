@@ -4,6 +4,7 @@
 
 #include "kernels/view.h"
 
+// Maximum and average pooling, with fixed or adaptive windows.
 namespace ocl::kernels {
 
 // Windows over the last `size.size()` dimensions. Adaptive ones follow from the input's and the

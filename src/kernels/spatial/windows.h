@@ -127,7 +127,7 @@ struct Windows {
     for (size_t d = 0; d < pooling.rank(); ++d) {
       const int64_t in_size = in.sizes[first_dim + d];
       const int64_t out_size = out.sizes[first_dim + d];
-      if (pooling.is_adaptive) arguments.note_magnitude((in_size + 1) * (out_size + 1));
+      if (pooling.is_adaptive) arguments.record_magnitude((in_size + 1) * (out_size + 1));
       staged.dims.push_back({arguments(launch::Divisor{in_size}),
                              arguments(launch::Divisor{out_size}),
                              arguments(launch::Divisor{pooling.stride[d]}),

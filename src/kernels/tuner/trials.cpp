@@ -165,7 +165,7 @@ int64_t matvec_columns(int device) {
 
 }  // namespace
 
-SweepShape timed_shape(const TunedAttention& candidate, int64_t length) {
+AttentionShape timed_shape(const TunedAttention& candidate, int64_t length) {
   return {candidate.pass,
           candidate.uses_matrix_unit ? DType::F16 : DType::F32,
           1,

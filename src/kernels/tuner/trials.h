@@ -11,6 +11,6 @@ Trial run_trial(int device, const TunedAttention& candidate);
 Trial run_trial(int device, FloatMatvec candidate);
 Trial run_trial(int device, MatvecTile candidate);
 
-SweepShape timed_shape(const TunedAttention& candidate, int64_t length = 1024);
+AttentionShape timed_shape(const TunedAttention& candidate, int64_t length = 1024);
 
 }  // namespace ocl::kernels

@@ -1,5 +1,5 @@
-#include "kernels/attention/schedule.h"
 #include "kernels/tuner/tuner.h"
+#include "kernels/attention/schedule.h"
 
 #include "kernels/tuner/trials.h"
 
@@ -31,10 +31,10 @@ void add_attention_candidates(std::vector<Candidate>& found, const ir::Target& t
   for (const int width : kTunedHeadWidths) {
     for (const Pass pass : {Pass::Output, Pass::QueryGradient, Pass::KeyGradient}) {
       std::vector<TunedAttention> distinct;
-      std::vector<SweepTile> tiles;
+      std::vector<AttentionTile> tiles;
       for (const int registers : kAttentionRegisters) {
         const TunedAttention candidate = {uses_matrix_unit, pass, width, registers};
-        const SweepTile tile = choose_schedule(target, timed_shape(candidate), registers).tile;
+        const AttentionTile tile = choose_schedule(target, timed_shape(candidate), registers).tile;
         if (std::ranges::count(tiles, tile) > 0) continue;
         tiles.push_back(tile);
         distinct.push_back(candidate);

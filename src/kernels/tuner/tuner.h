@@ -5,6 +5,8 @@
 
 #include "kernels/tuning/tuning.h"
 
+// The autotuner behind `torch-ocl tune`. Default tiles are chosen for an architecture; this times
+// the candidates on the user's own device, and the tuning file keeps the result.
 namespace ocl::kernels {
 
 enum class Family : uint8_t { Products, Attention, Matvec };

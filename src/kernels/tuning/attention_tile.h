@@ -6,11 +6,11 @@
 
 namespace ocl::kernels {
 
-// What a sweep sums, and so whose rows a work-group owns.
+// What a pass sums, and so whose rows a work-group owns.
 enum class Pass : uint8_t { Output, QueryGradient, KeyGradient };
 
 // A work-group owns some rows, and goes through the other side's a few at a time.
-struct SweepTile {
+struct AttentionTile {
   // NOLINTNEXTLINE(performance-enum-size): padding would enter the cache key
   enum class Kind : int32_t { Decoding, Cpu, Gpu, Matrix, Wgmma };
 
@@ -28,10 +28,10 @@ struct SweepTile {
   int32_t holds_own = 1;
 
   bool uses_matrix_unit() const { return kind == Kind::Matrix || kind == Kind::Wgmma; }
-  bool operator==(const SweepTile&) const = default;
+  bool operator==(const AttentionTile&) const = default;
 };
 
-struct SweepShape {
+struct AttentionShape {
   Pass pass;
   ir::DType dtype;
   int64_t heads;  // of keys, in all batches

@@ -140,7 +140,7 @@ constinit runtime::PerDevice<StoredTuning> stored;
 
 }  // namespace
 
-int Tuning::attention_registers(const ir::Target& target, const SweepShape& shape) const {
+int Tuning::attention_registers(const ir::Target& target, const AttentionShape& shape) const {
   const bool uses_matrix_unit = matrix_instruction_for(target, {shape.dtype}) != nullptr;
   const int64_t width = std::max(shape.qk_width, shape.ov_width);
   for (const TunedAttention& it : attention) {

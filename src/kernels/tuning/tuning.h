@@ -36,7 +36,7 @@ struct Tuning {
   int matvec_elements = 0;  // for each work-item
   std::optional<MatvecTile> quantized_matvec;
 
-  int attention_registers(const ir::Target& target, const SweepShape& shape) const;
+  int attention_registers(const ir::Target& target, const AttentionShape& shape) const;
 };
 
 std::filesystem::path tuning_path(const runtime::DeviceInfo& device);

@@ -52,7 +52,7 @@ void find_uses(const Kernel& kernel, std::vector<TracedBuffer>& buffers) {
   kernel.for_each_function([&](const Function& function) {
     const Origins origins =
         origins_through(function, [](Op op) { return op == Op::Bitcast || op == Op::Select; });
-    const auto note = [&](Value memory, bool reads, bool writes) {
+    const auto record = [&](Value memory, bool reads, bool writes) {
       std::set<int32_t> parameters;
       collect(origins, memory, parameters);
       for (TracedBuffer& buffer : buffers) {
@@ -64,14 +64,15 @@ void find_uses(const Kernel& kernel, std::vector<TracedBuffer>& buffers) {
     };
     walk(function.body, [&](const Instruction& it) {
       if (it.op >= Op::Load && it.op <= Op::AtomicSwapIf) {
-        note(it.operands[0], it.op != Op::Store, it.op != Op::Load);
+        record(it.operands[0], it.op != Op::Store, it.op != Op::Load);
       }
     });
     std::set<int32_t> results;
     for (const Value result : function.body.yields) collect(origins, result, results);
     handed_over.merge(results);
   });
-  // Tuned source may do anything with a buffer that a plug hands it, unless a plug shows what.
+  // Handwritten source may do anything with a buffer that a callback hands it, unless a callback
+  // shows what.
   for (TracedBuffer& it : buffers) {
     if (handed_over.contains(it.parameter) && !it.is_read && !it.is_written) {
       it.is_read = it.is_written = true;

@@ -35,7 +35,7 @@ struct Kinds {
   bool positive = false;
   bool negative = false;
 
-  void note(double number) {
+  void record(double number) {
     nan |= std::isnan(number);
     positive |= number == HUGE_VAL;
     negative |= number == -HUGE_VAL;
@@ -71,7 +71,7 @@ std::optional<std::string> NonFiniteWatch::finish(const StagedKernel& staged) {
     const DType dtype = buffer.place.dtype;
     const Numbers before(dtype, buffer.before);
     if (!buffer.is_written) {
-      for (size_t i = 0; i < before.size(); ++i) given.note(before[i]);
+      for (size_t i = 0; i < before.size(); ++i) given.record(before[i]);
       continue;
     }
     const Numbers after(dtype, buffer.after);
@@ -80,7 +80,7 @@ std::optional<std::string> NonFiniteWatch::finish(const StagedKernel& staged) {
       if (is_marked && after.bits(i) == mark_for(dtype)) {
         set_bits(buffer.after, dtype, i, before.bits(i));
       } else if (is_marked || (after.bits(i) != before.bits(i) && !std::isnan(before[i]))) {
-        made.note(after[i]);
+        made.record(after[i]);
       }
     }
     if (is_marked) upload(dispatch_, buffer, buffer.after);

@@ -110,8 +110,8 @@ struct Window {
   Exprs dilations;
 };
 
-// Appends a tensor's sizes and then its strides, in the order of the tuned kernels: `order` has the
-// letters that each of their dimensions is made of. False unless those lie side by side.
+// Appends a tensor's sizes and then its strides, in the order of the handwritten kernels: `order`
+// has the letters that each of their dimensions is made of. False unless those lie side by side.
 bool describe(Exprs& list, const Shape& shape, std::string_view letters,
               const std::vector<std::string>& order) {
   Exprs strides;
@@ -127,7 +127,7 @@ bool describe(Exprs& list, const Shape& shape, std::string_view letters,
   return true;
 }
 
-// False if the tuned kernels cannot take it.
+// False if the handwritten kernels cannot take it.
 bool import_tuned(Importer& in, const Window& it) {
   const Layout& layout = it.layout;
   const Tensor padded = in.tensor(0);

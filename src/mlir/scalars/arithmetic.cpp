@@ -80,16 +80,6 @@ ScalarFunction comparison(const Operation& operation) {
 
 }  // namespace
 
-Value as_signed(Value x) {
-  if (x.dtype() == DType::Bool) return -cast(x, DType::I8);
-  return bitcast(x, signed_of_size(byte_size(x.dtype())));
-}
-
-Value as_unsigned(Value x) {
-  if (x.dtype() == DType::Bool) return cast(x, DType::U8);
-  return bitcast(x, unsigned_of_size(byte_size(x.dtype())));
-}
-
 ieee::Rounding rounding_of(const Operation& operation, std::string_view name) {
   const Attribute* given = operation.find("roundingmode");
   if (given == nullptr) return ieee::Rounding::NearestEven;

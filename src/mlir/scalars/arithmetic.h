@@ -35,8 +35,4 @@ std::string_view integer_predicate(const Operation& comparison);
 std::string_view float_predicate(const Operation& comparison);
 ir::Value compare_integers(std::string_view predicate, ir::Value a, ir::Value b);
 
-// The same bits. As a signed number, true is -1.
-ir::Value as_signed(ir::Value x);
-ir::Value as_unsigned(ir::Value x);
-
 }  // namespace ocl::mlir

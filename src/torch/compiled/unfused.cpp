@@ -30,7 +30,7 @@ IntArrayRef list_of(const Dims& values) { return {values.data(), values.size()};
 // A value is a tensor with the nest's dimensions, of size 1 in those that it does not vary with.
 class Interpreter {
  public:
-  Interpreter(const Launch& launch, std::span<const Tensor* const> tensors, const Nest& nest)
+  Interpreter(const Launch& launch, std::span<const Tensor* const> tensors, const LoopNest& nest)
       : launch_(launch),
         program_(launch.program),
         tensors_(tensors),
@@ -217,7 +217,7 @@ class Interpreter {
   const Launch& launch_;
   const Program& program_;
   std::span<const Tensor* const> tensors_;
-  const Nest& nest_;
+  const LoopNest& nest_;
   at::TensorOptions options_;
   std::vector<int64_t> inner_;
   std::vector<std::vector<Tensor>> values_;  // a reduction has several
@@ -232,9 +232,9 @@ void run_unfused(const Launch& launch, std::span<const Tensor* const> tensors) {
   const Dims indices = launch.indices();
   std::optional<Dims> cuts;
   for (const NodeId id : program.find(Opcode::Convolution)) {
-    cuts = ConvolutionOperands(program, program[id], Nest(program, indices)).sizes_in_order();
+    cuts = ConvolutionOperands(program, program[id], LoopNest(program, indices)).sizes_in_order();
   }
-  const Nest nest(program, indices, cuts);
+  const LoopNest nest(program, indices, cuts);
   Interpreter(launch, tensors, nest).run();
 }
 

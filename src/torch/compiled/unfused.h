@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/fused/wiring.h"
+#include "kernels/fused/binding.h"
 #include "torch/tensors.h"
 
 namespace ocl::aten {

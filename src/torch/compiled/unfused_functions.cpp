@@ -72,7 +72,7 @@ Tensor draw_unfused(const Node& call, at::TensorList operands) {
     with_plain_retry(
         [&] { kernels::elementwise("draw", call.function->trace, DType::I64, view(out), inputs); });
   } catch (const Unsupported& unsupported) {
-    note_fallback("aten::" + call.name, unsupported.what());
+    record_fallback("aten::" + call.name, unsupported.what());
     out.copy_(draw_on_host(call, operands, out));
   }
   return out;

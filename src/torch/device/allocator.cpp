@@ -32,7 +32,7 @@ void tell_profiler(c10::DeviceIndex index, void* pointer, int change) {
 void free_on(c10::DeviceIndex index, void* pointer) {
   if (runtime::is_in_bad_fork()) return;  // another thread of the parent may have held the lock
   tell_profiler(index, pointer, -1);
-  note_release(pointer);
+  record_release(pointer);
   lent_blocks.find(index)->free(address_of(pointer));
 }
 
@@ -74,7 +74,7 @@ class Allocator final : public c10::DeviceAllocator {
         with_torch_errors([&] { return allocate_on(index, static_cast<int64_t>(bytes)); });
     void* pointer = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
     tell_profiler(index, pointer, 1);
-    note_write(pointer);
+    record_write(pointer);
     return {pointer, pointer, kDeleters[index], c10::Device(kOcl, index)};
   }
 

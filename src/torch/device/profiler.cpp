@@ -8,9 +8,9 @@
 #include "runtime/device.h"
 #include "runtime/timeline.h"
 #include "support/text.h"
-#include "torch/aten.h"
+#include "torch/versions.h"
 
-#if __has_include(<torch/csrc/profiler/standalone/privateuse1_profiler.h>)
+#ifdef TORCH_OCL_HAS_PROFILER_REGISTRY
 #define USE_KINETO
 #include <torch/csrc/profiler/standalone/privateuse1_profiler.h>
 #endif

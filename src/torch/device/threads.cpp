@@ -74,7 +74,7 @@ void follow_callers(void (*on_first_use)(const CallerPointer&)) {
   launch::set_caller_finder(find_caller);
 }
 
-void note_write(const void* block) {
+void record_write(const void* block) {
   const uint64_t writer = launch::current_caller()->id;
   if (writer == main_caller_id || block == nullptr || runtime::is_in_bad_fork()) return;
   if (launch::ErrorsLeft::by_this_thread()) return;  // it only carries others' data
@@ -83,7 +83,7 @@ void note_write(const void* block) {
   followed_blocks = writers().by_block.size();
 }
 
-void note_use(const c10::Storage& storage) {
+void record_use(const c10::Storage& storage) {
   if (followed_blocks.load(std::memory_order_relaxed) == 0 || runtime::is_in_bad_fork()) return;
   std::unique_lock lock(writers().mutex);
   const auto found = writers().by_block.find(storage.data());
@@ -94,7 +94,7 @@ void note_use(const c10::Storage& storage) {
   launch::launcher(storage.device().index()).reports().depend_on(writer);
 }
 
-void note_release(const void* block) {
+void record_release(const void* block) {
   if (followed_blocks.load(std::memory_order_relaxed) == 0) return;
   const std::lock_guard lock(writers().mutex);
   writers().by_block.erase(block);

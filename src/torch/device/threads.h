@@ -14,8 +14,8 @@ void follow_callers(void (*on_first_use)(const launch::CallerPointer&));
 // A thread of a pool may hand over a result and never wait for the device itself. So whoever uses
 // memory that such a thread wrote shares its errors. The main thread's memory is not followed: it
 // holds what all threads use, and programs with one thread pay nothing.
-void note_write(const void* block);
-void note_use(const c10::Storage& storage);
-void note_release(const void* block);
+void record_write(const void* block);
+void record_use(const c10::Storage& storage);
+void record_release(const void* block);
 
 }  // namespace ocl::aten

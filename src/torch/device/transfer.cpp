@@ -55,7 +55,7 @@ bool try_to_move_bits(const Tensor& destination, const Tensor& source) try {
   with_plain_retry([&] { move_bits(destination, source); });
   return true;
 } catch (const Unsupported& unsupported) {
-  note_fallback("aten::copy_", unsupported.what());
+  record_fallback("aten::copy_", unsupported.what());
   return false;
 }
 
@@ -152,7 +152,7 @@ void copy_on_device(const Tensor& destination, const Tensor& source) {
   try {
     with_plain_retry([&] { convert(destination, source); });
   } catch (const Unsupported& unsupported) {
-    note_fallback("aten::copy_", unsupported.what());
+    record_fallback("aten::copy_", unsupported.what());
     copy_through_host(destination, source);
   }
 }

@@ -112,7 +112,7 @@ class CpuFallback final : public c10::OperatorKernel {
                                 op.schema().name(),
                                 " has a kernel for CUDA only, which an OpenCL device cannot run.");
     try {
-      note_fallback(op.schema().name(), reason_);
+      record_fallback(op.schema().name(), reason_);
       run_on_cpu(op, *stack);
     } catch (const Error& error) {
       throw_for_torch(error, op.schema().name());

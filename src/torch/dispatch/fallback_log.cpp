@@ -19,7 +19,7 @@ int64_t count(const std::string& operator_name) {
 
 }  // namespace
 
-void note_fallback(const std::string& operator_name, std::string_view reason) {
+void record_fallback(const std::string& operator_name, std::string_view reason) {
   const FallbackMode mode = options::fallback_mode();
   TORCH_CHECK_NOT_IMPLEMENTED(mode != FallbackMode::Error, operator_name,
                               " would run on the CPU, because ", reason,

@@ -52,7 +52,7 @@ void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack) try {
       !gives_view && (op.hasKernelForDispatchKey(DispatchKey::SparseCPU) ||
                       op.hasKernelForDispatchKey(DispatchKey::SparseCsrCPU)),
       schema.name(), " does not support sparse layouts. Call to_dense() first.");
-  note_fallback(schema.name(), "it has no ocl kernel for sparse layouts");
+  record_fallback(schema.name(), "it has no ocl kernel for sparse layouts");
   const std::vector<c10::IValue> arguments = torch::jit::pop(*stack, schema.arguments().size());
   c10::Device device = kOcl;
   std::vector<Tensor> written;

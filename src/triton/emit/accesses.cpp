@@ -158,9 +158,9 @@ void Emitter::emit_access(const Statement& it) {
     return fill(output, states_[output],
                 [&](const Position& where) { return access(it, where)[0]; });
   }
-  const Sweep& sweep = sweep_of(output);
-  when(is_owner(sweep.layout),
-       [&] { each_position(sweep, [&](const Position& where) { access(it, where); }); });
+  const BlockLoop& block_loop = block_loop_of(output);
+  when(is_owner(block_loop.layout),
+       [&] { each_position(block_loop, [&](const Position& where) { access(it, where); }); });
 }
 
 }  // namespace ocl::mlir::triton

@@ -26,15 +26,15 @@ Value update_atomically(Value buffer, Value index, const std::function<Value(Val
 
 void Emitter::emit_atomic(const Statement& it) {
   const Node* output = it.outputs[0];
-  const Sweep& sweep = sweep_of(output);
+  const BlockLoop& block_loop = block_loop_of(output);
   const bool is_used = plan_.used.contains(output);
   // What any of the program's work-items wrote is released, and none of them reads ahead.
   if (it.is_ordered) {
     device_fence(plan_.target);
     if (plan_.item_bits > 0) global_barrier();
   }
-  const Value is_own = is_owner(sweep.layout);
-  each_position(sweep, [&](const Position& where) {
+  const Value is_own = is_owner(block_loop.layout);
+  each_position(block_loop, [&](const Position& where) {
     const Values x = at(it.inputs, where);
     const Values zero = {constant(output->dtype, 0)};
     const auto perform = [&](Value buffer, Value index) {
@@ -52,7 +52,7 @@ void Emitter::emit_atomic(const Statement& it) {
         x[1] & is_own, [&] { return in_memory(it.origin, output->dtype, x[0], zero, perform); },
         [&] { return zero; })[0];
     if (!is_used) return;
-    if (!plan_.homes.at(output).array) return write(output, where, old);
+    if (!plan_.placements.at(output).array) return write(output, where, old);
     when(is_own, [&] { write(output, where, old); });
   });
   if (it.is_ordered) {
@@ -62,10 +62,10 @@ void Emitter::emit_atomic(const Statement& it) {
 }
 
 void Emitter::emit_print(const Statement& it) {
-  const Sweep& sweep = sweep_of(it.outputs[0]);
+  const BlockLoop& block_loop = block_loop_of(it.outputs[0]);
   const Value records = bitcast(bindings_.prints, DType::U64);
-  when(is_owner(sweep.layout), [&] {
-    each_position(sweep, [&](const Position& where) {
+  when(is_owner(block_loop.layout), [&] {
+    each_position(block_loop, [&](const Position& where) {
       const Values words = {constant(DType::U64, it.which), bindings_.program_number,
                             index_of(where), as_unsigned(at(it.inputs[0], where))};
       const Value number =

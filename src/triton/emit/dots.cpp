@@ -5,7 +5,7 @@ namespace {
 
 using namespace ir;
 
-// A sweep that loops keeps the sums of this many rows in registers.
+// A block loop that loops keeps the sums of this many rows in registers.
 constexpr size_t kTileRowBits = 2;
 // A GPU reads the first factor in vectors along the depth.
 constexpr int kGpuDepthBits = 2;
@@ -27,9 +27,10 @@ Position factor_position(const Statement& dot, size_t which, const Position& sum
 
 Value Emitter::factor_at(const Statement& dot, size_t which, const Position& position) {
   const Node* factor = dot.inputs[which];
-  // A kept copy may be of the sums' type already.
-  const bool is_kept = plan_.sweeps.contains(factor);
-  return as_sum(is_kept ? read(factor, position) : at(factor, position), Plan::sum_type(dot));
+  // A materialized copy may be of the sums' type already.
+  const bool is_materialized = plan_.block_loops.contains(factor);
+  return as_sum(is_materialized ? read(factor, position) : at(factor, position),
+                Plan::sum_type(dot));
 }
 
 Values Emitter::add_products(const Statement& dot, const Positions& tile, const Values& initial) {
@@ -62,16 +63,16 @@ Values Emitter::add_products(const Statement& dot, const Positions& tile, const 
 
 void Emitter::emit_dot(const Statement& dot) {
   const Node* output = dot.outputs[0];
-  const Sweep& sweep = sweep_of(output);
-  if (sweep.uses_matrix_unit) return emit_matrix_dot(dot);
-  std::vector<int> outer = step_bits(sweep);
+  const BlockLoop& block_loop = block_loop_of(output);
+  if (block_loop.uses_matrix_unit) return emit_matrix_dot(dot);
+  std::vector<int> outer = step_bits(block_loop);
   std::vector<int> held;
   for (const int bit : outer) {
-    if (!sweep.is_rolled || (bit >= sweep.shape.back() && held.size() < kTileRowBits))
+    if (!block_loop.is_rolled || (bit >= block_loop.shape.back() && held.size() < kTileRowBits))
       held.push_back(bit);
   }
   std::erase_if(outer, [&](int bit) { return std::ranges::count(held, bit) > 0; });
-  in_batches(start_of(sweep), outer, true, [&](const Positions& corners) {
+  in_batches(start_of(block_loop), outer, true, [&](const Positions& corners) {
     const Positions tile = unrolled(corners[0], held);
     Values sums;
     for (const Position& where : tile) {

@@ -60,23 +60,24 @@ class Emitter {
   Values at(const Nodes& nodes, const Position& position);
   Value compute(const Node& node, const Position& position);
   Value gathered(const Node& node, const Position& position);
-  // As its home holds it.
+  // As its placement holds it.
   Value read(const Node* node, const Position& position);
   // `state` is the node's registers, or where in its array it is.
   void write(const Node* node, const Position& position, Value value, Values& state);
   void write(const Node* node, const Position& position, Value value) {
     write(node, position, value, states_[node]);
   }
-  Value index_in_array(const Home& home, const Position& position, const Values& state) const;
-  bool is_aligned(const Home& home, int lanes) const;
+  Value index_in_array(const Placement& placement, const Position& position,
+                       const Values& state) const;
+  bool is_aligned(const Placement& placement, int lanes) const;
   Value in_storage(int array, Value index) const;
 
-  // sweeps.cpp
-  const Sweep& sweep_of(const Node* output) const;
+  // block_loops.cpp
+  const BlockLoop& block_loop_of(const Node* output) const;
   // With the work-item's bits and the lanes; all else is 0.
-  Position start_of(const Sweep& sweep) const;
+  Position start_of(const BlockLoop& block_loop) const;
   // A work-item's bits that are not lanes.
-  static std::vector<int> step_bits(const Sweep& sweep);
+  static std::vector<int> step_bits(const BlockLoop& block_loop);
   static Positions unrolled(const Position& start, const std::vector<int>& bits);
   static Position numbered(Position start, const std::vector<int>& bits, Value number);
   // Steps through the values of `bits` from `begin` on, in a loop or unrolled.
@@ -86,14 +87,15 @@ class Emitter {
   void in_batches(const Position& start, const std::vector<int>& bits, bool is_rolled,
                   const std::function<void(const Positions&)>& visit);
   void fill(const Node* node, Values& state, const std::function<Value(const Position&)>& element);
-  void each_position(const Sweep& sweep, const std::function<void(const Position&)>& visit);
+  void each_position(const BlockLoop& block_loop,
+                     const std::function<void(const Position&)>& visit);
   // Whether this work-item is the first of those that have the same elements.
-  Value is_owner(const Layout& layout) const;
+  Value is_owner(const LinearLayout& layout) const;
 
   // statements.cpp
   void emit(const Body& body);
   void emit(const Statement& statement);
-  void wait(Moment moment);
+  void wait(ProgramPoint point);
   void wait_for_arrays();
   Values call(const Body& function, const Values& arguments);
   Values assigned(const Statement& control, const Nodes& values, bool alternates);
@@ -131,7 +133,7 @@ class Emitter {
   // reductions.cpp
   Values combine(const Statement& it, Values earlier, const Values& later);
   Values merge_lanes(const Statement& reduction, const Values& values);
-  void merge_items(const Sweep& sweep, std::vector<Values>& partials);
+  void merge_items(const BlockLoop& block_loop, std::vector<Values>& partials);
   void emit_reduce(const Statement& reduction);
   void emit_scan(const Statement& scan);
 
@@ -157,8 +159,8 @@ class Emitter {
 // The sum of the weights of the bits that are set, as an int32.
 Value weighted(const Position& position, const std::vector<int64_t>& weights);
 Value index_of(const Position& position);
-// Whether the lanes are consecutive in the home's array.
-bool is_run(const Home& home, const Position& position);
+// Whether the lanes are consecutive in the placement's array.
+bool is_run(const Placement& placement, const Position& position);
 Values with_equal_lanes(const Values& values);
 // A dot's position in one of its factors.
 Position factor_position(const Statement& dot, size_t which, const Position& sum,

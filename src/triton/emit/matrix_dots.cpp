@@ -66,12 +66,12 @@ Value Emitter::fragment(const Statement& dot, size_t which, const Position& corn
     const std::vector<int> word_bits = placed.element_bits(1);
     for (int i = 0; i < 2; ++i) line.bits[word_bits[i]] = {item_.id, kMatrixBits + i};
     const auto [source, place] = plan_.source_of(factor, line);
-    const auto home = plan_.homes.find(source);
-    if (home == plan_.homes.end()) break;
-    const std::optional<int> array = home->second.array;
-    if (!array || arrays_[*array].offset || !is_run(home->second, place)) continue;
+    const auto placement = plan_.placements.find(source);
+    if (placement == plan_.placements.end()) break;
+    const std::optional<int> array = placement->second.array;
+    if (!array || arrays_[*array].offset || !is_run(placement->second, place)) continue;
     return load_matrices(arrays_[*array].buffer,
-                         index_in_array(home->second, place.lane(0), states_[source]),
+                         index_in_array(placement->second, place.lane(0), states_[source]),
                          is_transposed);
   }
 
@@ -93,11 +93,12 @@ Value Emitter::fragment(const Statement& dot, size_t which, const Position& corn
 
 void Emitter::emit_matrix_dot(const Statement& dot) {
   const Node* output = dot.outputs[0];
-  const Sweep& sweep = sweep_of(output);
-  const Position start = start_of(sweep);
+  const BlockLoop& block_loop = block_loop_of(output);
+  const Position start = start_of(block_loop);
   const std::vector<int> in_fragment =
-      PlacedLayout{plan_.matrix_instruction->sums, sweep.shape[1], 0}.element_bits(start.lane_bits);
-  std::vector<int> bits = step_bits(sweep);
+      PlacedLayout{plan_.matrix_instruction->sums, block_loop.shape[1], 0}.element_bits(
+          start.lane_bits);
+  std::vector<int> bits = step_bits(block_loop);
   std::erase_if(bits, [&](int bit) { return std::ranges::count(in_fragment, bit) > 0; });
   const Positions corners = unrolled(start, bits);
 

@@ -5,18 +5,18 @@ namespace ocl::mlir::triton {
 using namespace ir;
 
 Positions Emitter::positions_of(const Statement& load) const {
-  const Sweep& sweep = sweep_of(load.outputs[0]);
-  return unrolled(start_of(sweep), step_bits(sweep));
+  const BlockLoop& block_loop = block_loop_of(load.outputs[0]);
+  return unrolled(start_of(block_loop), step_bits(block_loop));
 }
 
 // A driver gives each narrow element a register of its own, and waits for the load to do so.
 int Emitter::elements_a_word(const Statement& load, const Position& position) const {
   const Node* block = load.outputs[0];
   const int size = byte_size(block->dtype);
-  const Home& home = plan_.homes.at(block);
+  const Placement& placement = plan_.placements.at(block);
   const bool fills_words = size < kWordBytes && size * position.lanes() >= kWordBytes &&
-                           block->dtype != DType::Bool && is_run(home, position) &&
-                           is_aligned(home, position.lanes());
+                           block->dtype != DType::Bool && is_run(placement, position) &&
+                           is_aligned(placement, position.lanes());
   return fills_words ? kWordBytes / size : 1;
 }
 
@@ -72,7 +72,7 @@ void Emitter::fetch_first(const Statement& loop, const Prefetch& prefetch, Value
 
 void Emitter::hand_over_fetched(const Statement& load) {
   const Node* block = load.outputs[0];
-  const Home& home = plan_.homes.at(block);
+  const Placement& placement = plan_.placements.at(block);
   const Positions positions = positions_of(load);
   for (size_t i = 0; i < positions.size(); ++i) {
     const Value run = fetched_.at(&load)[i];
@@ -81,8 +81,8 @@ void Emitter::hand_over_fetched(const Statement& load) {
       write(block, positions[i], run);
       continue;
     }
-    store_run(bitcast(arrays_[home.array.value_or(0)].buffer, DType::U32),
-              index_in_array(home, positions[i].lane(0), {}) / packed, run, true);
+    store_run(bitcast(arrays_[placement.array.value_or(0)].buffer, DType::U32),
+              index_in_array(placement, positions[i].lane(0), {}) / packed, run, true);
   }
 }
 

@@ -30,7 +30,7 @@ void Emitter::emit(const Statement& it) {
   switch (it.action) {
     case Action::Compute: {
       const Node* map = it.outputs[0];
-      if (map->bits() > 0 && !plan_.sweeps.contains(map)) return;
+      if (map->bits() > 0 && !plan_.block_loops.contains(map)) return;
       return fill(map, states_[map], [&](const Position& where) { return compute(*map, where); });
     }
     case Action::Load:
@@ -47,8 +47,8 @@ void Emitter::emit(const Statement& it) {
   }
 }
 
-void Emitter::wait(Moment moment) {
-  const auto found = plan_.barriers.find(moment);
+void Emitter::wait(ProgramPoint point) {
+  const auto found = plan_.barriers.find(point);
   if (found != plan_.barriers.end()) found->second == Barrier::Local ? barrier() : global_barrier();
 }
 
@@ -87,10 +87,11 @@ Values Emitter::assigned(const Statement& control, const Nodes& values, bool alt
   for (size_t i = 0; i < control.outputs.size(); ++i) {
     const Node* variable = control.outputs[i];
     const Node* value = values[values.size() - control.outputs.size() + i];
-    const auto home = plan_.homes.find(variable);
+    const auto placement = plan_.placements.find(variable);
     Values state;
-    if (home != plan_.homes.end() && home->second.array && control.is_loop()) {
-      state = {alternates ? home->second.size - states_[variable][0] : constant(DType::I32, 0)};
+    if (placement != plan_.placements.end() && placement->second.array && control.is_loop()) {
+      state = {alternates ? placement->second.size - states_[variable][0]
+                          : constant(DType::I32, 0)};
     }
     fill(variable, state, [&](const Position& where) { return at(value, where); });
     state_sizes_[variable] = state.size();
@@ -142,17 +143,17 @@ void Emitter::emit_control(const Statement& it) {
 }
 
 void Emitter::emit_apply(const Statement& it) {
-  each_position(sweep_of(it.outputs[0]), [&](const Position& where) {
+  each_position(block_loop_of(it.outputs[0]), [&](const Position& where) {
     const Values results = call(it.bodies[0], at(it.inputs, where));
     for (size_t i = 0; i < results.size(); ++i) write(it.outputs[i], where, results[i]);
   });
 }
 
 void Emitter::emit_assert(const Statement& it) {
-  const Sweep& sweep = sweep_of(it.outputs[0]);
+  const BlockLoop& block_loop = block_loop_of(it.outputs[0]);
   const Value all_hold =
-      repeat(start_of(sweep), step_bits(sweep), sweep.is_rolled, 0, {constant(DType::Bool, true)},
-             [&](const Position& where, const Values& so_far) {
+      repeat(start_of(block_loop), step_bits(block_loop), block_loop.is_rolled, 0,
+             {constant(DType::Bool, true)}, [&](const Position& where, const Values& so_far) {
                return Values{so_far[0] & all_lanes(at(it.inputs[0], where))};
              })[0];
   report_if(~all_hold, Problem::InvalidValue, 0,

@@ -9,10 +9,10 @@ using Kind = Node::Kind;
 
 constexpr int kGpuVectorBytes = 16;
 
-size_t register_of(const Layout& layout, const Position& element) {
+size_t register_of(const LinearLayout& layout, const Position& element) {
   size_t number = 0;
   for (size_t bit = layout.items.size(); bit-- > 0;) {
-    if (layout.items[bit] != Layout::kOwn) continue;
+    if (layout.items[bit] != LinearLayout::kOwn) continue;
     require(element.bits[bit].source == Bit::kFixed, "a register was asked for at run time");
     number = 2 * number + element.bits[bit].which;
   }
@@ -21,13 +21,13 @@ size_t register_of(const Layout& layout, const Position& element) {
 
 }  // namespace
 
-bool is_run(const Home& home, const Position& position) {
+bool is_run(const Placement& placement, const Position& position) {
   int found = 0;
   for (size_t i = 0; i < position.bits.size(); ++i) {
     const Bit bit = position.bits[i];
     if (bit.source >= 0 && Value{bit.source}.lanes() > 1) return false;
     if (bit.source != Bit::kLane) continue;
-    if (home.weights[i] != int64_t{1} << bit.which) return false;
+    if (placement.weights[i] != int64_t{1} << bit.which) return false;
     ++found;
   }
   return found == position.lane_bits;
@@ -66,14 +66,15 @@ Value index_of(const Position& position) {
 }
 
 Value Emitter::at(const Node* node, const Position& position) {
-  const bool is_kept = node->kind == Kind::Stored || plan_.sweeps.contains(node);
-  if (node->bits() == 0 && (is_kept || node->kind == Kind::Map)) {
+  const bool is_materialized = node->kind == Kind::Stored || plan_.block_loops.contains(node);
+  if (node->bits() == 0 && (is_materialized || node->kind == Kind::Map)) {
     return cast(read(node, {}), node->dtype);
   }
   std::pair key(node, position);
   if (!position.has_lanes()) key.second.lane_bits = 0;
   if (const auto found = known_.find(key); found != known_.end()) return found->second;
-  const Value value = is_kept ? cast(read(node, position), node->dtype) : compute(*node, position);
+  const Value value =
+      is_materialized ? cast(read(node, position), node->dtype) : compute(*node, position);
   return known_[std::move(key)] = value;
 }
 
@@ -116,52 +117,54 @@ Value Emitter::in_storage(int array, Value index) const {
   return offset ? *offset + cast_like(index, *offset) : index;
 }
 
-Value Emitter::index_in_array(const Home& home, const Position& position,
+Value Emitter::index_in_array(const Placement& placement, const Position& position,
                               const Values& state) const {
-  const Value index = weighted(position, home.weights);
-  return in_storage(home.array.value_or(0), state.empty() ? index : index + state[0]);
+  const Value index = weighted(position, placement.weights);
+  return in_storage(placement.array.value_or(0), state.empty() ? index : index + state[0]);
 }
 
 // A GPU's rows are padded, so longer runs may start anywhere.
-bool Emitter::is_aligned(const Home& home, int lanes) const {
-  return plan_.target.is_cpu() || lanes * byte_size(home.dtype) <= kGpuVectorBytes;
+bool Emitter::is_aligned(const Placement& placement, int lanes) const {
+  return plan_.target.is_cpu() || lanes * byte_size(placement.dtype) <= kGpuVectorBytes;
 }
 
 Value Emitter::read(const Node* node, const Position& position) {
   const Values& state = states_[node];
-  const auto found = plan_.homes.find(node);
-  if (found == plan_.homes.end()) return state[0];
-  const Home& home = found->second;
-  if (home.array) {
-    const Value buffer = arrays_[*home.array].buffer;
-    if (!is_run(home, position)) return load(buffer, index_in_array(home, position, state));
-    return load_run(buffer, index_in_array(home, position.lane(0), state), position.lanes(),
-                    is_aligned(home, position.lanes()));
+  const auto found = plan_.placements.find(node);
+  if (found == plan_.placements.end()) return state[0];
+  const Placement& placement = found->second;
+  if (placement.array) {
+    const Value buffer = arrays_[*placement.array].buffer;
+    if (!is_run(placement, position))
+      return load(buffer, index_in_array(placement, position, state));
+    return load_run(buffer, index_in_array(placement, position.lane(0), state), position.lanes(),
+                    is_aligned(placement, position.lanes()));
   }
   Values lanes;
   for (int i = 0; i < (position.has_lanes() ? position.lanes() : 1); ++i) {
-    lanes.push_back(state[register_of(home.layout, position.lane(i))]);
+    lanes.push_back(state[register_of(placement.layout, position.lane(i))]);
   }
   return pack(lanes);
 }
 
 void Emitter::write(const Node* node, const Position& position, Value value, Values& state) {
-  const auto found = plan_.homes.find(node);
-  if (found == plan_.homes.end()) {
+  const auto found = plan_.placements.find(node);
+  if (found == plan_.placements.end()) {
     state = {value};
     return;
   }
-  const Home& home = found->second;
-  value = splat(cast(value, home.dtype), position.lanes());
-  if (home.array) {
-    const Value buffer = arrays_[*home.array].buffer;
-    if (!is_run(home, position)) return store(buffer, index_in_array(home, position, state), value);
-    return store_run(buffer, index_in_array(home, position.lane(0), state), value,
-                     is_aligned(home, position.lanes()));
+  const Placement& placement = found->second;
+  value = splat(cast(value, placement.dtype), position.lanes());
+  if (placement.array) {
+    const Value buffer = arrays_[*placement.array].buffer;
+    if (!is_run(placement, position))
+      return store(buffer, index_in_array(placement, position, state), value);
+    return store_run(buffer, index_in_array(placement, position.lane(0), state), value,
+                     is_aligned(placement, position.lanes()));
   }
-  state.resize(size_t{1} << home.layout.own_bits());
+  state.resize(size_t{1} << placement.layout.own_bits());
   for (int i = 0; i < position.lanes(); ++i) {
-    state[register_of(home.layout, position.lane(i))] = lane(value, i);
+    state[register_of(placement.layout, position.lane(i))] = lane(value, i);
   }
 }
 

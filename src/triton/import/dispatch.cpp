@@ -76,7 +76,7 @@ void Importer::import_operation(const Operation& operation) {
     fail<Unsupported>("this operation is not supported");
   }
   const Attribute* promise = operation.find("tt.divisibility");
-  if (promise != nullptr && operation.results.size() == 1) note_multiple(*promise);
+  if (promise != nullptr && operation.results.size() == 1) record_multiple(*promise);
   op_ = outer;
 }
 

@@ -38,7 +38,7 @@ bool Importer::import_arithmetic() {
 }
 
 // Of a block, the promise holds only for the first element of each run, so it is not used.
-void Importer::note_multiple(const Attribute& promise) {
+void Importer::record_multiple(const Attribute& promise) {
   const Item& result = item(op_->results[0]);
   const Node* node = result.parts[0];
   if (result.origin || node->bits() > 0 || !is_integer(node->dtype)) return;

@@ -64,7 +64,7 @@ class Importer {
 
   // elementwise.cpp
   bool import_arithmetic();
-  void note_multiple(const Attribute& promise);
+  void record_multiple(const Attribute& promise);
   void constant();
   void grid_input();
   void range();

@@ -8,22 +8,25 @@ namespace {
 constexpr int kGpuAccessBytes = 16;
 constexpr int kGpuMostLanes = 8;
 
-std::string describe(const Plan& plan, const Sweep& sweep) {
-  const Statement& access = *sweep.statement;
-  if (bits_of(sweep.shape) == 0) return "one element";
-  const int first = sweep.layout.first;
-  const Position position = run_position(bits_of(sweep.shape), first, std::max(sweep.lane_bits, 1));
+std::string describe(const Plan& plan, const BlockLoop& block_loop) {
+  const Statement& access = *block_loop.statement;
+  if (bits_of(block_loop.shape) == 0) return "one element";
+  const int first = block_loop.layout.first;
+  const Position position =
+      run_position(bits_of(block_loop.shape), first, std::max(block_loop.lane_bits, 1));
   const Run run = plan.runs.of_pointer(access, position);
   if (run.pattern == Pattern::Irregular)
     return text("element by element, because {}", run.obstacle);
-  if (run.pattern == Pattern::Same && (access.action == Action::Store || sweep.lane_bits == 0)) {
+  if (run.pattern == Pattern::Same &&
+      (access.action == Action::Store || block_loop.lane_bits == 0)) {
     return "element by element, because neighbouring elements have one address";
   }
-  if (sweep.lane_bits == 0) return "structured, neighbouring work-items take neighbouring elements";
+  if (block_loop.lane_bits == 0)
+    return "structured, neighbouring work-items take neighbouring elements";
   std::string line =
       text("structured, {} {} elements",
            run.pattern == Pattern::Same ? "one load for" : "vectors of", position.lanes());
-  if (run.pattern == Pattern::Consecutive && run.zeros >= sweep.lane_bits) line += ", aligned";
+  if (run.pattern == Pattern::Consecutive && run.zeros >= block_loop.lane_bits) line += ", aligned";
   const Run mask = plan.runs.of(access.inputs[1], position);
   if (!run.checks.empty()) line += "; the kernel checks that a vector's indices do not wrap around";
   if (mask.pattern != Pattern::Same || !mask.checks.empty()) {
@@ -75,7 +78,7 @@ std::vector<std::string> describe_accesses(const Plan& plan, const Module& modul
     lines.push_back(text("{} at {}: {}", verb, module.origin(*it.operation),
                          it.action == Action::Atomic
                              ? "element by element, as all atomics"
-                             : describe(plan, plan.sweeps.at(it.outputs[0]))));
+                             : describe(plan, plan.block_loops.at(it.outputs[0]))));
   });
   return lines;
 }

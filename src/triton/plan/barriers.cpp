@@ -44,10 +44,10 @@ class BarrierPlacer {
   }
 
  private:
-  Touches arrays_touched(Moment moment) const {
+  Touches arrays_touched(ProgramPoint point) const {
     Touches found;
-    for (const int array : draft_.arrays_read[moment]) found.insert({true, array, false});
-    for (const int array : draft_.arrays_written[moment]) found.insert({true, array, true});
+    for (const int array : draft_.arrays_read[point]) found.insert({true, array, false});
+    for (const int array : draft_.arrays_written[point]) found.insert({true, array, true});
     return found;
   }
 
@@ -66,7 +66,7 @@ class BarrierPlacer {
     return found;
   }
 
-  void arrive(Moment moment, const Touches& touches) {
+  void arrive(ProgramPoint point, const Touches& touches) {
     Barrier barrier = Barrier::None;
     for (const Touch& next : touches) {
       for (const Touch& earlier : pending_) {
@@ -76,7 +76,7 @@ class BarrierPlacer {
       }
     }
     if (barrier != Barrier::None) {
-      plan_.barriers[moment] = barrier;
+      plan_.barriers[point] = barrier;
       std::erase_if(pending_,
                     [&](const Touch& it) { return it.is_array || barrier == Barrier::Global; });
     }

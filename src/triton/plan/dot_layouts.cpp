@@ -13,7 +13,7 @@ constexpr int kFragmentBits = 4;
 constexpr int kMostSumBits = 7;
 
 // Null if the dot does not suit one. A kernel has room for one instruction's definitions.
-const MatrixInstruction* instruction_for(const Plan& plan, const Sweep& dot) {
+const MatrixInstruction* instruction_for(const Plan& plan, const BlockLoop& dot) {
   const Node& a = *dot.statement->inputs[0];
   const Node& b = *dot.statement->inputs[1];
   const MatrixInstruction* it = plan.target.matrix_instruction(a.dtype);
@@ -35,7 +35,7 @@ void place_fragment(std::vector<int>& items, const FragmentLayout& layout, int i
 }
 
 // If subgroups have whole rows, one product's sums are the next one's factor without moving.
-void lay_out_fragments(const Plan& plan, Sweep& dot, bool wants_whole_rows) {
+void lay_out_fragments(const Plan& plan, BlockLoop& dot, bool wants_whole_rows) {
   const MatrixInstruction& instruction = *plan.matrix_instruction;
   const int row_bits = FragmentLayout::count(instruction.sums.outer);
   int rows = dot.shape[0];
@@ -52,7 +52,7 @@ void lay_out_fragments(const Plan& plan, Sweep& dot, bool wants_whole_rows) {
 }
 
 // Each work-item sums a tile that is nearly square, of runs of up to four columns.
-void lay_out_tiles(const Plan& plan, Sweep& dot) {
+void lay_out_tiles(const Plan& plan, BlockLoop& dot) {
   const int bits = bits_of(dot.shape);
   const int columns = dot.shape.back();
   const int rows = dot.shape[dot.shape.size() - 2];
@@ -70,8 +70,8 @@ void lay_out_tiles(const Plan& plan, Sweep& dot) {
 
 }  // namespace
 
-void lay_out_dot(Plan& plan, Sweep& dot, bool is_chained) {
-  dot.layout.items.assign(bits_of(dot.shape), Layout::kOwn);
+void lay_out_dot(Plan& plan, BlockLoop& dot, bool is_chained) {
+  dot.layout.items.assign(bits_of(dot.shape), LinearLayout::kOwn);
   const MatrixInstruction* instruction = instruction_for(plan, dot);
   if (instruction == nullptr) return lay_out_tiles(plan, dot);
   dot.uses_matrix_unit = true;
@@ -79,9 +79,9 @@ void lay_out_dot(Plan& plan, Sweep& dot, bool is_chained) {
   lay_out_fragments(plan, dot, is_chained);
 }
 
-std::vector<int> first_factor_items(const Plan& plan, const Sweep& dot) {
+std::vector<int> first_factor_items(const Plan& plan, const BlockLoop& dot) {
   const int depth = dot.statement->inputs[0]->shape[1];
-  std::vector<int> items(depth, Layout::kOwn);
+  std::vector<int> items(depth, LinearLayout::kOwn);
   items.insert(items.end(), dot.layout.items.begin() + dot.shape[1], dot.layout.items.end());
   place_fragment(items, plan.matrix_instruction->a, depth);
   return items;

@@ -10,74 +10,75 @@ constexpr int kMostUnrolledBits = 7;
 constexpr int kGpuLaneBits = 2;
 constexpr int kMostLaneBits = 4;
 
-// Dots and accesses choose their layouts, and each spreads to the sweeps around it, so that values
-// can stay in registers.
+// Dots and accesses choose their layouts, and each spreads to the block loops around it, so that
+// values can stay in registers.
 class LayoutChooser {
  public:
   LayoutChooser(Plan& plan, const Draft& draft) : plan_(plan), draft_(draft) {
     for (const Read& read : draft.reads) {
-      if (read.sweep == nullptr || read.factor || read.sources.empty()) continue;
+      if (read.block_loop == nullptr || read.factor || read.sources.empty()) continue;
       if (std::ranges::min(read.sources) < 0) continue;
-      neighbours_[read.sweep].push_back(&read);
+      neighbours_[read.block_loop].push_back(&read);
       neighbours_[draft.makers.at(read.value)].push_back(&read);
     }
-    for (const Sweep* sweep : draft.sweeps) {
-      const Statement& it = *sweep->statement;
+    for (const BlockLoop* block_loop : draft.block_loops) {
+      const Statement& it = *block_loop->statement;
       dots_and_reductions_ += it.action == Action::Dot || it.action == Action::Reduce;
       if (!it.is_access()) continue;
       if (const AccessRun found = longest_run(plan, it); found.lane_bits > 0) {
-        runs_[sweep] = found;
-        run_bits_ = std::max(run_bits_, aligned_bits(sweep));
+        runs_[block_loop] = found;
+        run_bits_ = std::max(run_bits_, aligned_bits(block_loop));
       }
     }
   }
 
   void choose() {
-    std::vector<Sweep*> order = draft_.sweeps;
-    std::ranges::stable_sort(order, std::greater(), [&](const Sweep* sweep) {
-      const Action action = sweep->statement->action;
-      return std::tuple(action == Action::Dot, bits_of(sweep->shape), aligned_bits(sweep),
-                        runs_.contains(sweep));
+    std::vector<BlockLoop*> order = draft_.block_loops;
+    std::ranges::stable_sort(order, std::greater(), [&](const BlockLoop* block_loop) {
+      const Action action = block_loop->statement->action;
+      return std::tuple(action == Action::Dot, bits_of(block_loop->shape), aligned_bits(block_loop),
+                        runs_.contains(block_loop));
     });
-    for (Sweep* sweep : order) {
-      if (!done_.insert(sweep).second) continue;
-      lay_out(*sweep);
-      spread_from(sweep);
+    for (BlockLoop* block_loop : order) {
+      if (!done_.insert(block_loop).second) continue;
+      lay_out(*block_loop);
+      spread_from(block_loop);
     }
-    for (Sweep* sweep : order) finish(*sweep);
+    for (BlockLoop* block_loop : order) finish(*block_loop);
   }
 
  private:
-  int aligned_bits(const Sweep* sweep) const {
-    const auto found = runs_.find(sweep);
+  int aligned_bits(const BlockLoop* block_loop) const {
+    const auto found = runs_.find(block_loop);
     if (found == runs_.end()) return 0;
-    const int widest = widest_access_bits(plan_, *sweep->statement);
+    const int widest = widest_access_bits(plan_, *block_loop->statement);
     return std::clamp(found->second.run.zeros, 0, std::min(found->second.lane_bits, widest));
   }
 
-  void lay_out(Sweep& sweep) {
-    const Statement& it = *sweep.statement;
-    if (it.action == Action::Dot) return lay_out_dot(plan_, sweep, dots_and_reductions_ > 1);
-    const int bits = bits_of(sweep.shape);
-    sweep.layout.items.assign(bits, Layout::kOwn);
-    if (it.action == Action::Scan) return lay_out_scan(sweep);
-    int own = aligned_bits(&sweep);
+  void lay_out(BlockLoop& block_loop) {
+    const Statement& it = *block_loop.statement;
+    if (it.action == Action::Dot) return lay_out_dot(plan_, block_loop, dots_and_reductions_ > 1);
+    const int bits = bits_of(block_loop.shape);
+    block_loop.layout.items.assign(bits, LinearLayout::kOwn);
+    if (it.action == Action::Scan) return lay_out_scan(block_loop);
+    int own = aligned_bits(&block_loop);
     // Accesses of wide and of narrow types agree, if each work-item takes the longer run.
     if (own > 0 && own == widest_access_bits(plan_, it)) own = run_bits_;
-    if (runs_.contains(&sweep)) sweep.layout.first = runs_.at(&sweep).first;
+    if (runs_.contains(&block_loop)) block_loop.layout.first = runs_.at(&block_loop).first;
     if (it.action == Action::Reduce && plan_.item_bits > 0 && bits > 0) {
       // Work-items with lines of their own have nothing to exchange.
-      sweep.layout.first = (lowest_bit(sweep.shape, it.which) + sweep.shape[it.which]) % bits;
+      block_loop.layout.first =
+          (lowest_bit(block_loop.shape, it.which) + block_loop.shape[it.which]) % bits;
     }
     own = std::min(own, std::max(bits - plan_.item_bits, 0));
     for (int item = 0; item < std::min(plan_.item_bits, bits); ++item) {
-      sweep.layout.items[(sweep.layout.first + own + item) % bits] = item;
+      block_loop.layout.items[(block_loop.layout.first + own + item) % bits] = item;
     }
   }
 
   // Work-items take whole lines. If some are left, lines are cut into about as many pieces as a
   // piece has elements.
-  void lay_out_scan(Sweep& scan) const {
+  void lay_out_scan(BlockLoop& scan) const {
     const int low = lowest_bit(scan.shape, scan.statement->which);
     const int length = scan.shape[scan.statement->which];
     int item = 0;
@@ -88,24 +89,24 @@ class LayoutChooser {
     for (int bit = length - pieces; bit < length; ++bit) scan.layout.items[low + bit] = item++;
   }
 
-  bool accepts(const Sweep* sweep, const Layout& layout, bool is_broadcast) const {
-    const Action action = sweep->statement->action;
-    if (done_.contains(sweep) || action == Action::Dot || action == Action::Scan) return false;
-    const auto run = runs_.find(sweep);
+  bool accepts(const BlockLoop* block_loop, const LinearLayout& layout, bool is_broadcast) const {
+    const Action action = block_loop->statement->action;
+    if (done_.contains(block_loop) || action == Action::Dot || action == Action::Scan) return false;
+    const auto run = runs_.find(block_loop);
     return run == runs_.end() || is_broadcast || run->second.first == layout.first;
   }
 
-  void spread_from(Sweep* start) {
+  void spread_from(BlockLoop* start) {
     if (plan_.item_bits == 0 || start->statement->action == Action::Scan) return;
-    for (std::deque<Sweep*> next = {start}; !next.empty(); next.pop_front()) {
+    for (std::deque<BlockLoop*> next = {start}; !next.empty(); next.pop_front()) {
       for (const Read* read : neighbours_[next.front()]) {
-        Sweep* maker = draft_.makers.at(read->value);
-        const bool is_whole = read->value->bits() == bits_of(read->sweep->shape);
-        const bool goes_back = read->sweep == next.front();
+        BlockLoop* maker = draft_.makers.at(read->value);
+        const bool is_whole = read->value->bits() == bits_of(read->block_loop->shape);
+        const bool goes_back = read->block_loop == next.front();
         if (goes_back ? maker->statement->action == Action::Reduce : !is_whole) continue;
-        Sweep* other = goes_back ? maker : read->sweep;
-        const Layout from = goes_back ? read->sweep->layout : layout_of_outputs(*maker);
-        Layout layout = {std::vector(read->sources.size(), Layout::kOwn)};
+        BlockLoop* other = goes_back ? maker : read->block_loop;
+        const LinearLayout from = goes_back ? read->block_loop->layout : layout_of_outputs(*maker);
+        LinearLayout layout = {std::vector(read->sources.size(), LinearLayout::kOwn)};
         for (int bit = 0; bit < read->value->bits(); ++bit) {
           const int here = goes_back ? read->sources[bit] : bit;
           const int there = goes_back ? bit : read->sources[bit];
@@ -120,12 +121,12 @@ class LayoutChooser {
     }
   }
 
-  void finish(Sweep& sweep) const {
-    const Statement& it = *sweep.statement;
-    const Layout& layout = sweep.layout;
+  void finish(BlockLoop& block_loop) const {
+    const Statement& it = *block_loop.statement;
+    const LinearLayout& layout = block_loop.layout;
     const bool is_cpu = plan_.target.is_cpu();
-    const int bits = bits_of(sweep.shape);
-    sweep.is_rolled =
+    const int bits = bits_of(block_loop.shape);
+    block_loop.is_rolled =
         bits > 0 && (is_cpu || it.action == Action::Scan || layout.own_bits() > kMostUnrolledBits);
     if (it.action == Action::Atomic || it.action == Action::Print) return;
 
@@ -134,12 +135,13 @@ class LayoutChooser {
     // Two vectors of sums hide the latency of additions.
     if (is_cpu && (it.action == Action::Reduce || it.action == Action::Dot)) most = kMostLaneBits;
     const bool keeps_to_dim = it.action == Action::Reduce || it.action == Action::Scan;
-    int end = keeps_to_dim ? layout.first + bits_to_end_of_dim(sweep.shape, layout.first) : bits;
-    if (it.action == Action::Dot) end = sweep.shape.back();
-    if (it.action == Action::Scan) end = std::min(end, lowest_bit(sweep.shape, it.which));
-    int& lanes = sweep.lane_bits;
+    int end =
+        keeps_to_dim ? layout.first + bits_to_end_of_dim(block_loop.shape, layout.first) : bits;
+    if (it.action == Action::Dot) end = block_loop.shape.back();
+    if (it.action == Action::Scan) end = std::min(end, lowest_bit(block_loop.shape, it.which));
+    int& lanes = block_loop.lane_bits;
     while (lanes < most && layout.first + lanes < end &&
-           layout.items[layout.first + lanes] == Layout::kOwn)
+           layout.items[layout.first + lanes] == LinearLayout::kOwn)
       ++lanes;
     if (!it.is_access()) return;
     const int regular = longest_run(plan_, it, layout.first, lanes).lane_bits;
@@ -148,20 +150,20 @@ class LayoutChooser {
 
   Plan& plan_;
   const Draft& draft_;
-  std::unordered_map<const Sweep*, std::vector<const Read*>> neighbours_;
-  std::unordered_map<const Sweep*, AccessRun> runs_;
-  std::set<const Sweep*> done_;
+  std::unordered_map<const BlockLoop*, std::vector<const Read*>> neighbours_;
+  std::unordered_map<const BlockLoop*, AccessRun> runs_;
+  std::set<const BlockLoop*> done_;
   int run_bits_ = 0;
   int dots_and_reductions_ = 0;
 };
 
 }  // namespace
 
-Layout layout_of_outputs(const Sweep& sweep) {
-  Layout layout = sweep.layout;
-  if (sweep.statement->action != Action::Reduce) return layout;
-  const int low = lowest_bit(sweep.shape, sweep.statement->which);
-  const int length = sweep.shape[sweep.statement->which];
+LinearLayout layout_of_outputs(const BlockLoop& block_loop) {
+  LinearLayout layout = block_loop.layout;
+  if (block_loop.statement->action != Action::Reduce) return layout;
+  const int low = lowest_bit(block_loop.shape, block_loop.statement->which);
+  const int length = block_loop.shape[block_loop.statement->which];
   layout.items.erase(layout.items.begin() + low, layout.items.begin() + low + length);
   if (layout.first >= low) layout.first = layout.first >= low + length ? layout.first - length : 0;
   return layout;

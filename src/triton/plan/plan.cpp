@@ -5,13 +5,13 @@
 namespace ocl::mlir::triton {
 namespace {
 
-// In all of a kernel's sweeps. A product of 128 by 128 in 8 warps has fewer.
+// In all of a kernel's block loops. A product of 128 by 128 in 8 warps has fewer.
 constexpr int64_t kMostUnrolledElements = 400;
 
 int64_t unrolled_elements(const Plan& plan) {
   int64_t total = 0;
-  for (const auto& [output, sweep] : plan.sweeps)
-    total += sweep.is_rolled ? 0 : int64_t{1} << sweep.layout.own_bits();
+  for (const auto& [output, block_loop] : plan.block_loops)
+    total += block_loop.is_rolled ? 0 : int64_t{1} << block_loop.layout.own_bits();
   return total;
 }
 
@@ -19,9 +19,9 @@ std::unique_ptr<Plan> plan_for(const Program& program, const ir::Target& target,
                                const std::vector<int>& parameter_zeros) {
   auto plan =
       std::make_unique<Plan>(Plan{program, target, item_bits, Runs(program, parameter_zeros)});
-  Draft draft = find_sweeps(*plan, choose_kept(*plan));
+  Draft draft = find_block_loops(*plan, choose_materialized(*plan));
   choose_layouts(*plan, draft);
-  choose_homes(*plan, draft);
+  choose_placements(*plan, draft);
   place_barriers(*plan, draft);
   choose_prefetches(*plan);
   return plan;
@@ -38,7 +38,7 @@ int Plan::shuffle_bits() const {
 }
 
 std::pair<const Node*, Position> Plan::source_of(const Node* factor, Position position) const {
-  while (!sweeps.contains(factor) &&
+  while (!block_loops.contains(factor) &&
          (factor->kind == Node::Kind::View || factor->algebra == Algebra::Copy)) {
     position = position.in_operand(*factor);
     factor = factor->operands[0];

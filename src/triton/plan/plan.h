@@ -12,8 +12,9 @@ namespace ocl::mlir::triton {
 // Triton counts a program's work-items in warps of 32, whatever the device's subgroups are.
 constexpr int kWarpBits = 5;
 
-// Who handles which elements of a block.
-struct Layout {
+// Which work-item handles which elements of a block. As in Triton's own linear layouts, the map
+// works on the bits of an index.
+struct LinearLayout {
   static constexpr int kOwn = -1;
 
   // For each bit of the index, the bit of the work-item's number that it equals. A work-item
@@ -25,12 +26,12 @@ struct Layout {
   int own_bits() const { return static_cast<int>(std::ranges::count(items, kOwn)); }
 };
 
-// A pass over a block: a statement's, or the one that assigns to a variable.
-struct Sweep {
+// A loop over a block's elements: a statement's, or the one that assigns to a variable.
+struct BlockLoop {
   const Statement* statement;
   Shape shape;
   Nodes outputs;
-  Layout layout;
+  LinearLayout layout;
   int lane_bits = 0;
   // By a loop, not unrolled. Then it reads and writes no block in registers.
   bool is_rolled = false;
@@ -39,8 +40,8 @@ struct Sweep {
 };
 
 // Where a value is kept: in the registers of the work-items that have it, or else in an array.
-struct Home {
-  Layout layout;
+struct Placement {
+  LinearLayout layout;
   DType dtype;
   std::optional<int> array;
   std::vector<int64_t> weights;  // in the array, of each bit of the index
@@ -56,7 +57,7 @@ struct Array {
 enum class Barrier : uint8_t { None, Local, Global };
 
 // When a statement reads its inputs, or a body its yields.
-using Moment = const void*;
+using ProgramPoint = const void*;
 
 constexpr int kWordBytes = 4;
 
@@ -74,14 +75,14 @@ struct Plan {
   int item_bits;
   Runs runs;
   // By their first output.
-  std::unordered_map<const Node*, Sweep> sweeps;
-  std::unordered_map<const Node*, Home> homes;
+  std::unordered_map<const Node*, BlockLoop> block_loops;
+  std::unordered_map<const Node*, Placement> placements;
   std::set<const Node*> used;
   std::vector<Array> arrays;
   int64_t scratch_bytes = 0;  // of global memory for each program
   int64_t local_bytes = 0;
   int64_t registers = 0;  // the most words that the values in a work-item's registers take at once
-  std::unordered_map<Moment, Barrier> barriers;
+  std::unordered_map<ProgramPoint, Barrier> barriers;
   std::unordered_map<const Statement*, std::vector<Prefetch>> prefetches;  // by their loop
   const ir::MatrixInstruction* matrix_instruction = nullptr;               // if a dot uses one
 
@@ -90,7 +91,7 @@ struct Plan {
   int group_size() const { return 1 << item_bits; }
   // What dot products of these factors are summed in.
   static DType sum_type(const Statement& dot);
-  // What a dot reads for a factor, past views and copies that are not kept.
+  // What a dot reads for a factor, past views and copies that are not materialized.
   std::pair<const Node*, Position> source_of(const Node* factor, Position position) const;
 };
 

@@ -20,8 +20,8 @@ bool allows_earlier_loads(const Plan& plan, const Body& body) {
 }
 
 bool has_array(const Plan& plan, const Node* node) {
-  const auto home = plan.homes.find(node);
-  return home != plan.homes.end() && home->second.array;
+  const auto placement = plan.placements.find(node);
+  return placement != plan.placements.end() && placement->second.array;
 }
 
 class Forecaster {
@@ -64,9 +64,9 @@ class Forecaster {
       return Nodes{loop_.bodies[0].yields[variable - loop_.outputs.begin()]};
     }
     const bool is_scalar_map = node->kind == Node::Kind::Map && node->bits() == 0;
-    const bool is_kept =
-        is_scalar_map || node->kind == Node::Kind::Stored || plan_.sweeps.contains(node);
-    if (!is_kept) return node->operands;
+    const bool is_materialized =
+        is_scalar_map || node->kind == Node::Kind::Stored || plan_.block_loops.contains(node);
+    if (!is_materialized) return node->operands;
     if (!made_inside_.contains(node)) return Nodes{};
     return is_scalar_map ? std::optional(node->operands) : std::nullopt;
   }
@@ -81,11 +81,11 @@ void choose_in_loop(Plan& plan, const Statement& loop) {
   int64_t spare = plan.target.has_many_registers() ? kSpareBytesOfMany : kSpareBytes;
   for (const Statement& it : loop.bodies[0].statements) {
     if (it.action != Action::Load || !has_array(plan, it.outputs[0])) continue;
-    const Sweep& sweep = plan.sweeps.at(it.outputs[0]);
+    const BlockLoop& block_loop = plan.block_loops.at(it.outputs[0]);
     const int64_t register_bytes =
-        std::max(byte_size(it.outputs[0]->dtype) << sweep.lane_bits, kWordBytes);
-    const int64_t bytes = register_bytes << (sweep.layout.own_bits() - sweep.lane_bits);
-    if (sweep.is_rolled || bytes > spare) continue;
+        std::max(byte_size(it.outputs[0]->dtype) << block_loop.lane_bits, kWordBytes);
+    const int64_t bytes = register_bytes << (block_loop.layout.own_bits() - block_loop.lane_bits);
+    if (block_loop.is_rolled || bytes > spare) continue;
     if (std::optional<Prefetch> prefetch = forecaster.forecast(it)) {
       plan.prefetches[&loop].push_back(std::move(*prefetch));
       spare -= bytes;

@@ -3,11 +3,11 @@
 import pytest
 import torch
 import torch.nn.functional as F
-import triton
 from checks import counted_fallbacks, sample
 from triton_kernels import pointwise
 
 import torch_ocl.triton
+import triton
 
 
 def step_of(optimizer, **settings):

@@ -1,7 +1,7 @@
 import pytest
-import triton
 
 import torch_ocl.triton
+import triton
 
 
 @pytest.fixture(autouse=True)

@@ -4,11 +4,12 @@ import math
 
 import pytest
 import torch
-import triton
 import triton.language as tl
 from checks import sample
 from triton.language.extra import libdevice
 from triton.tools.tensor_descriptor import TensorDescriptor
+
+import triton
 
 
 def run(kernel, *arguments, grid=(1,), **named):

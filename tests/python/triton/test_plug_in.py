@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 import torch
-import triton
 import triton.language as tl
 from checks import run_python, sample
 from triton_kernels import pointwise
+
+import triton
 
 tuned_add = triton.autotune([triton.Config({"block": n}) for n in (256, 1024)], key=["count"])(
     pointwise.add_kernel

@@ -76,7 +76,7 @@ Tensor after_dropout(const AttentionCall& call, const Tensor& weights) {
   try {
     with_plain_retry([&] { kernels::dropout_factors(view(factors), call.described.dropout); });
   } catch (const Unsupported& unsupported) {
-    note_fallback("ocl::attention_dropout", unsupported.what());
+    record_fallback("ocl::attention_dropout", unsupported.what());
     const double scale = call.dropout < 1 ? 1 / (1 - call.dropout) : 0;
     factors.copy_(kept_on_host(call, weights.sizes()).to(weights.scalar_type()) * scale);
   }

@@ -20,21 +20,46 @@ IntArrayRef batches_of(const Tensor& tensor) {
   return tensor.sizes().slice(0, std::max<int64_t>(tensor.dim() - 3, 0));
 }
 
+// torch.compile asks with symbolic sizes. What it cannot decide does not hold.
+bool holds(const c10::SymBool& condition) { return TORCH_GUARD_OR_FALSE(condition); }
+
+bool are_equal(const c10::SymInt& a, const c10::SymInt& b) { return holds(a.sym_eq(b)); }
+
+bool broadcasts(c10::SymIntArrayRef from, c10::SymIntArrayRef to) {
+  return from.size() <= to.size() &&
+         std::equal(from.rbegin(), from.rend(), to.rbegin(), [](const auto& a, const auto& b) {
+           return are_equal(a, 1) || are_equal(a, b);
+         });
+}
+
 bool have_matching_shapes(const Tensor& query, const Tensor& key, const Tensor& value) {
-  const int64_t rank = query.dim();
-  return rank >= 2 && key.dim() == rank && value.dim() == rank && query.numel() > 0 &&
-         key.numel() > 0 && value.numel() > 0 && key.size(-1) == query.size(-1) &&
-         key.sizes().slice(0, rank - 1) == value.sizes().slice(0, rank - 1) &&
-         heads_of(query) % heads_of(key) == 0 &&
-         at::is_expandable_to(batches_of(key), batches_of(query));
+  const c10::SymIntArrayRef q = query.sym_sizes();
+  const c10::SymIntArrayRef k = key.sym_sizes();
+  const c10::SymIntArrayRef v = value.sym_sizes();
+  const size_t rank = q.size();
+  if (rank < 2 || k.size() != rank || v.size() != rank) return false;
+  const auto has_elements = [](const Tensor& it) { return holds(it.sym_numel().sym_gt(0)); };
+  return has_elements(query) && has_elements(key) && has_elements(value) &&
+         are_equal(k.back(), q.back()) &&
+         std::equal(k.begin(), k.end() - 1, v.begin(), are_equal) &&
+         holds(k.back().sym_le(kernels::kWidestHead)) &&
+         holds(v.back().sym_le(kernels::kWidestHead)) &&
+         (rank == 2 || (are_equal(q[rank - 3] % k[rank - 3], 0) &&
+                        broadcasts(k.slice(0, rank - 3), q.slice(0, rank - 3))));
 }
 
 bool fits_as_bias(const Tensor& bias, const Tensor& query, const Tensor& key) {
-  at::DimVector scores(query.sizes());
-  scores.back() = key.size(-2);
+  at::SymDimVector scores(query.sym_sizes());
+  scores.back() = key.sym_size(-2);
   const ScalarType type = bias.scalar_type();
-  return bias.device() == query.device() && at::is_expandable_to(bias.sizes(), scores) &&
+  return bias.device() == query.device() && broadcasts(bias.sym_sizes(), scores) &&
          (type == at::kBool || type == at::kFloat || type == query.scalar_type());
+}
+
+bool may_share_heads(const Tensor& query, const Tensor& key, bool enable_gqa) {
+  if (query.dim() == 2) return !enable_gqa;
+  const c10::SymInt heads = key.sym_size(-3);
+  return enable_gqa || are_equal(heads, query.sym_size(-3)) || are_equal(heads, 1);
 }
 
 // sdpa_kernel(SDPBackend.MATH) turns all of these off.
@@ -59,11 +84,9 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
                  std::optional<double> scale, bool enable_gqa) {
   const Tensor bias = mask.value_or(Tensor());
   const bool is_fused =
-      is_fusion_enabled() &&
       std::ranges::none_of(std::array{&query, &key, &value, &bias},
                            [](const Tensor* tensor) { return is_transformed(*tensor); }) &&
-      fits_fused_attention(query, key, value, bias) &&
-      (enable_gqa ? query.dim() > 2 : heads_of(key) == heads_of(query) || heads_of(key) == 1);
+      takes_fused_attention(query, key, value, bias, enable_gqa);
   if (!is_fused) {
     return at::native::scaled_dot_product_attention(query, key, value, mask, dropout, is_causal,
                                                     scale, enable_gqa);
@@ -82,11 +105,10 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
 
 }  // namespace
 
-int64_t widest_fused_head(ScalarType type, int device) {
-  const bool has_kernels =
-      is_fusion_enabled() && is_known_float(type) &&
-      kernels::can_attend(launch::launcher(device).target(), dtype_of(type), kernels::kWidestHead);
-  return has_kernels ? kernels::kWidestHead : 0;
+bool takes_fused_attention(const Tensor& query, const Tensor& key, const Tensor& value,
+                           const Tensor& bias, bool enable_gqa) {
+  return is_fusion_enabled() && fits_fused_attention(query, key, value, bias) &&
+         may_share_heads(query, key, enable_gqa);
 }
 
 bool fits_fused_attention(const Tensor& query, const Tensor& key, const Tensor& value,
@@ -98,8 +120,8 @@ bool fits_fused_attention(const Tensor& query, const Tensor& key, const Tensor& 
   return is_known_float(type) && is_like_query(query) && is_like_query(key) &&
          is_like_query(value) && have_matching_shapes(query, key, value) &&
          (!bias.defined() || fits_as_bias(bias, query, key)) &&
-         kernels::can_attend(launch::launcher(query.get_device()).target(), dtype_of(type),
-                             std::max(key.size(-1), value.size(-1)));
+         kernels::can_attend(launch::launcher(query.device().index()).target(), dtype_of(type),
+                             kernels::kWidestHead);
 }
 
 // The first is reached in inference mode.

@@ -8,7 +8,8 @@ namespace ocl::aten {
 bool fits_fused_attention(const Tensor& query, const Tensor& key, const Tensor& value,
                           const Tensor& bias);
 
-// In features; 0 if the device has no kernels for the type, or the user has turned them off.
-int64_t widest_fused_head(ScalarType type, int device);
+// Whether scaled_dot_product_attention uses them: they fit, and the user has not turned them off.
+bool takes_fused_attention(const Tensor& query, const Tensor& key, const Tensor& value,
+                           const Tensor& bias, bool enable_gqa);
 
 }  // namespace ocl::aten

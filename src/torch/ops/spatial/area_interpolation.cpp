@@ -1,7 +1,8 @@
 #include "torch/ops/layers.h"
+#include "torch/versions.h"
 
 // interpolate(mode="inter-area"), which follows OpenCV. Older releases of PyTorch lack it.
-#if __has_include(<ATen/ops/_upsample_inter_area2d.h>)
+#ifdef TORCH_OCL_HAS_INTER_AREA
 
 namespace ocl::aten {
 namespace {

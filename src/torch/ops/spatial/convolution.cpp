@@ -18,7 +18,7 @@ auto with_cpu_fallback(const char* name, const Run& run, const OnCpu& on_cpu) {
   try {
     return with_plain_retry(run);
   } catch (const Unsupported& unsupported) {
-    note_fallback(name, unsupported.what());
+    record_fallback(name, unsupported.what());
     return on_cpu();
   }
 }

@@ -6,6 +6,7 @@
 #include "torch/device/memory.h"
 #include "torch/ops/indexing/scatter_order.h"
 #include "torch/ops/layers.h"
+#include "torch/versions.h"
 
 namespace ocl::aten {
 namespace {
@@ -141,7 +142,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   ADD(upsample_bicubic2d, Cubic);
   ADD(_upsample_bilinear2d_aa, SmoothLinear);
   ADD(_upsample_bicubic2d_aa, SmoothCubic);
-#if __has_include(<ATen/ops/_upsample_lanczos2d_aa.h>)
+#ifdef TORCH_OCL_HAS_LANCZOS
   ADD(_upsample_lanczos2d_aa, SmoothLanczos);
 #endif
 #undef ADD

@@ -1,4 +1,4 @@
-#include "kernels/fused/wiring.h"
+#include "kernels/fused/binding.h"
 
 #include <mutex>
 #include <set>
@@ -67,7 +67,8 @@ Number Launch::host_value(const Node& node) const {
   }
 }
 
-Wiring::Wiring(const Program& program, const Nest& nest, const NodeIds& roots, Options options)
+Binding::Binding(const Program& program, const LoopNest& nest, const NodeIds& roots,
+                 Options options)
     : shape_(nest.shape()) {
   Sources sources(program.size());
   const NodeIds firsts = common_values(program, nest);
@@ -76,17 +77,18 @@ Wiring::Wiring(const Program& program, const Nest& nest, const NodeIds& roots, O
   for (NodeId id = program.size(); id-- > 0;) {
     if (!is_needed[id]) continue;
     const bool repeats = firsts[id] != id && !nest.linear(id);
-    sources[id] = repeats ? Source{Kind::Same, firsts[id]} : wire(program, nest, id, options);
+    sources[id] = repeats ? Source{Kind::Same, firsts[id]} : bind_node(program, nest, id, options);
     for (const NodeId operand : needs(program, program[id], sources[id])) is_needed[operand] = true;
   }
   sources_ = intern(std::move(sources));
 }
 
-Source Wiring::wire(const Program& program, const Nest& nest, NodeId id, const Options& options) {
+Source Binding::bind_node(const Program& program, const LoopNest& nest, NodeId id,
+                          const Options& options) {
   const Node& node = program[id];
   if (id == options.given) return {Kind::Given};
-  if (node.is_index) return wire_index(program, nest, id);
-  if (node.is_access()) return wire_access(program, nest, id, options.is_formula);
+  if (node.is_index) return bind_index(program, nest, id);
+  if (node.is_access()) return bind_access(program, nest, id, options.is_formula);
   if (node.opcode == Opcode::Buffer)
     return enlist(Kind::Buffer, buffers_, std::pair(id, nest.uniform(node.operands[0])));
   has_other_effects_ |= node.opcode == Opcode::Check || node.opcode == Opcode::Assert;
@@ -95,7 +97,7 @@ Source Wiring::wire(const Program& program, const Nest& nest, NodeId id, const O
   return {Kind::Computed};
 }
 
-Source Wiring::wire_index(const Program& program, const Nest& nest, NodeId id) {
+Source Binding::bind_index(const Program& program, const LoopNest& nest, NodeId id) {
   const Node& node = program[id];
   magnitude_ = std::max(magnitude_, nest.magnitude(id));
   const bool divides = node.opcode == Opcode::Divide || node.opcode == Opcode::Modulo;
@@ -116,13 +118,14 @@ Source Wiring::wire_index(const Program& program, const Nest& nest, NodeId id) {
   return {Kind::Computed};
 }
 
-Source Wiring::wire_access(const Program& program, const Nest& nest, NodeId id, bool is_formula) {
+Source Binding::bind_access(const Program& program, const LoopNest& nest, NodeId id,
+                            bool is_formula) {
   const Node& node = program[id];
   const Node& buffer = program[node.operands[0]];
   const std::optional<Linear>& index = nest.linear(node.operands[1]);
   const bool is_plain =
       node.opcode == Opcode::Load || (node.opcode == Opcode::Store && !node.mask());
-  // A tuned kernel may widen its formula's operands.
+  // A handwritten kernel may widen its formula's operands.
   const bool needs_buffer = is_formula && program.loads_bits(node);
   if (index && is_plain && !needs_buffer && (node.is_store() || operands_.size() < kMostOperands)) {
     const auto [lowest, highest] = nest.range(*index);
@@ -148,11 +151,11 @@ Source Wiring::wire_access(const Program& program, const Nest& nest, NodeId id, 
   ++computed_accesses_;
   has_other_effects_ |= node.is_store();
   if (node.is_store() || program.loads_bits(node)) return {Kind::Computed};
-  return wire_packed(program, nest, id);
+  return bind_packed(program, nest, id);
 }
 
 // Only a product's depth is left uncut where a cut would make the index linear.
-Source Wiring::wire_packed(const Program& program, const Nest& nest, NodeId load) {
+Source Binding::bind_packed(const Program& program, const LoopNest& nest, NodeId load) {
   const size_t dim = shape_.size() - 1;
   if (program.find(Opcode::Product).empty() || !program[load].is_inner || !nest.inner()[dim]) {
     return {Kind::Computed};
@@ -166,52 +169,52 @@ Source Wiring::wire_packed(const Program& program, const Nest& nest, NodeId load
 }
 
 // Indices that are written differently often turn out to be one.
-Source Wiring::add(Kind kind, const Wired& wired) {
-  const auto identity = [](const Wired& it) {
+Source Binding::add(Kind kind, const BoundOperand& bound) {
+  const auto identity = [](const BoundOperand& it) {
     return std::tie(it.operand.kind, it.operand.buffer.dtype, it.operand.strides, it.operand.first,
                     it.argument, it.byte_offset);
   };
   const auto same = std::ranges::find_if(
-      operands_, [&](const Wired& other) { return identity(other) == identity(wired); });
-  if (same == operands_.end()) return enlist(kind, operands_, wired);
+      operands_, [&](const BoundOperand& other) { return identity(other) == identity(bound); });
+  if (same == operands_.end()) return enlist(kind, operands_, bound);
   return {kind, static_cast<int>(same - operands_.begin())};
 }
 
-std::vector<Operand> Wiring::operands(const Launch& launch) const {
+std::vector<Operand> Binding::operands(const Launch& launch) const {
   std::vector<Operand> list;
   list.reserve(operands_.size() + 1);
-  for (const Wired& wired : operands_) {
-    Operand& operand = list.emplace_back(wired.operand);
-    if (const std::optional<size_t> argument = wired.argument) {
-      operand.buffer.address = launch.arguments[*argument].address + wired.byte_offset;
+  for (const BoundOperand& bound : operands_) {
+    Operand& operand = list.emplace_back(bound.operand);
+    if (const std::optional<size_t> argument = bound.argument) {
+      operand.buffer.address = launch.arguments[*argument].address + bound.byte_offset;
     }
   }
   list.push_back({.device = launch.device, .sizes = shape_, .strides = Dims(shape_.size(), 0)});
   return list;
 }
 
-DimSet Wiring::moving() const {
+DimSet Binding::moving() const {
   DimSet dims;
-  for (const Wired& wired : operands_) {
+  for (const BoundOperand& bound : operands_) {
     for (size_t d = 0; d < shape_.size(); ++d) {
-      if (wired.operand.strides[d] != 0) dims.set(d);
+      if (bound.operand.strides[d] != 0) dims.set(d);
     }
   }
   return dims;
 }
 
-Wiring::Staged Wiring::Bound::stage(launch::Arguments& arguments) const {
+Binding::Staged Binding::Bound::stage(launch::Arguments& arguments) const {
   Staged staged = {arguments(launch::Constant{&launch.program}),
-                   arguments(launch::Constant{wiring.sources_})};
-  arguments.note_magnitude(wiring.magnitude_);
-  for (const int64_t index : wiring.indices_) staged.indices.push_back(arguments(index));
-  for (const int64_t divisor : wiring.divisors_) {
+                   arguments(launch::Constant{binding.sources_})};
+  arguments.record_magnitude(binding.magnitude_);
+  for (const int64_t index : binding.indices_) staged.indices.push_back(arguments(index));
+  for (const int64_t divisor : binding.divisors_) {
     staged.divisors.push_back(arguments(launch::Divisor{divisor}));
   }
-  for (const NodeId id : wiring.scalars_) {
+  for (const NodeId id : binding.scalars_) {
     staged.scalars.push_back(arguments(launch.host_value(launch.program[id])));
   }
-  for (const auto& [id, extent] : wiring.buffers_) {
+  for (const auto& [id, extent] : binding.buffers_) {
     const Node& buffer = launch.program[id];
     staged.buffers.push_back(
         arguments(launch::Buffer{launch.arguments[buffer.which()].address, buffer.dtype, extent}));

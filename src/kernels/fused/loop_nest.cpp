@@ -1,4 +1,4 @@
-#include "kernels/fused/nest.h"
+#include "kernels/fused/loop_nest.h"
 
 #include <cmath>
 
@@ -24,7 +24,7 @@ Linear combine(Linear a, const Linear& b, int64_t factor) {
 
 }  // namespace
 
-Nest::Nest(const Program& program, const Dims& indices, const std::optional<Dims>& cuts)
+LoopNest::LoopNest(const Program& program, const Dims& indices, const std::optional<Dims>& cuts)
     : program_(program),
       indices_(indices),
       cuts_(cuts),
@@ -35,13 +35,13 @@ Nest::Nest(const Program& program, const Dims& indices, const std::optional<Dims
   }
 }
 
-DimSet Nest::inner() const {
+DimSet LoopNest::inner() const {
   DimSet dims;
   for (size_t d = 0; d < shape_.size(); ++d) dims[d] = program_[dimensions_[d].loop].is_inner;
   return dims;
 }
 
-bool Nest::has_rows() const {
+bool LoopNest::has_rows() const {
   const DimSet reduced = inner();
   for (size_t d = 0; d < shape_.size(); ++d) {
     if (shape_[d] == 0 && !reduced[d]) return false;
@@ -49,13 +49,13 @@ bool Nest::has_rows() const {
   return true;
 }
 
-int64_t Nest::uniform(NodeId id) const {
+int64_t LoopNest::uniform(NodeId id) const {
   const std::optional<Linear>& index = linear_[id];
   if (!index || !index->is_uniform()) fail("{}: a size varies with a loop", program_.name);
   return index->first;
 }
 
-Nest::Range Nest::range(const Linear& index) const {
+LoopNest::Range LoopNest::range(const Linear& index) const {
   Range range = {index.first, index.first};
   for (size_t d = 0; d < shape_.size(); ++d) {
     (index.strides[d] < 0 ? range.lowest : range.highest) +=
@@ -64,11 +64,11 @@ Nest::Range Nest::range(const Linear& index) const {
   return range;
 }
 
-int64_t Nest::magnitude(NodeId id) const {
+int64_t LoopNest::magnitude(NodeId id) const {
   return static_cast<int64_t>(std::min(bounds_[id], kLargestExact));
 }
 
-bool Nest::analyse() {
+bool LoopNest::analyse() {
   for (NodeId id = 0; id < program_.size(); ++id) {
     const Node& node = program_[id];
     if (!node.is_index) continue;
@@ -98,7 +98,7 @@ bool Nest::analyse() {
   return true;
 }
 
-double Nest::bound(const Node& node) const {
+double LoopNest::bound(const Node& node) const {
   const auto of = [&](size_t i) { return bounds_[node.operands[i]]; };
   switch (node.opcode) {
     case Opcode::Loop:
@@ -114,7 +114,7 @@ double Nest::bound(const Node& node) const {
   }
 }
 
-std::optional<Linear> Nest::linear_form(NodeId id) const {
+std::optional<Linear> LoopNest::linear_form(NodeId id) const {
   const Node& node = program_[id];
   Linear zero = {0, Dims(shape_.size(), 0)};
   if (node.opcode == Opcode::Constant) return Linear{node.number.bits(), zero.strides};
@@ -150,8 +150,8 @@ std::optional<Linear> Nest::linear_form(NodeId id) const {
 }
 
 // The terms that the divisor does not divide must stay between two of its multiples.
-std::optional<Linear> Nest::divide(const Linear& dividend, int64_t divisor,
-                                   bool for_remainder) const {
+std::optional<Linear> LoopNest::divide(const Linear& dividend, int64_t divisor,
+                                       bool for_remainder) const {
   Linear quotient = dividend;
   Linear remainder = dividend;
   for (size_t d = 0; d < shape_.size(); ++d) {
@@ -167,7 +167,7 @@ std::optional<Linear> Nest::divide(const Linear& dividend, int64_t divisor,
 }
 
 // Cuts a dimension where its term passes the divisor, if that settles the division.
-bool Nest::cut_for(const Node& division) {
+bool LoopNest::cut_for(const Node& division) {
   const std::optional<Linear>& dividend = linear_[division.operands[0]];
   const std::optional<Linear>& divisor = linear_[division.operands[1]];
   if (!dividend || !divisor || !divisor->is_uniform() || divisor->first <= 0) return false;

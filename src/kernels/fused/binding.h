@@ -19,7 +19,7 @@ struct Launch {
   std::span<const Argument> arguments;
   Precision precision = {};
 
-  // As a Nest takes them.
+  // As a LoopNest takes them.
   Dims indices() const;
   // Of a node that `is_host`.
   Number host_value(const Node& node) const;
@@ -52,7 +52,7 @@ using Sources = std::vector<Source>;
 
 // How some of a program's nodes get their inputs in a given nest. What is linear becomes an operand
 // of the schedule, which can then see how memory is walked; the rest is computed in the kernel.
-class Wiring {
+class Binding {
  public:
   struct Staged {
     const Program* program;
@@ -63,9 +63,9 @@ class Wiring {
     SmallVector<Value, 16> buffers;
   };
 
-  // A wiring with one launch's values, as an argument of a body.
+  // A binding with one launch's values, as an argument of a body.
   struct Bound {
-    const Wiring& wiring;
+    const Binding& binding;
     const Launch& launch;
 
     Staged stage(launch::Arguments& arguments) const;
@@ -76,7 +76,7 @@ class Wiring {
     bool is_formula = false;  // see kernels/loops/formula.h
   };
 
-  Wiring(const Program& program, const Nest& nest, const NodeIds& roots, Options options);
+  Binding(const Program& program, const LoopNest& nest, const NodeIds& roots, Options options);
 
   const Source& source(NodeId id) const { return (*sources_)[id]; }
   // The last has no value, and only gives the nest's shape and device.
@@ -89,22 +89,22 @@ class Wiring {
   bool has_other_effects() const { return has_other_effects_; }  // than stores to operands
 
  private:
-  struct Wired {
+  struct BoundOperand {
     Operand operand;
     std::optional<size_t> argument;
     int64_t byte_offset = 0;
   };
 
-  Source wire(const Program& program, const Nest& nest, NodeId id, const Options& options);
-  Source wire_index(const Program& program, const Nest& nest, NodeId id);
-  Source wire_access(const Program& program, const Nest& nest, NodeId id, bool is_formula);
-  Source wire_packed(const Program& program, const Nest& nest, NodeId load);
+  Source bind_node(const Program& program, const LoopNest& nest, NodeId id, const Options& options);
+  Source bind_index(const Program& program, const LoopNest& nest, NodeId id);
+  Source bind_access(const Program& program, const LoopNest& nest, NodeId id, bool is_formula);
+  Source bind_packed(const Program& program, const LoopNest& nest, NodeId load);
 
-  Source add(Source::Kind kind, const Wired& wired);
+  Source add(Source::Kind kind, const BoundOperand& bound);
 
   const Sources* sources_;
   Dims shape_;
-  std::vector<Wired> operands_;
+  std::vector<BoundOperand> operands_;
   Dims indices_;
   Dims divisors_;
   NodeIds scalars_;

@@ -34,7 +34,7 @@ class Keeper {
     });
   }
 
-  std::set<const Node*> kept;
+  std::set<const Node*> materialized;
 
  private:
   void use(const Nodes& nodes, int loops) {
@@ -67,7 +67,7 @@ class Keeper {
     if (copy->algebra != Algebra::Copy) return;  // all its elements are one scalar
     const Node* original = past_views(copy->operands[0]);
     if (plan_.target.is_cpu()) {
-      kept.insert(copy);
+      materialized.insert(copy);
     } else if (original->kind != Kind::Stored) {
       factors_.emplace(copy, original);
     }
@@ -83,7 +83,7 @@ class Keeper {
     for (const Node* operand : node->operands) {
       const Facts& inner = measure(operand);
       facts.reads_data |= inner.reads_data;
-      if (kept.contains(operand)) continue;
+      if (materialized.contains(operand)) continue;
       facts.cost = std::min(facts.cost + inner.cost, kCostlyIntegers);
       facts.length = std::max(facts.length, inner.length + 1);
     }
@@ -93,14 +93,14 @@ class Keeper {
   void consider(const Node* map) {
     const Facts& facts = measure(map);
     if (const auto factor = factors_.find(map); factor != factors_.end()) {
-      kept.insert(computed_.contains(factor->second) ? factor->second : map);
+      materialized.insert(computed_.contains(factor->second) ? factor->second : map);
     }
     computed_.insert(map);
     const bool is_repeated = facts.users > 1 || facts.loops_around_users > facts.loops_around;
     const bool is_costly = is_float(map->dtype) ? facts.cost >= kCostlyFloats
                                                 : facts.reads_data && facts.cost >= kCostlyIntegers;
     if (map->bits() == 0 || (is_repeated && is_costly) || facts.length >= kLongestFormula) {
-      kept.insert(map);
+      materialized.insert(map);
     }
   }
 
@@ -112,6 +112,6 @@ class Keeper {
 
 }  // namespace
 
-std::set<const Node*> choose_kept(const Plan& plan) { return Keeper(plan).kept; }
+std::set<const Node*> choose_materialized(const Plan& plan) { return Keeper(plan).materialized; }
 
 }  // namespace ocl::mlir::triton

@@ -4,13 +4,18 @@
 
 #include "launch/arguments.h"
 
-// What the tuned kernels' hosts share.
+// A handwritten kernel is OpenCL C for what the IR says badly: tiles in registers, and a
+// work-group's use of local memory. All that depends on a tensor's type or layout, such as loads
+// and epilogues, reaches it as callbacks that are generated from the IR.
 namespace ocl::kernels {
 
-// Gives the tuned source a function. `body` may use the kernel's staged values, and gets the
+// Gives the handwritten source a function. `body` may use the kernel's staged values, and gets the
 // arguments of the types `own`.
-void add_plug(ir::Kernel& kernel, const std::string& name, const ir::Types& own,
-              const ir::BlockBody& body);
+void add_callback(ir::Kernel& kernel, const std::string& name, const ir::Types& own,
+                  const ir::BlockBody& body);
+
+// Puts the macros of loops.cl before the source.
+std::string with_loop_macros(const std::string& source);
 
 // A direction in which work is cut into pieces.
 struct Cut {

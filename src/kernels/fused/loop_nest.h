@@ -18,7 +18,7 @@ struct Linear {
 // A program's loops for given sizes, cut into as many dimensions as it takes to be rid of division
 // and modulo. Position x of a loop of 6 with x / 3 and x % 3 becomes a nest of 2 by 3, whose
 // indices are all linear, so that schedules can reorder, merge and vectorize it.
-class Nest {
+class LoopNest {
  public:
   struct Range {
     int64_t lowest;
@@ -27,7 +27,7 @@ class Nest {
 
   // `indices` has the value of each argument that is an index, at the argument's position.
   // `cuts`, if given, are the only dimensions that the outer loop is cut into, outermost first.
-  Nest(const Program& program, const Dims& indices, const std::optional<Dims>& cuts = {});
+  LoopNest(const Program& program, const Dims& indices, const std::optional<Dims>& cuts = {});
 
   const Dims& shape() const { return shape_; }
   DimSet inner() const;

@@ -16,7 +16,7 @@ struct Span {
 };
 
 struct Timeline {
-  std::unordered_map<Moment, Span> spans;
+  std::unordered_map<ProgramPoint, Span> spans;
   std::vector<Span> loops;
   int now = 0;
 
@@ -32,7 +32,7 @@ struct Timeline {
   }
 
   // What is made before a loop and read in it must last through all of it.
-  void extend(Span& life, Moment read) const {
+  void extend(Span& life, ProgramPoint read) const {
     const int time = spans.at(read).begin;
     life.end = std::max(life.end, time);
     for (const Span loop : loops) {
@@ -43,25 +43,26 @@ struct Timeline {
   }
 };
 
-bool finds_in_registers(const Plan& plan, const Read& read, const Layout& home) {
+bool finds_in_registers(const Plan& plan, const Read& read, const LinearLayout& placement) {
   if (read.sources.empty()) return true;
-  if (read.sweep == nullptr || read.sweep->is_rolled) return false;
-  std::vector<int> items = read.sweep->layout.items;
+  if (read.block_loop == nullptr || read.block_loop->is_rolled) return false;
+  std::vector<int> items = read.block_loop->layout.items;
   if (read.factor) {
-    if (read.factor != 0 || !read.sweep->uses_matrix_unit) return false;
-    items = first_factor_items(plan, *read.sweep);
+    if (read.factor != 0 || !read.block_loop->uses_matrix_unit) return false;
+    items = first_factor_items(plan, *read.block_loop);
   }
   for (size_t bit = 0; bit < read.sources.size(); ++bit) {
     const int source = read.sources[bit];
     if (source == Read::kAnywhere) return false;
-    if (home.items[bit] != (source == Read::kFixed ? Layout::kOwn : items[source])) return false;
+    if (placement.items[bit] != (source == Read::kFixed ? LinearLayout::kOwn : items[source]))
+      return false;
   }
   return true;
 }
 
-class HomeChooser {
+class PlacementChooser {
  public:
-  HomeChooser(Plan& plan, Draft& draft) : plan_(plan), draft_(draft) {
+  PlacementChooser(Plan& plan, Draft& draft) : plan_(plan), draft_(draft) {
     timeline_.add(plan.program.body);
     local_bytes_ = plan.target.local_memory_bytes;
     if (plan.matrix_instruction != nullptr && plan.target.emulates_matrix) {
@@ -73,9 +74,9 @@ class HomeChooser {
   void choose() {
     std::unordered_map<const Node*, std::vector<const Read*>> reads;
     for (const Read& read : draft_.reads) reads[read.value].push_back(&read);
-    for (Sweep* sweep : draft_.sweeps) {
-      for (const Node* output : sweep->outputs) settle(*sweep, output, reads[output]);
-      if (sweep->statement->action == Action::Reduce) add_exchanges(*sweep);
+    for (BlockLoop* block_loop : draft_.block_loops) {
+      for (const Node* output : block_loop->outputs) settle(*block_loop, output, reads[output]);
+      if (block_loop->statement->action == Action::Reduce) add_exchanges(*block_loop);
     }
     int64_t words = 0;
     for (const auto& [time, change] : register_changes_)
@@ -83,9 +84,9 @@ class HomeChooser {
   }
 
  private:
-  bool needs_array(const Sweep& sweep, const Node* value, const Layout& layout,
+  bool needs_array(const BlockLoop& block_loop, const Node* value, const LinearLayout& layout,
                    const std::vector<const Read*>& reads) const {
-    const Action action = sweep.statement->action;
+    const Action action = block_loop.statement->action;
     if (action == Action::Store || action == Action::Assert || action == Action::Print)
       return false;
     if (action == Action::Atomic) {
@@ -93,51 +94,53 @@ class HomeChooser {
       // Only one of the work-items that share an element performs the operation.
       if (value->bits() - layout.own_bits() < plan_.item_bits) return true;
     }
-    return (sweep.is_rolled && value->bits() > 0) ||
+    return (block_loop.is_rolled && value->bits() > 0) ||
            std::ranges::any_of(
                reads, [&](const Read* read) { return !finds_in_registers(plan_, *read, layout); });
   }
 
-  void settle(const Sweep& sweep, const Node* value, const std::vector<const Read*>& reads) {
-    const Statement& maker = *sweep.statement;
-    Home& home = plan_.homes[value] = {layout_of_outputs(sweep), value->dtype};
+  void settle(const BlockLoop& block_loop, const Node* value,
+              const std::vector<const Read*>& reads) {
+    const Statement& maker = *block_loop.statement;
+    Placement& placement = plan_.placements[value] = {layout_of_outputs(block_loop), value->dtype};
     Span life = timeline_.spans.at(&maker);
-    for (const Read* read : reads) timeline_.extend(life, read->moment);
-    if (!needs_array(sweep, value, home.layout, reads)) {
+    for (const Read* read : reads) timeline_.extend(life, read->point);
+    if (!needs_array(block_loop, value, placement.layout, reads)) {
       const int64_t words =
-          ceil_div(int64_t{byte_size(home.dtype)} << home.layout.own_bits(), kWordBytes);
+          ceil_div(int64_t{byte_size(placement.dtype)} << placement.layout.own_bits(), kWordBytes);
       register_changes_[life.begin] += reads.empty() ? 0 : words;
       register_changes_[life.end + 1] -= reads.empty() ? 0 : words;
       return;
     }
     if (value->algebra == Algebra::Copy && plan_.target.is_cpu())
-      home.dtype = compute_type(home.dtype);
-    arrange(home, value->shape);
-    const int array = reserve(home.dtype, home.size * (maker.is_loop() ? 2 : 1), life);
-    home.array = array;
-    for (const Read* read : reads) draft_.arrays_read[read->moment].insert(array);
+      placement.dtype = compute_type(placement.dtype);
+    arrange(placement, value->shape);
+    const int array = reserve(placement.dtype, placement.size * (maker.is_loop() ? 2 : 1), life);
+    placement.array = array;
+    for (const Read* read : reads) draft_.arrays_read[read->point].insert(array);
     draft_.arrays_written[&maker].insert(array);
     if (!maker.is_control()) return;
     for (const Body& body : maker.bodies) draft_.arrays_written[&body].insert(array);
   }
 
   // The maker's vectors are consecutive in the array.
-  void arrange(Home& home, const Shape& shape) const {
+  void arrange(Placement& placement, const Shape& shape) const {
     const int bits = bits_of(shape);
-    const int row_bits = bits_to_end_of_dim(shape, home.layout.first);
-    const int padding = kPaddingBytes / byte_size(home.dtype);
-    home.weights.resize(bits);
-    home.size = 1;
+    const int row_bits = bits_to_end_of_dim(shape, placement.layout.first);
+    const int padding = kPaddingBytes / byte_size(placement.dtype);
+    placement.weights.resize(bits);
+    placement.size = 1;
     for (int i = 0; i < bits; ++i) {
-      if (i == row_bits && home.size > padding && !plan_.target.is_cpu()) home.size += padding;
-      home.weights[(home.layout.first + i) % bits] = home.size;
-      home.size *= 2;
+      if (i == row_bits && placement.size > padding && !plan_.target.is_cpu())
+        placement.size += padding;
+      placement.weights[(placement.layout.first + i) % bits] = placement.size;
+      placement.size *= 2;
     }
   }
 
-  void add_exchanges(Sweep& reduction) {
-    const Layout results = layout_of_outputs(reduction);
-    const auto past_subgroup = [&](const Layout& layout) {
+  void add_exchanges(BlockLoop& reduction) {
+    const LinearLayout results = layout_of_outputs(reduction);
+    const auto past_subgroup = [&](const LinearLayout& layout) {
       return std::ranges::count_if(layout.items,
                                    [&](int item) { return item >= plan_.shuffle_bits(); });
     };
@@ -145,11 +148,11 @@ class HomeChooser {
     const int own_bits = reduction.is_rolled ? std::min(results.own_bits(), reduction.lane_bits)
                                              : results.own_bits();
     for (const Node* output : reduction.outputs) {
-      const Moment moment = reduction.statement;
+      const ProgramPoint point = reduction.statement;
       const int array = reserve(output->dtype, int64_t{plan_.group_size()} << own_bits,
-                                timeline_.spans.at(moment));
+                                timeline_.spans.at(point));
       reduction.exchanges.push_back(array);
-      draft_.arrays_written[moment].insert(array);
+      draft_.arrays_written[point].insert(array);
     }
   }
 
@@ -189,6 +192,6 @@ class HomeChooser {
 
 }  // namespace
 
-void choose_homes(Plan& plan, Draft& draft) { HomeChooser(plan, draft).choose(); }
+void choose_placements(Plan& plan, Draft& draft) { PlacementChooser(plan, draft).choose(); }
 
 }  // namespace ocl::mlir::triton

@@ -7,12 +7,12 @@
 namespace ocl::kernels {
 
 // How far from a query's own position a mask lets it see: the most keys ahead, and the most behind.
-// Sweeps pass over the rest, so a causal or windowed mask costs what it shows. The two numbers stay
+// Kernels skip the rest, so a causal or windowed mask costs what it shows. The two numbers stay
 // on the device. There are none where finding them would not pay.
-class MaskReach {
+class MaskWindow {
  public:
   // (batch, head, query, key)
-  explicit MaskReach(const std::optional<View>& bias);
+  explicit MaskWindow(const std::optional<View>& bias);
 
   std::optional<View> view() const;
 

@@ -3,10 +3,10 @@
 #include "kernels/attention/attention.h"
 #include "kernels/attention/schedule.h"
 #include "kernels/attention/visible_steps.h"
-#include "kernels/handwritten/plugs.h"
+#include "kernels/handwritten/callbacks.h"
 
 // All three passes of attention have one form. A work-group owns rows of one side, queries or keys,
-// and sweeps over the other's. It multiplies own by other rows to get logits, turns those into
+// and loops over the other's. It multiplies own by other rows to get logits, turns those into
 // weights, and sums weighted other rows:
 //
 //   pass            own rows   sums "qk"        sums "ov"
@@ -32,14 +32,14 @@ struct Lines {
   Staged stage(launch::Arguments& arguments) const;
 };
 
-struct Sweep {
+struct FlashPass {
   struct Staged;
 
   Pass pass;
   const Attention& attention;
-  SweepSchedule schedule;
+  AttentionSchedule schedule;
   Lines words;
-  Lines reach;  // see MaskReach
+  Lines window;  // see MaskWindow
   VisibleSteps steps;
   // The Output pass writes (a logit near the largest, sum of weights relative to it) for each
   // query. The others read (that logit, logarithm of that sum, the output's product with its
@@ -53,9 +53,9 @@ struct Sweep {
   Staged stage(launch::Arguments& arguments) const;
 };
 
-SweepShape shape_of(Pass pass, const Attention& attention);
+AttentionShape shape_of(Pass pass, const Attention& attention);
 
-// What the backward passes know of a query. See Sweep::statistics.
+// What the backward passes know of a query. See FlashPass::statistics.
 struct Summary {
   Value shift;
   Value log_total;
@@ -65,15 +65,15 @@ struct Summary {
 };
 
 // Row numbers may be vectors, and may lie past the end.
-struct Sweep::Staged {
+struct FlashPass::Staged {
   enum class Side : uint8_t { Own, Other };
   enum class Pair : uint8_t { Qk, Ov };
 
   Pass pass;
-  SweepTile tile;
+  AttentionTile tile;
   bool may_share_heads;
   Value lookahead;  // how many rows past its own a query sees: none, or all
-  Lines::Staged query, key, value, bias, words, reach, statistics, grad_out, qk_sums, ov_sums;
+  Lines::Staged query, key, value, bias, words, window, statistics, grad_out, qk_sums, ov_sums;
   Value scale;
   AttentionDropout::Staged dropout;
   Cut::Staged own_rows, other_rows;
@@ -85,9 +85,9 @@ struct Sweep::Staged {
   Value own_end() const;
   Value other_begin() const;
   Value other_end() const;
-  // The same without the rows that the mask's reach rules out. These two read memory.
-  Value reached_begin() const;
-  Value reached_end() const;
+  // The same without the rows that the mask's window rules out. These two read memory.
+  Value window_begin() const;
+  Value window_end() const;
   Value first_column() const;
   // The first step from this one on that a block mask does not hide.
   Value visible_from(Value other) const;
@@ -129,7 +129,7 @@ struct Sweep::Staged {
   bool has_queries(Side side) const { return (side == Side::Own) == (pass != Pass::KeyGradient); }
   Side query_side() const { return has_queries(Side::Own) ? Side::Own : Side::Other; }
   Side key_side() const { return has_queries(Side::Own) ? Side::Other : Side::Own; }
-  Value mask_reach(bool ahead) const;
+  Value mask_window(bool ahead) const;
   Value step_entry(Value other) const;
   Value sequence_entry(Side side, int which) const;
   Value row_count(Side side) const;

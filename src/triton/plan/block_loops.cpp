@@ -5,30 +5,31 @@ namespace {
 
 using Kind = Node::Kind;
 
-class SweepFinder {
+class BlockLoopFinder {
  public:
-  SweepFinder(Plan& plan, const std::set<const Node*>& kept) : plan_(plan), kept_(kept) {
+  BlockLoopFinder(Plan& plan, const std::set<const Node*>& materialized)
+      : plan_(plan), materialized_(materialized) {
     visit(plan.program.body);
   }
 
   Draft draft;
 
  private:
-  Sweep* add(const Statement& statement, const Shape& shape, const Nodes& outputs) {
-    Sweep* sweep = &(plan_.sweeps[outputs[0]] = {&statement, shape, outputs});
-    draft.sweeps.push_back(sweep);
-    for (const Node* output : outputs) draft.makers[output] = sweep;
-    return sweep;
+  BlockLoop* add(const Statement& statement, const Shape& shape, const Nodes& outputs) {
+    BlockLoop* block_loop = &(plan_.block_loops[outputs[0]] = {&statement, shape, outputs});
+    draft.block_loops.push_back(block_loop);
+    for (const Node* output : outputs) draft.makers[output] = block_loop;
+    return block_loop;
   }
 
   void follow(Read read) {
     const Node* node = read.value;
     if (!seen_.emplace(node, read.sources).second) return;
-    if (node->kind == Kind::Stored || kept_.contains(node)) {
+    if (node->kind == Kind::Stored || materialized_.contains(node)) {
       plan_.used.insert(node);
       return draft.reads.push_back(std::move(read));
     }
-    // A scalar that is not kept is inside a function, whose statements are followed one by one.
+    // Such a scalar is inside a function, whose statements are followed one by one.
     if (node->kind != Kind::Map || node->bits() > 0) follow_operands(read);
   }
 
@@ -51,19 +52,19 @@ class SweepFinder {
     }
   }
 
-  Read whole(Moment moment, Sweep* sweep, const Node* node) {
+  Read whole(ProgramPoint point, BlockLoop* block_loop, const Node* node) {
     seen_.clear();
-    Read read = {moment, sweep, node, std::vector<int>(node->bits())};
+    Read read = {point, block_loop, node, std::vector<int>(node->bits())};
     std::iota(read.sources.begin(), read.sources.end(), 0);
     return read;
   }
 
   // The last values go to the statement's variables.
-  void assign(Moment moment, const Statement& control, const Nodes& values) {
+  void assign(ProgramPoint point, const Statement& control, const Nodes& values) {
     const size_t others = values.size() - control.outputs.size();
     for (size_t i = 0; i < values.size(); ++i) {
-      Sweep* sweep = i < others ? nullptr : draft.makers.at(control.outputs[i - others]);
-      follow(whole(moment, sweep, values[i]));
+      BlockLoop* block_loop = i < others ? nullptr : draft.makers.at(control.outputs[i - others]);
+      follow(whole(point, block_loop, values[i]));
     }
   }
 
@@ -86,12 +87,13 @@ class SweepFinder {
         visit_control(it);
       } else if (it.action == Action::Compute) {
         const Node* map = it.outputs[0];
-        if (kept_.contains(map)) follow_operands(whole(&it, add(it, map->shape, it.outputs), map));
+        if (materialized_.contains(map))
+          follow_operands(whole(&it, add(it, map->shape, it.outputs), map));
       } else if (it.action != Action::Fence) {
         const Node* space = it.action == Action::Reduce ? it.inputs[0] : it.outputs[0];
-        Sweep* sweep = add(it, space->shape, it.outputs);
+        BlockLoop* block_loop = add(it, space->shape, it.outputs);
         for (size_t i = 0; i < it.inputs.size(); ++i) {
-          Read read = whole(&it, sweep, it.inputs[i]);
+          Read read = whole(&it, block_loop, it.inputs[i]);
           if (it.action == Action::Dot && i < 2) read.factor = i;
           follow(std::move(read));
         }
@@ -113,14 +115,14 @@ class SweepFinder {
   }
 
   Plan& plan_;
-  const std::set<const Node*>& kept_;
+  const std::set<const Node*>& materialized_;
   std::set<std::pair<const Node*, std::vector<int>>> seen_;
 };
 
 }  // namespace
 
-Draft find_sweeps(Plan& plan, const std::set<const Node*>& kept) {
-  return SweepFinder(plan, kept).draft;
+Draft find_block_loops(Plan& plan, const std::set<const Node*>& materialized) {
+  return BlockLoopFinder(plan, materialized).draft;
 }
 
 }  // namespace ocl::mlir::triton

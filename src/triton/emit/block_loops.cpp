@@ -4,28 +4,29 @@ namespace ocl::mlir::triton {
 
 using namespace ir;
 
-const Sweep& Emitter::sweep_of(const Node* output) const {
+const BlockLoop& Emitter::block_loop_of(const Node* output) const {
   // Within a function on single elements, each work-item is on its own.
-  static const Sweep single = {};
-  const auto found = plan_.sweeps.find(output);
-  return found == plan_.sweeps.end() ? single : found->second;
+  static const BlockLoop single = {};
+  const auto found = plan_.block_loops.find(output);
+  return found == plan_.block_loops.end() ? single : found->second;
 }
 
-Position Emitter::start_of(const Sweep& sweep) const {
-  Position start = {{}, sweep.lane_bits};
-  for (const int item : sweep.layout.items) {
-    start.bits.push_back(item == Layout::kOwn ? Bit{} : Bit{item_.id, item});
+Position Emitter::start_of(const BlockLoop& block_loop) const {
+  Position start = {{}, block_loop.lane_bits};
+  for (const int item : block_loop.layout.items) {
+    start.bits.push_back(item == LinearLayout::kOwn ? Bit{} : Bit{item_.id, item});
   }
-  for (int i = 0; i < sweep.lane_bits; ++i) start.bits[sweep.layout.first + i] = {Bit::kLane, i};
+  for (int i = 0; i < block_loop.lane_bits; ++i)
+    start.bits[block_loop.layout.first + i] = {Bit::kLane, i};
   return start;
 }
 
-std::vector<int> Emitter::step_bits(const Sweep& sweep) {
-  const int count = bits_of(sweep.shape);
+std::vector<int> Emitter::step_bits(const BlockLoop& block_loop) {
+  const int count = bits_of(block_loop.shape);
   std::vector<int> bits;
-  for (int i = sweep.lane_bits; i < count; ++i) {
-    const int bit = (sweep.layout.first + i) % count;
-    if (sweep.layout.items[bit] == Layout::kOwn) bits.push_back(bit);
+  for (int i = block_loop.lane_bits; i < count; ++i) {
+    const int bit = (block_loop.layout.first + i) % count;
+    if (block_loop.layout.items[bit] == LinearLayout::kOwn) bits.push_back(bit);
   }
   return bits;
 }
@@ -72,23 +73,25 @@ void Emitter::in_batches(const Position& start, const std::vector<int>& bits, bo
 // All of a batch is computed before any of it is written, so its loads are in flight together.
 void Emitter::fill(const Node* node, Values& state,
                    const std::function<Value(const Position&)>& element) {
-  const Sweep& sweep = sweep_of(node);
-  in_batches(start_of(sweep), step_bits(sweep), sweep.is_rolled, [&](const Positions& batch) {
-    Values values;
-    for (const Position& position : batch) values.push_back(element(position));
-    for (size_t i = 0; i < batch.size(); ++i) write(node, batch[i], values[i], state);
-  });
+  const BlockLoop& block_loop = block_loop_of(node);
+  in_batches(start_of(block_loop), step_bits(block_loop), block_loop.is_rolled,
+             [&](const Positions& batch) {
+               Values values;
+               for (const Position& position : batch) values.push_back(element(position));
+               for (size_t i = 0; i < batch.size(); ++i) write(node, batch[i], values[i], state);
+             });
 }
 
-void Emitter::each_position(const Sweep& sweep, const std::function<void(const Position&)>& visit) {
-  in_batches(start_of(sweep), step_bits(sweep), sweep.is_rolled,
+void Emitter::each_position(const BlockLoop& block_loop,
+                            const std::function<void(const Position&)>& visit) {
+  in_batches(start_of(block_loop), step_bits(block_loop), block_loop.is_rolled,
              [&](const Positions& batch) { std::ranges::for_each(batch, visit); });
 }
 
-Value Emitter::is_owner(const Layout& layout) const {
+Value Emitter::is_owner(const LinearLayout& layout) const {
   int spare = plan_.group_size() - 1;
   for (const int item : layout.items) {
-    if (item != Layout::kOwn) spare &= ~(1 << item);
+    if (item != LinearLayout::kOwn) spare &= ~(1 << item);
   }
   return spare == 0 ? constant(DType::Bool, true) : eq(item_ & spare, 0);
 }
