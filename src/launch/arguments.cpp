@@ -25,7 +25,7 @@ ir::Values Arguments::operator()(const Dims& indices) {
 }
 
 ir::Value Arguments::operator()(const Buffer& buffer) {
-  record_magnitude(buffer.extent);
+  record_magnitude(std::max(buffer.extent, buffer.packed_count));
   if (tracing_ && staged_buffers != nullptr && buffer.address >= runtime::segment_start(0)) {
     staged_buffers->push_back({static_cast<int>(slots_.size()), buffer});
   }

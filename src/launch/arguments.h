@@ -23,7 +23,8 @@ Constant(T) -> Constant<T>;
 struct Buffer {
   runtime::Address address = 0;
   ir::DType dtype = ir::DType::U8;
-  int64_t extent = 0;  // elements that may be addressed
+  int64_t extent = 0;        // elements that may be addressed
+  int64_t packed_count = 0;  // of smaller things in those, which the kernel's indices count too
 };
 
 struct Divisor {

@@ -25,8 +25,7 @@ Value as_word(Term number) {
 
 launch::Buffer PackedWeights::buffer() const {
   launch::Buffer buffer = blocks.buffer();
-  buffer.extent =
-      std::max(buffer.extent, buffer.extent / format.block_bytes * format.block_weights);
+  buffer.packed_count = buffer.extent / format.block_bytes * format.block_weights;
   return buffer;
 }
 

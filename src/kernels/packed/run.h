@@ -31,7 +31,6 @@ struct PackedWeights {
 
   int64_t rows() const { return blocks.sizes[blocks.rank() - 2]; }
   int64_t width() const { return blocks.sizes.back() / format.block_bytes * format.block_weights; }
-  // Its extent also covers the weights' numbers, so that the kernel's indices are wide enough.
   launch::Buffer buffer() const;
   Number scale_shift() const;
   Staged stage(launch::Arguments& arguments) const;

@@ -9,6 +9,8 @@ import torch
 import torch.nn.functional as F
 from checks import sample
 
+import torch_ocl
+
 
 def model(x, weight):
     mask = torch.ones(len(x), len(x), dtype=torch.bool, device=x.device).triu(1)
@@ -69,6 +71,16 @@ def test_summaries_and_arrays(tmp_path):
     assert text.getvalue().startswith(f"dispatch 0, neg, at {__file__}:")
     assert "in0: 3xbf16 [1.5 -2 4], from -2 to 4" in text.getvalue()
     assert np.load(tmp_path / "0000-neg-out0.npy").tolist() == [-1.5, 2, -4]
+
+
+@pytest.mark.parametrize("rows", [1, 40])
+def test_packed_weights_are_read_to_their_end_and_no_further(rows, tmp_path):
+    layer = torch_ocl.quantize(torch.nn.Sequential(torch.nn.Linear(256, 64, bias=False)), "q4_0")
+    blocks = layer.state_dict()["0.q4_0"].flatten().numpy()
+    layer, x = layer.to("ocl"), sample(rows, 256).to("ocl")
+    with torch.ocl.trace_dispatches(tmp_path, file=io.StringIO()):
+        layer(x)
+    assert any(np.array_equal(np.load(it), blocks) for it in tmp_path.glob("*-in*.npy"))
 
 
 def test_a_break_gives_its_tensors_and_a_reproducer(tmp_path):
