@@ -134,6 +134,26 @@ def test_the_gradient_of_an_rms_norm_needs_no_kernel_of_its_own():
     refusing("rms_norm_backward.*", code, TORCH_OCL_FALLBACK="error")
 
 
+@pytest.mark.parametrize("kernels", ["embedding_bag", "searchsorted", "index_select|index_add"])
+def test_embedding_bags_have_gradients(kernels):
+    code = """
+        import itertools
+        from checks import check, sample
+        indices = torch.tensor([3, 1, 1, 4, 0, 2, 3])
+        for mode, has_last in itertools.product(["sum", "mean", "max"], [False, True]):
+            def bags(weight, indices, offsets, *scales):
+                return torch.nn.functional.embedding_bag(
+                    indices, weight, offsets, mode=mode, include_last_offset=has_last,
+                    per_sample_weights=scales[0] if scales else None,
+                )
+            arguments = sample(5, 8), indices, torch.tensor([0, 2, 2, 5, 7])
+            check(bags, *arguments, grad=True)
+            if mode == "sum":
+                check(bags, *arguments, sample(7), grad=True)
+    """
+    refusing(f"({kernels}).*", code)
+
+
 def test_a_fallback_fills_an_out_with_gaps():
     code = """
         x, out = torch.randn(1, 2, 4, 4, 4), torch.zeros(1, 2, 2, 2, 4, device="ocl")

@@ -94,7 +94,15 @@ Tensor gradient_of_each(const Tensor& grad, const Tensor& owners) {
   return at::constant_pad_nd(grad.to(compute_options(grad)), {0, 0, 0, 1}).index_select(0, owners);
 }
 
-Tensor bag_backward(const Tensor& grad, const Tensor& indices, const Tensor& /*offsets*/,
+// After a fallback the forward pass is the CPU's, which may leave out the bag of each index.
+Tensor owners_of(const Tensor& indices, const Tensor& offsets, const Tensor& from_forward) {
+  if (from_forward.numel() == indices.numel() || !offsets.defined()) return from_forward;
+  return at::searchsorted(offsets.slice(0, 1).contiguous(),
+                          at::arange(indices.numel(), offsets.options()),
+                          /*out_int32=*/false, /*right=*/true);
+}
+
+Tensor bag_backward(const Tensor& grad, const Tensor& indices, const Tensor& offsets,
                     const Tensor& owners, const Tensor& all_sizes, const Tensor& winners,
                     int64_t rows, bool scales_by_frequency, int64_t mode, bool is_sparse,
                     const OptionalTensor& scales, int64_t padding_row) {
@@ -107,7 +115,8 @@ Tensor bag_backward(const Tensor& grad, const Tensor& indices, const Tensor& /*o
   }
   const bool is_mean = static_cast<BagMode>(mode) == BagMode::Mean;
   const Tensor each = gradient_of_each(
-      is_mean ? grad.to(compute_options(grad)) / sizes.clamp_min(1).unsqueeze(1) : grad, owners);
+      is_mean ? grad.to(compute_options(grad)) / sizes.clamp_min(1).unsqueeze(1) : grad,
+      owners_of(indices, offsets, owners));
   if (scales && scales->defined()) each.mul_(scales->unsqueeze(1));
   return at::embedding_backward(each, indices, rows, padding_row, scales_by_frequency, is_sparse)
       .to(grad.scalar_type());
@@ -122,9 +131,10 @@ Tensor bag_dense_backward(const Tensor& grad, const Tensor& indices, const Tenso
 }
 
 Tensor bag_scales_backward(const Tensor& grad, const Tensor& weight, const Tensor& indices,
-                           const Tensor& /*offsets*/, const Tensor& owners, int64_t /*mode*/,
+                           const Tensor& offsets, const Tensor& owners, int64_t /*mode*/,
                            int64_t padding_row) {
-  const Tensor products = gradient_of_each(grad, owners).mul_(weight.index_select(0, indices));
+  const Tensor products = gradient_of_each(grad, owners_of(indices, offsets, owners))
+                              .mul_(weight.index_select(0, indices));
   return products.sum(1).masked_fill_(indices.eq(padding_row), 0).to(grad.options());
 }
 
