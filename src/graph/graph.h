@@ -75,6 +75,7 @@ struct Graph {
   int64_t labels = 0;
   int64_t symbols = 0;
   bool has_registers = false;
+  bool is_fused = false;  // small nodes then share launches too
   // What every path to this place has seen to.
   std::map<Expr, Expr> read_sizes = {};
   std::set<std::pair<Expr, Shape>> checked = {};

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <utility>
 
 #include "graph/program_writer.h"
+#include "graph/shared_launch.h"
 #include "support/text.h"
 
 namespace ocl::graph {
@@ -109,17 +111,33 @@ class Lowering {
     }
     slots_ = {};
     std::vector<Dispatch> list;
+    SharedLaunch shared;
+    Ids unused_slots;  // which a shared launch may still be reading
+    const auto end_launch = [&] {
+      if (!shared.nodes().empty()) list.push_back(fused_dispatch(shared.nodes()));
+      shared = {};
+      for (const int64_t slot : std::exchange(unused_slots, {})) slots_.release(slot);
+    };
     for (const Node* node : nodes) {
+      const bool is_done = node->home != nullptr && is_at_home(*node, node->copied());
+      const bool shares = !is_done && graph_.is_fused && SharedLaunch::suits(*node);
+      if (shared.nodes().empty() || !(is_done || (shares && shared.has_room_for(*node))))
+        end_launch();
       if (!node->is_result() && !tables_.contains(node) && node->home == nullptr) {
         add_buffer(*node, Home::Slot, slots_.take(node->elements() * byte_size(node->dtype)));
       }
-      add_dispatches(*node, list);
+      if (shares) {
+        shared.add(*node);
+      } else if (!is_done) {
+        add_dispatches(*node, list);
+      }
       for (const Node* source : node->sources()) {
         const Buffer& it = function_.buffers[buffer(*source)];
         if (it.home == Home::Slot && source->home == nullptr && last_user[source] == node)
-          slots_.release(it.number);
+          unused_slots.push_back(it.number);
       }
     }
+    end_launch();
     for (Dispatch& it : list) {
       if (it.routine != Dispatch::kJump) continue;
       it.sizes[1] = size(index(labels_.at(function_.sizes[it.sizes[1]].operands[0])));
@@ -127,26 +145,38 @@ class Lowering {
     return list;
   }
 
+  static bool is_at_home(const Node& node, const Node* source) {
+    return source != nullptr && &source->storage() == node.home;
+  }
+
+  Dispatch dispatch(std::string_view routine, const KernelText& kernel, const std::string& origin) {
+    Dispatch made = {std::string(routine), kernel.program, origin};
+    for (const Node* it : kernel.buffers) made.buffers.push_back(buffer(*it));
+    for (const Expr it : kernel.sizes) made.sizes.push_back(size(it));
+    return made;
+  }
+
+  Dispatch fused_dispatch(const Nodes& nodes) {
+    std::vector<std::string> origins;
+    for (const Node* node : nodes) {
+      for (const std::string& it : node->origins) {
+        if (std::ranges::count(origins, it) == 0) origins.push_back(it);
+      }
+    }
+    return dispatch(Dispatch::kFused, write_kernel(nodes), join(origins));
+  }
+
   void add_dispatches(const Node& node, std::vector<Dispatch>& list) {
-    const auto append = [&](std::string_view routine, const KernelText& kernel) {
-      Dispatch dispatch = {std::string(routine), kernel.program, join(node.origins)};
-      for (const Node* it : kernel.buffers) dispatch.buffers.push_back(buffer(*it));
-      for (const Expr it : kernel.sizes) dispatch.sizes.push_back(size(it));
-      list.push_back(std::move(dispatch));
-    };
-    const auto is_there = [&](const Node* source) {
-      return source != nullptr && &source->storage() == node.home;
+    const auto append = [&](std::string_view routine, const KernelText& arguments) {
+      list.push_back(dispatch(routine, arguments, join(node.origins)));
     };
     const Expression& body = *node.body;
-    if (node.home != nullptr && is_there(node.copied())) return;
-    if (body.op != Op::Routine) return append(Dispatch::kFused, write_kernel(node));
-    if (body.name == kLabel) return void(labels_[body.operands[0]->number] = std::ssize(list));
-    if (body.is_scatter()) {
-      const Node* original = body.operands[0]->node;
-      if (!is_there(original))
-        append("copy", {"", {&node, original}, {index(1), count(node.shape), index(1)}});
-      return append(Dispatch::kFused, write_scatter(node));
+    if (body.is_scatter() && !is_at_home(node, body.operands[0]->node)) {
+      append("copy",
+             {"", {&node, body.operands[0]->node}, {index(1), count(node.shape), index(1)}});
     }
+    if (body.op != Op::Routine || body.is_scatter()) return list.push_back(fused_dispatch({&node}));
+    if (body.name == kLabel) return void(labels_[body.operands[0]->number] = std::ssize(list));
     KernelText arguments = {node.setting};
     if (!node.is_effect) arguments.buffers.push_back(&node);
     for (const Expr it : body.operands) {

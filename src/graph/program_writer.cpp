@@ -6,6 +6,7 @@
 #include "graph/kernel_form.h"
 #include "graph/narrow_bits.h"
 #include "support/error.h"
+#include "support/numeric.h"
 
 namespace ocl::graph {
 namespace {
@@ -16,6 +17,7 @@ constexpr int kDeepestCondition = 64;
 
 // Such as matmul_add_erf.
 std::string kernel_name(const Node& node) {
+  if (node.body->is_scatter()) return std::string(node.body->name);
   if (node.body->op == Op::Check) return short_identifier(node.assertion.value_or(""));
   if (node.assertion) return short_identifier("assert_" + *node.assertion);
   if (node.body->moves) return node.body->loads ? "copy" : "fill";
@@ -44,23 +46,18 @@ bool must_wrap(const Expression& it) {
 
 class Writer {
  public:
-  Writer(const Shape& shape, Expr body) {
-    const KernelForm form(shape, body);
-    const Exprs axes = axes_of(shape);
-    if (form.contraction != nullptr && form.contraction->op == Op::Convolution) {
-      const Expr flat = axis(kMostAxes, count(shape));
-      loops_[kMostAxes] = line("loop index " + value(count(shape)));
-      const Exprs parts = unflatten(flat, shape);
-      for (size_t d = 0; d < shape.size(); ++d) loops_[d] = value(parts[d]);
-      return;
-    }
-    for (size_t d = 0; d < shape.size(); ++d) {
-      if (form.row_axis != d && !known(axes[d])) loops_[d] = line("loop index " + value(shape[d]));
-    }
-    if (loops_.empty()) line("loop index " + value(index(1)));
-    if (form.reductions.empty()) return;
-    loops_[kInnerAxis] = line("inner_loop index " + value(form.reductions[0]->operands[0]));
-    if (form.row_axis) loops_[*form.row_axis] = loops_[kInnerAxis];
+  // With `shared_steps`, the kernel has one loop of so many, and each node takes its first few.
+  explicit Writer(std::optional<int64_t> shared_steps) : shared_steps_(shared_steps) {}
+
+  // Starts a node's part. Returns where its loops have a position for it.
+  Expr begin(const Shape& shape, Expr body) {
+    if (shared_steps_) return take_share(shape, *shared_steps_);
+    open_loops(shape, body);
+    return truth(true);
+  }
+
+  void effect(const std::string& words, Expr mask) {
+    effects_ += known(mask) == 1 ? words + "\n" : text("{} {}\n", words, value(mask));
   }
 
   std::string value(Expr x) {
@@ -82,18 +79,49 @@ class Writer {
     return text("b{}", entry->second);
   }
 
-  KernelText finish(const std::string& name, const std::string& effect) {
+  KernelText finish(const std::string& name) {
     std::string sizes;
     for (size_t i = 0; i < text_.sizes.size(); ++i) sizes += text("s{} = argument index\n", i);
     for (size_t i = 0; i < text_.buffers.size(); ++i) {
       sizes += text("n{} = argument index\n", i);
       text_.sizes.push_back(count(text_.buffers[i]->shape));
     }
-    text_.program = text("kernel {}\n{}{}{}{}\n", name, sizes, buffers_, lines_, effect);
+    text_.program = text("kernel {}\n{}{}{}{}", name, sizes, buffers_, lines_, effects_);
     return text_;
   }
 
  private:
+  void open_loops(const Shape& shape, Expr body) {
+    const KernelForm form(shape, body);
+    const Exprs axes = axes_of(shape);
+    if (form.contraction != nullptr && form.contraction->op == Op::Convolution) {
+      const Expr flat = axis(kMostAxes, count(shape));
+      loops_[kMostAxes] = line("loop index " + value(count(shape)));
+      const Exprs parts = unflatten(flat, shape);
+      for (size_t d = 0; d < shape.size(); ++d) loops_[d] = value(parts[d]);
+      return;
+    }
+    for (size_t d = 0; d < shape.size(); ++d) {
+      if (form.row_axis != d && !known(axes[d])) loops_[d] = line("loop index " + value(shape[d]));
+    }
+    if (loops_.empty()) line("loop index " + value(index(1)));
+    if (form.reductions.empty()) return;
+    loops_[kInnerAxis] = line("inner_loop index " + value(form.reductions[0]->operands[0]));
+    if (form.row_axis) loops_[*form.row_axis] = loops_[kInnerAxis];
+  }
+
+  // Past its end the positions start again, so that its loads stay in range.
+  Expr take_share(Shape shape, int64_t steps) {
+    if (loops_.empty()) loops_[kMostAxes] = line("loop index " + value(index(steps)));
+    std::erase_if(names_, [](const auto& it) { return (it.first->axes & ~bit(kMostAxes)) != 0; });
+    const Expr flat = axis(kMostAxes, index(steps));
+    const Expr elements = count(shape);
+    shape.insert(shape.begin(), index(ceil_div(steps, known(elements).value_or(1))));
+    const Exprs parts = unflatten(flat, shape);
+    for (size_t d = 1; d < shape.size(); ++d) loops_[d - 1] = value(parts[d]);
+    return known(elements) == steps ? truth(true) : call("lt", {flat, elements});
+  }
+
   std::string line(const std::string& words) {
     lines_ += text("v{} = {}\n", count_, words);
     return text("v{}", count_++);
@@ -141,21 +169,21 @@ class Writer {
         text("bitcast {} {}", type, line(text("{} {} {}", operation, natural, join(x, " ")))));
   }
 
+  std::optional<int64_t> shared_steps_;
   KernelText text_;
   std::map<size_t, std::string> loops_;
   std::map<Expr, std::string> names_;
   std::map<std::pair<const Node*, DType>, size_t> buffer_numbers_;
   std::string buffers_;
   std::string lines_;
+  std::string effects_;
   int count_ = 0;
 };
 
-}  // namespace
-
-KernelText write_kernel(const Node& node) {
+void write_elements(Writer& writer, const Node& node) {
   const Expr body = with_exact_bitcasts(node.body);
-  Writer writer(node.shape, body);
-  if (node.assertion) return writer.finish(kernel_name(node), "assert bool " + writer.value(body));
+  const Expr mask = writer.begin(node.shape, body);
+  if (node.assertion) return writer.effect("assert bool " + writer.value(body), mask);
   // The store rounds.
   const bool rounds_alike = unrounded(body) != body && body->operands[0]->dtype == node.dtype;
   const Expr bits =
@@ -164,25 +192,46 @@ KernelText write_kernel(const Node& node) {
       writer.value(bits != nullptr ? bits : (rounds_alike ? unrounded(body) : body));
   const std::string position = writer.value(flatten(axes_of(node.shape), node.shape));
   const std::string buffer = writer.buffer(node, bits != nullptr);
-  return writer.finish(kernel_name(node),
-                       text("store {} {} {} {}", name_of(bits != nullptr ? DType::U16 : node.dtype),
-                            buffer, position, value));
+  writer.effect(text("store {} {} {} {}", name_of(bits != nullptr ? DType::U16 : node.dtype),
+                     buffer, position, value),
+                mask);
 }
 
-KernelText write_scatter(const Node& node) {
+void write_scatter(Writer& writer, const Node& node) {
   const Exprs& x = node.body->operands;
-  const bool is_stored = x[2]->op == Op::Buffer;
-  const Shape shape = is_stored ? Shape{count(x[1]->node->shape)} : Shape(x.begin() + 3, x.end());
+  const Shape shape = loops_of(node);
   const auto element = [&](Expr buffer) { return Tensor{buffer->node, shape}.at(axes_of(shape)); };
   const Expr place = element(x[1]);
-  Writer writer(shape, place);
+  const Expr mask = writer.begin(shape, place);
   const std::string position = writer.value(clamped(place, count(node.shape)));
-  const std::string value = writer.value(is_stored ? element(x[2]) : with_exact_bitcasts(x[2]));
-  const std::string mask = writer.value(call("le", {index(0), place}));
-  return writer.finish(
-      std::string(node.body->name),
-      text("{} {} {} {} {} {}", node.body->name == "scatter" ? "store" : "atomic_add",
-           name_of(node.dtype), writer.buffer(node), position, value, mask));
+  const std::string value =
+      writer.value(x[2]->op == Op::Buffer ? element(x[2]) : with_exact_bitcasts(x[2]));
+  writer.effect(text("{} {} {} {} {}", node.body->name == "scatter" ? "store" : "atomic_add",
+                     name_of(node.dtype), writer.buffer(node), position, value),
+                both(mask, call("le", {index(0), place})));
+}
+
+}  // namespace
+
+Shape loops_of(const Node& node) {
+  if (!node.body->is_scatter()) return node.shape;
+  const Exprs& x = node.body->operands;
+  return x[2]->op == Op::Buffer ? Shape{count(x[1]->node->shape)} : Shape(x.begin() + 3, x.end());
+}
+
+KernelText write_kernel(std::span<const Node* const> nodes) {
+  int64_t steps = 0;
+  std::vector<std::string> names;
+  for (const Node* node : nodes) {
+    steps = std::max(steps, known(count(loops_of(*node))).value_or(0));
+    const std::string name = kernel_name(*node);
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  Writer writer(nodes.size() > 1 ? std::optional(steps) : std::nullopt);
+  for (const Node* node : nodes) {
+    (node->body->is_scatter() ? write_scatter : write_elements)(writer, *node);
+  }
+  return writer.finish(short_identifier(join(names, "_")));
 }
 
 }  // namespace ocl::graph

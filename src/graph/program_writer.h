@@ -11,10 +11,12 @@ struct KernelText {
   Exprs sizes;
 };
 
-// The kernel that computes a node. Nodes that differ only in their sizes get the same text.
-KernelText write_kernel(const Node& node);
+// The kernel that computes one node, or those of a SharedLaunch. Nodes that differ only in their
+// sizes get the same text. For a scatter, it stores or adds the updates whose places are not
+// negative.
+KernelText write_kernel(std::span<const Node* const> nodes);
 
-// The kernel that stores or adds a scatter's updates, at positions that are not negative.
-KernelText write_scatter(const Node& node);
+// The sizes that a node's kernel runs over: its own, or those of a scatter's updates.
+Shape loops_of(const Node& node);
 
 }  // namespace ocl::graph

@@ -5,6 +5,7 @@
 #include <torch/csrc/autograd/python_variable.h>
 #include <torch/csrc/utils/pybind.h>
 
+#include "kernels/fused/limits.h"
 #include "torch/compiled/fused_call.h"
 #include "torch/compiled/recording.h"
 #include "torch/device/memory.h"
@@ -100,6 +101,10 @@ void bind_compiled(py::module_& module) {
         return BoundKernel{Kernel::of(source), device};
       }))
       .def("__call__", call_kernel);
+  module.attr("MOST_ACCESSES") = kernels::fused::kMostAccesses;
+  module.attr("MOST_CONTRACTION_ACCESSES") = kernels::fused::kMostContractionAccesses;
+  module.attr("MOST_REDUCED_WORDS") = kernels::fused::kMostReducedWords;
+  module.attr("MOST_SMALL_ELEMENTS") = kernels::fused::kMostSmallElements;
   module.def("empty_strided", empty_strided);
   module.def("with_strides", with_strides);
   module.def("takes_fused_attention", [](const at::Tensor& query, const at::Tensor& key,

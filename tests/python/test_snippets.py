@@ -124,7 +124,7 @@ def test_int4():
 
 
 @triton.jit
-def double(x, count, BLOCK: tl.constexpr):
+def double(x, count, BLOCK: tl.constexpr):  # noqa: N803 - the page names it
     at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     tl.store(x + at, 2 * tl.load(x + at, at < count), at < count)
 

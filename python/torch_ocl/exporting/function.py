@@ -24,7 +24,6 @@ aten = torch.ops.aten
 _SYMBOLIC = torch.SymInt | torch.SymBool | torch.SymFloat
 # They hold for the traced types, or repeat what the assertions on sizes say.
 _IGNORED = {
-    aten._assert_tensor_metadata.default,
     aten.sym_constrain_range.default,
     aten.sym_constrain_range_for_size.default,
 }

@@ -20,6 +20,7 @@ from torch_ocl.exporting import decompositions
 from torch_ocl.inductor import packed_products, repeated_heads
 
 _ATTENTION = torch.ops.aten.scaled_dot_product_attention.default
+_ASSERT_METADATA = torch.ops.aten._assert_tensor_metadata.default
 # Generated code has no file, and a name in angle brackets.
 _LIBRARIES = f"{Path(torch.__file__).parent}/", f"{Path(__file__).parents[1]}/", "<"
 
@@ -71,6 +72,9 @@ def _simplified(program: ExportedProgram) -> ExportedProgram:
         repeated_heads.share(node)
         if node.args != repeated:
             node.update_kwarg("enable_gqa", True)
+    # These hold already, and would keep alive the casts that they look at.
+    for node in graph.find_nodes(op="call_function", target=_ASSERT_METADATA):
+        graph.erase_node(node)
     packed_products.fuse(graph)
     return program
 

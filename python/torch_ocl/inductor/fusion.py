@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+import sympy
 from torch._inductor import ir
+from torch._inductor.scheduler import SchedulerNode
 from torch._inductor.virtualized import V
 from torch.utils._ordered_set import OrderedSet
 
-# OpenCL promises 1,024 bytes of parameters.
-_MOST_BUFFERS = 20
-# A handwritten kernel has a copy of its epilogue for each few results.
-_MOST_EPILOGUE_BUFFERS = 10
-# Of 32 bits. A team merges each in 4 KiB of local memory, and OpenCL promises 32 KiB.
-_MOST_REDUCED_WORDS = 7
+from torch_ocl import _C
+
 _CHECKED_OPERATIONS = {"indirect_indexing", "check_bounds", "device_assert_async"}
 INTEGER_DIVISIONS = {"floordiv", "truncdiv", "mod", "remainder"}
 
@@ -49,7 +47,7 @@ def _count_buffers(nodes: Sequence[Any]) -> int:
 
 
 def _fits_contraction(contraction: Any, nodes: Sequence[Any]) -> bool:
-    return _count_buffers(nodes) <= _MOST_EPILOGUE_BUFFERS and all(
+    return _count_buffers(nodes) <= _C.MOST_CONTRACTION_ACCESSES and all(
         node.group[1] == (contraction.group[1][0], 1)
         and not (
             node.is_reduction() or _is_contraction(node) or _can_report(node) or _mutates(node)
@@ -71,7 +69,7 @@ def _fits_rows(reductions: Sequence[Any], nodes: Sequence[Any]) -> bool:
     reduced = {node.get_name() for node in reductions}
     return (
         len(per_row) + len(per_element) == len(others)
-        and sum(map(_reduced_words, reductions)) <= _MOST_REDUCED_WORDS
+        and sum(map(_reduced_words, reductions)) <= _C.MOST_REDUCED_WORDS
         # Several work-items read a row's own values, while one would be changing them.
         and not (per_element and any(map(_mutates, per_row)))
         and not any(_can_report(node) and not reduced.isdisjoint(node.ancestors) for node in nodes)
@@ -84,8 +82,27 @@ def can_share_kernel(first: Any, second: Any, is_vertical: bool) -> bool:
         return False
     if contraction := next(filter(_is_contraction, nodes), None):
         return is_vertical and _fits_contraction(contraction, nodes)
-    if _count_buffers(nodes) > _MOST_BUFFERS:
+    if _count_buffers(nodes) > _C.MOST_ACCESSES:
         return False
     if reductions := [node for node in nodes if node.is_reduction()]:
         return _fits_rows(reductions, nodes)
     return bool(first.group[1] == second.group[1])
+
+
+def _is_small(node: Any) -> bool:
+    if type(node) is not SchedulerNode or node.is_template() or node.is_reduction():
+        return False
+    elements = sympy.sympify(node.group[1][0])
+    return elements.is_Integer and bool(0 < elements <= _C.MOST_SMALL_ELEMENTS)
+
+
+def can_share_launch(earlier: Sequence[Any], later: Any) -> bool:
+    """Whether small pointwise kernels of any sizes can run side by side, as one."""
+    nodes = [node for it in (*earlier, later) for node in it.get_nodes()]
+    streams = getattr(V.graph.scheduler, "node_to_stream", {})
+    return (
+        all(map(_is_small, nodes))
+        and len({(it.get_device(), streams.get(it)) for it in (*earlier, later)}) == 1
+        and all(later.ancestors.isdisjoint(it.get_operation_names()) for it in earlier)
+        and _count_buffers(nodes) <= _C.MOST_ACCESSES
+    )

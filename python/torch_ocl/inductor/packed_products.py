@@ -17,6 +17,7 @@ aten = torch.ops.aten
 
 _PRODUCT = torch.ops.ocl.packed_matmul.default
 _FUSED = torch.ops.ocl.fused_packed_matmul.default
+_CASTS = torch.ops.prims.convert_element_type.default, aten._to_copy.default
 _MOST_ROWS = 16
 _MOST_MATRICES = 3
 
@@ -46,7 +47,8 @@ class _Matcher:
 
     def source(self, node: Any) -> Any:
         while (
-            getattr(node, "target", None) is torch.ops.prims.convert_element_type.default
+            getattr(node, "target", None) in _CASTS
+            and node.kwargs.keys() <= {"dtype"}
             and {_value(node).dtype, _value(node.args[0]).dtype} <= self._dtypes
         ):
             node = node.args[0]

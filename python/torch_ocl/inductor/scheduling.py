@@ -1,5 +1,7 @@
 """Inductor's back end for the device."""
 
+import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +14,7 @@ from torch._inductor.utils import get_fused_kernel_name, sympy_product
 from torch._inductor.virtualized import V
 from torch.utils._ordered_set import OrderedSet
 
-from torch_ocl.inductor.fusion import can_share_kernel
+from torch_ocl.inductor.fusion import can_share_kernel, can_share_launch
 from torch_ocl.inductor.translator import translate
 from torch_ocl.inductor.wrapper import record_sources
 
@@ -23,6 +25,12 @@ _LONGEST_NAME = 80
 
 
 class Scheduling(BaseScheduling):
+    _waiting: Sequence[Any] = ()  # kernels that will share the next one's launch
+
+    @functools.cached_property
+    def _successors(self) -> dict[Any, Any]:
+        return dict(itertools.pairwise(V.graph.scheduler.nodes))
+
     @classmethod
     def get_backend_features(cls, device: torch.device) -> OrderedSet[BackendFeature]:
         return OrderedSet(it for it in BackendFeature if it.name in _FEATURES)
@@ -40,7 +48,10 @@ class Scheduling(BaseScheduling):
         return FusedSchedulerNode.fuse(node1, node2)
 
     def codegen_node(self, node: Any) -> None:
-        self._generate(node.get_nodes())
+        self._waiting = [*self._waiting, node]
+        successor = self._successors.get(node)
+        if successor is None or not can_share_launch(self._waiting, successor):
+            self.flush()
 
     def codegen_template(
         self, template_node: Any, epilogue_nodes: Any, prologue_nodes: Any
@@ -51,7 +62,9 @@ class Scheduling(BaseScheduling):
         V.graph.wrapper_code.writeline("torch.ocl.synchronize()")
 
     def flush(self) -> None:
-        """Each kernel has been written at once."""
+        waiting, self._waiting = self._waiting, ()
+        if waiting:
+            self._generate([node for it in waiting for node in it.get_nodes()])
 
     def _generate(self, nodes: Sequence[Any]) -> None:
         scheduler = V.graph.scheduler

@@ -9,6 +9,7 @@ import sympy
 import torch
 from torch._inductor.utils import sympy_product
 from torch._inductor.virtualized import V
+from torch.utils._sympy.functions import ModularIndexing
 
 from torch_ocl.inductor.addressing import Addressing, fits_int32
 from torch_ocl.inductor.arithmetic import Operand
@@ -48,11 +49,17 @@ class Translator(Addressing):
     def add_node(self, node: Any) -> None:
         self._node = node
         self._guards = []
+        self.mask = None
         sizes, reduced_sizes = node.get_ranges()
         position, reduced = self._row, []
         if node.is_reduction():
             reduced = self.indices.coordinates(self._element, reduced_sizes)
-        elif node.group[1][0] != self._rows:
+        elif (elements := node.group[1][0]) != self._rows and self._row_length is None:
+            # It shares the launch of a larger kernel.
+            row = self.indices.variable(self._row)
+            position = self.indices(ModularIndexing(row, 1, elements))
+            self.mask = self.lt(self.index_expr(row, torch.int32), int(elements))
+        elif elements != self._rows:
             row, element = map(self.indices.variable, (self._row, self._element))
             position = self.indices(row * self._row_length + element)
         with V.set_ops_handler(self):  # type: ignore[arg-type]
@@ -149,6 +156,8 @@ class Translator(Addressing):
 def translate(nodes: Sequence[Any], unstored: set[str]) -> Program:
     reduction = next((node for node in nodes if node.is_reduction()), None)
     rows, row_length = (reduction or nodes[0]).group[1]
+    if not reduction and any(node.group[1][0] != rows for node in nodes):
+        rows = max(node.group[1][0] for node in nodes)
     translator = Translator(rows, row_length if reduction else None, unstored)
     for node in nodes:
         (translator.add_convolution if node.is_template() else translator.add_node)(node)

@@ -3,8 +3,11 @@
 #include "graph/module/signature.h"
 #include "kernels/fused/kernel.h"
 #include "launch/tracing/tracer.h"
+#include "runtime/backlog.h"
 
 namespace ocl::graph {
+
+namespace backlog = runtime::backlog;
 
 class DispatchList::Interpreter {
  public:
@@ -24,6 +27,7 @@ class DispatchList::Interpreter {
         next = control(*dispatch, next);
       }
     }
+    await_builds();
   }
 
  private:
@@ -71,7 +75,9 @@ class DispatchList::Interpreter {
     arguments_.clear();
     for (const int64_t id : it.sizes) arguments_.push_back({.number = sizes_[id]});
     for (const int64_t id : it.buffers) arguments_.push_back({.address = address(id)});
-    kernel.run(frame_.device, arguments_);
+    queue(
+        [&kernel, device = frame_.device](const auto& arguments) { kernel.run(device, arguments); },
+        arguments_);
   }
 
   void run_routine(const Routine& routine, const Dispatch& it) {
@@ -83,8 +89,43 @@ class DispatchList::Interpreter {
       views_.push_back({frame_.device, address(id), buffer.dtype, {elements}, {1}});
     }
     for (const int64_t id : it.sizes) numbers_.push_back(sizes_[id]);
-    RoutineCall call(views_, numbers_, it.program);
-    if (views_.at(0).count() > 0) routine(call);
+    if (views_.at(0).count() == 0) return;
+    queue(
+        [&routine](const auto& views, const auto& numbers, const std::string& setting) {
+          RoutineCall call(views, numbers, setting);
+          routine(call);
+        },
+        views_, numbers_, it.program);
+  }
+
+  // Goes on while the step's kernels are built, so that later steps' are built beside them. If the
+  // driver refuses one, the backlog runs the step again at its place.
+  template <class Run, class... Arguments>
+  void queue(const Run& run, const Arguments&... arguments) {
+    backlog::Operation operation;
+    try {
+      run(arguments...);
+    } catch (const backlog::StartAgain&) {
+      if (!operation.is_outermost()) throw;
+      run(arguments...);
+    }
+    if (!operation.has_backlog()) return;
+    if (!operation.awaits_builds()) return operation.finish({});
+    if (failure_ == nullptr) failure_ = std::make_shared<std::exception_ptr>();
+    operation.finish([=, failure = failure_] {
+      try {
+        run(arguments...);
+      } catch (const Error&) {
+        if (!*failure) *failure = std::current_exception();
+      }
+    });
+  }
+
+  void await_builds() {
+    if (failure_ == nullptr) return;
+    backlog::settle();
+    if (const std::exception_ptr error = *std::exchange(failure_, nullptr))
+      std::rethrow_exception(error);
   }
 
   // Returns the position of the dispatch to go on with.
@@ -96,6 +137,7 @@ class DispatchList::Interpreter {
       return next;
     }
     if (it.routine == Dispatch::kRead) {
+      await_builds();
       launch::Launcher& launcher = launch::launcher(frame_.device);
       launcher.download(&sizes_[it.sizes[0]], address(it.buffers.at(0)), sizeof(int64_t));
     } else {
@@ -115,6 +157,7 @@ class DispatchList::Interpreter {
   std::vector<kernels::fused::Argument> arguments_;
   std::vector<kernels::View> views_;
   std::vector<int64_t> numbers_;
+  std::shared_ptr<std::exception_ptr> failure_;  // of a repeated step; null if none awaits builds
 };
 
 DispatchList::DispatchList(const std::vector<Dispatch>& dispatches) {

@@ -5,23 +5,19 @@
 
 #include "graph/kernel_form.h"
 #include "graph/passes/passes.h"
+#include "kernels/fused/limits.h"
 
 // Nodes are taken from the last to the first, so a user has taken in all that it will of what lies
 // between it and the node at hand.
 namespace ocl::graph {
 namespace {
 
-// OpenCL promises 1,024 bytes of parameters, and a handwritten kernel has many copies of its
-// epilogue.
-constexpr size_t kMostLoads = 16;
-constexpr size_t kMostEpilogueLoads = 12;
 constexpr size_t kMostValues = 400;
 // Each merge makes its user's body anew, so these keep the time linear in a chain's length.
 // Reshapes of transposes nest their divisions, and are faster in several kernels anyway.
 constexpr int kMostMerges = 96;
 constexpr size_t kMostIndices = 1000;
 constexpr size_t kMostDivisions = 48;
-constexpr int kMostReducedWords = 7;  // of 32 bits, for local memory
 // Computing an element twice is cheaper than storing it and loading it twice.
 constexpr double kMostRepeats = 2;
 
@@ -151,8 +147,9 @@ class Fuser {
       return false;
     }
     const KernelForm form(user.shape, body);
-    if (loads_in(body).size() > (form.contraction != nullptr ? kMostEpilogueLoads : kMostLoads))
-      return false;
+    const int most = form.contraction != nullptr ? kernels::fused::kMostContractionAccesses
+                                                 : kernels::fused::kMostAccesses;
+    if (std::ssize(loads_in(body)) + 1 > most) return false;
     if (form.contraction != nullptr)
       return form.reductions.size() == 1 && fits_contraction(user, node, form.contraction);
     int words = 0;
@@ -160,7 +157,7 @@ class Fuser {
       words += byte_size(it->dtype) == 8 ? 2 : 1;
       if (it->operands[0] != form.reductions[0]->operands[0]) return false;
     }
-    if (words > kMostReducedWords) return false;
+    if (words > kernels::fused::kMostReducedWords) return false;
     // Outside a row, a reduction runs for each of the user's elements.
     return form.row_axis || std::ranges::all_of(form.reductions, [&](Expr it) {
              return it->axes == flatten(axes_of(user.shape), user.shape)->axes;

@@ -19,7 +19,11 @@ constexpr std::array<Pass, 5> kPasses = {
       [](Graph& graph, const PassOptions& options) {
         if (options.evaluates_constants) evaluate_constants(graph);
       }},
-     {"fusion", [](Graph& graph, const PassOptions& options) { fuse(graph, !options.fuses); }},
+     {"fusion",
+      [](Graph& graph, const PassOptions& options) {
+        fuse(graph, !options.fuses);
+        graph.is_fused = options.fuses;
+      }},
      {"in-place", [](Graph& graph, const PassOptions&) { work_in_place(graph); }}}};
 
 }  // namespace

@@ -210,3 +210,23 @@ def test_only_a_real_division_by_zero_raises():
     assert padded(torch.tensor([3, -5], device="ocl")).tolist() == [0, 4, -3, 0]
     with pytest.raises(RuntimeError, match="ZeroDivisionError"):
         padded(torch.tensor([3, 0], device="ocl")).cpu()
+
+
+@pytest.mark.parametrize("sizes", [(64, 16, 1), (7, 100, 33)])
+def test_small_kernels_of_different_sizes_share_a_launch(sizes):
+    def updates(total, x, table, rows):
+        return total.add_(1), x.sin(), table[rows] // 2
+
+    first, second, third = sizes
+    table, rows = torch.arange(9), torch.randint(9, (third,))
+    check_compiled(updates, sample(first), sample(second), table, rows, launches=1)
+
+
+def test_a_small_kernel_waits_for_what_it_reads_or_overwrites():
+    def chain(x, y):
+        sums = x[:5] + x[-5:]
+        x.mul_(2)
+        y[:5] = sums.flip(0)
+        return x[1:] - x[:-1], y.roll(3), sums
+
+    check_compiled(chain, sample(300), sample(40))

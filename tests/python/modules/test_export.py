@@ -8,6 +8,7 @@ import sys
 import pytest
 import torch
 import torch.nn.functional as F
+from compiling import launches_of
 from mlir_text import call, command
 from torch import nn
 from torch.export import Dim
@@ -126,6 +127,35 @@ def test_functions_share_quantized_weights_and_state(tmp_path):
     torch.ocl.reset_peak_memory_stats()
     module["extend"](x)
     assert torch.ocl.max_memory_allocated() - before < model.cache.nbytes  # so it is not copied
+
+
+class SmallSteps(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.keys = nn.Buffer(torch.zeros(3, 50, 7))
+        self.count = nn.Buffer(torch.zeros(5))
+
+    def forward(self, x, keys, at):
+        before = self.count * 2
+        self.keys.index_copy_(1, at, keys)
+        self.count.add_(x[0, :5])
+        return x.T.sin(), x[1:, :3] + 1, before, self.keys.sum(1), self.count + 0
+
+
+def test_small_kernels_share_a_launch_unless_one_needs_the_other(tmp_path):
+    model = SmallSteps()
+    calls = [(torch.randn(9, 11), torch.randn(3, 1, 7), torch.tensor([at])) for at in (4, 49, 4)]
+    module = exported(tmp_path, model, calls[0])
+    for arguments in calls:
+        agrees(module, model, *arguments)
+
+    def independent(x, y):
+        return x.sin(), y.T + 1, x[:3] * y[0, :3]
+
+    arguments = torch.randn(100), torch.randn(7, 9)
+    module = exported(tmp_path, independent, arguments)
+    agrees(module, independent, *arguments)
+    assert launches_of(module, *(it.to("ocl") for it in arguments)) == 1
 
 
 def test_state_is_read_before_it_is_written(tmp_path):

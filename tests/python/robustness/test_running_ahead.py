@@ -56,6 +56,33 @@ def test_results_are_those_of_waiting_for_each_build(tmp_path):
     torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-5)
 
 
+def test_a_module_goes_on_while_its_kernels_are_built(tmp_path):
+    code = """
+        import torch_ocl
+
+        class Model(torch.nn.Module):
+            def forward(self, x):
+                return (x.atan().cumsum(0) @ x.T).softmax(-1).sort().values.cos()
+
+        x = torch.randn(70, 40)
+        torch_ocl.export(Model(), (x,), os.environ["FILE"])
+        module = torch_ocl.CompiledModule(os.environ["FILE"])
+        calls()
+        try:
+            torch.testing.assert_close(module(x.ocl()).cpu(), Model()(x), rtol=1e-4, atol=1e-4)
+        except RuntimeError as error:
+            print(error)
+        names = [call[0] for call in calls("clCreateKernel", "clEnqueueNDRangeKernel")]
+        assert (x.ocl() + 1).cpu().equal(x + 1)
+        print(names[:2] == ["clCreateKernel"] * 2)
+    """
+    settings = {"FILE": tmp_path / "model.oclm", "LAYER_LOGS_CALLS": 1, "TORCH_OCL_SELF_TESTS": 0}
+    settings |= SLOW_START | IN_PROCESS | {"TORCH_OCL_BUILD_JOBS": 2}
+    assert run(code, **settings).out == "True"
+    refused = run(code, LAYER_REFUSED_KERNELS="scan", **settings)
+    assert "could not build the kernel for 'scan'" in refused.out
+
+
 def test_the_environment_changes_only_between_builds():
     code = """
         from unittest import mock
