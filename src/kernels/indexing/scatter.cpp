@@ -51,6 +51,24 @@ void scatter_atomically(const char* name, const Reducer& reducer, const View& te
       read(source), indexed.place(), indexed, launch::Constant{&reducer});
 }
 
+// One core without atomics is as fast as about this many with them.
+constexpr int kMostCoresForSerialScatter = 8;
+
+void scatter_serially(const char* name, const Reducer& reducer, const View& tensor,
+                      const Indexing& indexing, const View& source) {
+  const Indexed indexed(name, tensor, indexing);
+  map<Lanes::Serial>(
+      name,
+      [](Value source, Accesses place, const Indexed::Staged& tensor, const Reducer* reducer) {
+        const Element to = tensor.locate(place);
+        when(to.exists, [&] {
+          const Values old = {load(to.buffer, to.offset)};
+          store(to.buffer, to.offset, reducer->combine(old, {cast_like(source, to.buffer)})[0]);
+        });
+      },
+      read(source), indexed.place(), indexed, launch::Constant{&reducer});
+}
+
 bool has_atomics(const Reducer& reducer, const View& tensor) {
   // The parts of a complex number change one at a time, which only a sum allows.
   if (is_complex(tensor.dtype)) {
@@ -96,13 +114,15 @@ void scatter_reduce(const char* name, const Reducer& reducer, const View& tensor
   if ((prefers_order && is_inexact(tensor.dtype)) || !has_atomics(reducer, tensor)) {
     return scatter_in_order(name, reducer, tensor, indexing, source);
   }
-  if (byte_size(tensor.dtype) >= 4) {
-    return scatter_atomically(name, reducer, tensor, indexing, source);
-  }
+  const Target& target = tensor.target();
+  const bool is_serial = target.is_cpu() && target.compute_units <= kMostCoresForSerialScatter &&
+                         target.faults.loop_limit == 0;
+  const auto merge = is_serial ? scatter_serially : scatter_atomically;
+  if (byte_size(tensor.dtype) >= 4) return merge(name, reducer, tensor, indexing, source);
   // Atomics need 32 bits; narrow floats also gain by being rounded only once.
   const Scratch wide(tensor.device, is_float(tensor.dtype) ? DType::F32 : DType::I32, tensor.sizes);
   copy(wide.view(), tensor);
-  scatter_atomically(name, reducer, wide.view(), indexing, source);
+  merge(name, reducer, wide.view(), indexing, source);
   copy(tensor, wide.view());
 }
 

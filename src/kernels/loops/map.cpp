@@ -27,7 +27,8 @@ constexpr auto kCpuSchedule = [](Kernel&, const StagedOperands& operands, const 
 Walk walk_for(Lanes lanes, const Target& target, const Operands& operands, const Axis& axis) {
   switch (lanes) {
     case Lanes::Vector: return Walk::vectorized(target, operands, axis);
-    case Lanes::Scalar: return Walk::elementwise(target, axis);
+    case Lanes::Scalar:
+    case Lanes::Serial: return Walk::elementwise(target, axis);
     default: return Walk::exact(axis, 1, false);
   }
 }
@@ -44,10 +45,11 @@ void run_map(const char* name, Lanes lanes, const Operands& operands,
   const Walk walk = walk_for(lanes, target, operands, axis);
 
   if (target.is_cpu()) {
-    const int64_t units_per_item =
-        lanes == Lanes::Heavy
-            ? ceil_div(walk.units(), kCpuHeavyItemsPerCore * target.compute_units)
-            : ceil_div(kCpuVectorsPerItem * walk.shape.lanes, walk.longest_unit());
+    int64_t units_per_item = ceil_div(kCpuVectorsPerItem * walk.shape.lanes, walk.longest_unit());
+    if (lanes == Lanes::Serial) units_per_item = walk.units();
+    if (lanes == Lanes::Heavy) {
+      units_per_item = ceil_div(walk.units(), kCpuHeavyItemsPerCore * target.compute_units);
+    }
     launcher.run(name, {ceil_div(walk.units(), units_per_item), 1},
                  launch::with(kCpuSchedule, operands, walk, body, units_per_item));
   } else {

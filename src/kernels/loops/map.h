@@ -11,6 +11,7 @@ enum class Lanes : uint8_t {
   Vector,  // the body may be given vectors
   Scalar,  // it branches, loops or uses atomics, and needs one element at a time
   Heavy,   // the same, and each element is worth a work-item even on a CPU
+  Serial,  // only for a CPU: one work-item takes all elements, one at a time
 };
 
 void run_map(const char* name, Lanes lanes, const Operands& operands,
