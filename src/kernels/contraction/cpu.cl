@@ -1,14 +1,18 @@
 // A tile of a matrix product for each work-item. A block of the first factor is packed to stay in
-// the second-level cache, and a panel of the second, one Vector wide, to stay in the first.
-// ITEM_ROWS Vectors of sums stay in registers. While one panel is multiplied, the next is fetched.
+// the second-level cache, and a panel of the second, ITEM_VECTORS wide, to stay in the first.
+// ITEM_ROWS rows of its sums stay in registers. While one panel is multiplied, the next is fetched.
 //
 // The callbacks are those of gpu.cl, but with load_a(row, k) and load_b(column, k). Each moves a
 // whole Vector, and past the matrix's edge repeats its last element. With B_IS_PREFETCHED, a run
 // starts at memory_b() + locate_b(column, k).
 
 #define LANES ITEM_COLUMNS
-#define PANELS (TILE_COLUMNS / LANES)
+#define WIDTH (ITEM_VECTORS * LANES)
+#define PANELS (TILE_COLUMNS / WIDTH)
 #define PREFETCH_EVERY 64  // steps of depth; all at once, the requests would wait for each other
+#define EACH_HELD                                       \
+  _Pragma("unroll") for (int j = 0; j < ITEM_ROWS; ++j) \
+      _Pragma("unroll") for (int v = 0; v < ITEM_VECTORS; ++v)
 
 // PoCL's prefetch() does nothing, and drivers that go through SPIR-V lack the builtin.
 #if defined(__x86_64__) || defined(__aarch64__)
@@ -45,13 +49,13 @@ KERNEL {
   const int rows = row_end() - first_row, columns = column_end() - first_column;
   const Index last_column = first_column + columns - 1;
   const int padded_rows = (rows + ITEM_ROWS - 1) / ITEM_ROWS * ITEM_ROWS;
-  const int panels = (columns + LANES - 1) / LANES;
+  const int panels = (columns + WIDTH - 1) / WIDTH;
 
   Line block[TILE_ROWS];
-  Vector panel[TILE_DEPTH];
-  Vector sums[PANELS][TILE_ROWS];
-  for (int p = 0; p < panels; ++p) {
-    for (int i = 0; i < padded_rows; ++i) sums[p][i] = 0;
+  Vector panel[ITEM_VECTORS][TILE_DEPTH];
+  Vector sums[PANELS * ITEM_VECTORS][TILE_ROWS];
+  for (int v = 0; v < panels * ITEM_VECTORS; ++v) {
+    for (int i = 0; i < padded_rows; ++i) sums[v][i] = 0;
   }
   // Left as they are, the spare rows could hold denormals, which are slow.
   for (int i = rows; i < padded_rows; ++i) {
@@ -71,62 +75,66 @@ KERNEL {
         }
       }
 #else
-      for (int d = 0; d < depth; ++d) panel[d] = load_a(first_row + i, k + d);
+      for (int d = 0; d < depth; ++d) panel[0][d] = load_a(first_row + i, k + d);
       for (int d = 0; d < depth; d += LANES) {
-        transpose(panel + d);
-        for (int j = 0; j < count; ++j) block[i + j].runs[d / LANES] = panel[d + j];
+        transpose(panel[0] + d);
+        for (int j = 0; j < count; ++j) block[i + j].runs[d / LANES] = panel[0][d + j];
       }
 #endif
     }
 
     for (int p = 0; p < panels; ++p) {
-      const Index column = first_column + p * LANES;
+#pragma nounroll
+      for (int v = 0; v < ITEM_VECTORS; ++v) {
+        // A spare Vector repeats the one before it.
+        const int its = min(p * ITEM_VECTORS + v, (columns - 1) / LANES);
+        const Index column = first_column + its * LANES;
+        Vector* runs = panel[v];
 #if B_ALONG_DEPTH
-      for (int d = 0; d < depth; d += LANES) {
-        for (int j = 0; j < LANES; ++j) panel[d + j] = load_b(min(column + j, last_column), k + d);
-        transpose(panel + d);
-      }
+        for (int d = 0; d < depth; d += LANES) {
+          for (int j = 0; j < LANES; ++j) runs[d + j] = load_b(min(column + j, last_column), k + d);
+          transpose(runs + d);
+        }
 #else
-      for (int d = 0; d < depth; ++d) panel[d] = load_b(column, k + d);
+        for (int d = 0; d < depth; ++d) runs[d] = load_b(column, k + d);
 #endif
+      }
 
 #if B_IS_PREFETCHED
-      const Index next_column = p + 1 < panels ? column + LANES : first_column;
+      const Index next_column = first_column + (p + 1 < panels ? (p + 1) * WIDTH : 0);
       const Index next_k = p + 1 < panels ? k : k + depth;
-      const int next_runs = min((Index)TILE_DEPTH, last_k - next_k);
+      const int next_runs = ITEM_VECTORS * min((Index)TILE_DEPTH, last_k - next_k);
       const int turns = padded_rows / ITEM_ROWS * ((depth + PREFETCH_EVERY - 1) / PREFETCH_EVERY);
       const int runs_per_turn = (next_runs + turns - 1) / turns;
       int run = 0;
 #endif
 
       for (int i = 0; i < padded_rows; i += ITEM_ROWS) {
-        Vector held[ITEM_ROWS];
-#pragma unroll
-        for (int j = 0; j < ITEM_ROWS; ++j) held[j] = 0;
+        Vector held[ITEM_ROWS][ITEM_VECTORS];
+        EACH_HELD held[j][v] = 0;
         for (int from = 0; from < depth; from += PREFETCH_EVERY) {
 #if B_IS_PREFETCHED
 #pragma nounroll
           for (const int end = min(run + runs_per_turn, next_runs); run < end; ++run) {
-            const int across = B_ALONG_DEPTH ? run & (LANES - 1) : 0;
+            const int across = B_ALONG_DEPTH ? run & (WIDTH - 1) : run % ITEM_VECTORS * LANES;
+            const int along = B_ALONG_DEPTH ? run / WIDTH * LANES : run / ITEM_VECTORS;
             const Index its_column = min(next_column + across, last_column);
-            prefetch_line(memory_b() + locate_b(its_column, next_k + run - across));
+            prefetch_line(memory_b() + locate_b(its_column, next_k + along));
           }
 #endif
 #pragma unroll 4
           for (int d = from; d < min(from + PREFETCH_EVERY, depth); ++d) {
-#pragma unroll
-            for (int j = 0; j < ITEM_ROWS; ++j) held[j] += block[i + j].elements[d] * panel[d];
+            EACH_HELD held[j][v] += block[i + j].elements[d] * panel[v][d];
           }
         }
-#pragma unroll
-        for (int j = 0; j < ITEM_ROWS; ++j) sums[p][i + j] += held[j];
+        EACH_HELD sums[p * ITEM_VECTORS + v][i + j] += held[j][v];
       }
     }
   }
 
-  for (int p = 0; p < panels; ++p) {
-    for (int i = 0; i < rows; ++i)
-      store_result(first_row + i, first_column + p * LANES, sums[p][i]);
+  for (int i = 0; i < rows; ++i) {
+    for (int v = 0; v * LANES < columns; ++v)
+      store_result(first_row + i, first_column + v * LANES, sums[v][i]);
   }
   end_kernel();
 }

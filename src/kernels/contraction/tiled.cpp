@@ -93,7 +93,14 @@ struct GemmVariant {
   WordFormat format;
   bool reads_ahead;
   bool has_few_registers;
+  uint8_t item_vectors;  // across a CPU's sums in registers
 };
+
+// A second vector halves the loads for each multiply-add, where there are 32 registers for it.
+uint8_t item_vectors(const Target& target, const Tile& tile, int64_t columns) {
+  const bool has_room = target.is_cpu() && target.vector_lanes >= 16 && tile.item_rows <= 12;
+  return has_room && columns > tile.item_columns ? 2 : 1;
+}
 
 void define_for_cpu(Kernel& kernel, const FactorLoads& a, const FactorLoads& b, DType sum,
                     const Tile& tile) {
@@ -161,6 +168,7 @@ constexpr auto kDefinition = [](Kernel& kernel, const Matrix::Staged& a, const M
   const FactorLoads of_a = {kernel, "a", a, batch};
   const FactorLoads of_b = {kernel, "b", b, batch};
   if (variant.style == Style::Cpu) {
+    kernel.defines.emplace_back("ITEM_VECTORS", variant.item_vectors);
     define_for_cpu(kernel, of_a, of_b, sum, tile);
   } else if (tile.uses_matrix_unit()) {
     define_for_matrix_unit(kernel, of_a, of_b, unit, tile);
@@ -200,7 +208,8 @@ void run_tiled(const char* name, launch::Launcher& launcher, TiledProduct produc
   // Beside the origins of gathered elements, that would halve the groups on a compute unit.
   const bool reads_ahead = target.has_many_registers() && product.factors.has_long_runs;
   const GemmVariant variant = {target.style, word_format_for(target, product.factors), reads_ahead,
-                               target.has_few_registers()};
+                               target.has_few_registers(),
+                               item_vectors(target, tile, groups.columns.length)};
   const MatrixUnit unit =
       tile.uses_matrix_unit() ? MatrixUnit::of(target, product.factors.dtype) : MatrixUnit();
   // Sums of 8 bytes take up to 32 times as long.

@@ -71,10 +71,10 @@ constexpr RatedTile kCpuTiles[] = {
     {{96, 256, 128, 6, 16}},       {{384, 256, 256, 6, 16}},
 };
 
-// With AVX-512 a row takes one register.
+// With AVX-512 a cache line takes one register, so a row may have two.
 constexpr RatedTile kWideCpuTiles[] = {
-    {{192, 256, 256, 12, 16}, 100}, {{192, 256, 256, 8, 16}},  {{192, 256, 256, 16, 16}},
-    {{96, 256, 128, 12, 16}},       {{384, 256, 256, 12, 16}},
+    {{192, 256, 256, 8, 16}, 100}, {{192, 256, 256, 12, 16}}, {{192, 256, 256, 16, 16}},
+    {{96, 256, 128, 12, 16}},      {{384, 256, 256, 12, 16}},
 };
 
 int sum_bytes(Factors factors) { return std::max(byte_size(factors.dtype), 4); }
