@@ -58,7 +58,7 @@ Launcher::Launcher(int device)
       cache_(std::make_unique<KeyTable<Compiled>>()) {
   // Builds read these on other threads, where a malformed one would be told late.
   std::ignore = std::tuple(options::probe_seconds(), options::cache_limit_bytes(),
-                           options::keeps_kernels_on_disk());
+                           options::keeps_kernels_on_disk(), options::unload_after());
 }
 
 Launcher::~Launcher() = default;

@@ -79,6 +79,10 @@ constexpr KnownFault kKnownFaults[] = {
     // kernelCompilerLock in PoCL's pocl_llvm_utils.cc.
     {"Portable Computing Language", "", kNotYet,
      [](DriverFaults& it) { it.builds_in_turn = true; }},
+    // Measured in PoCL 3.1, and in Mesa 22 and 26: 0.2 to 0.5 MB for a small kernel.
+    {"Portable Computing Language", "", kNotYet,
+     [](DriverFaults& it) { it.has_large_programs = true; }},
+    {"rusticl", "llvmpipe", kNotYet, [](DriverFaults& it) { it.has_large_programs = true; }},
     // Release 580 states a quarter of the memory.
     {"NVIDIA CUDA", "", kNotYet, [](DriverFaults& it) { it.understates_largest_buffer = true; }},
 };

@@ -47,6 +47,8 @@ struct DriverFaults {
   bool compiler_aborts = false;
   // Its compiler takes one kernel at a time, whatever threads ask.
   bool builds_in_turn = false;
+  // It holds much of the host's memory for each program.
+  bool has_large_programs = false;
   // The device is reset when one kernel runs for about two seconds.
   bool has_watchdog = false;
   // After the device is lost, commands do nothing and still report success.

@@ -135,6 +135,8 @@ std::optional<bool> probes_kernels() { return forced("TORCH_OCL_PROBE"); }
 std::optional<bool> splits_launches() { return forced("TORCH_OCL_SPLIT_LAUNCHES"); }
 int probe_seconds() { return number("TORCH_OCL_PROBE_SECONDS", 1, 120); }
 
+int unload_after() { return number("TORCH_OCL_UNLOAD_AFTER", 1, 256); }
+
 int build_jobs() {
   constexpr int kMostByDefault = 16;
   cpu_set_t cores = {};

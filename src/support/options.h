@@ -34,6 +34,9 @@ int probe_seconds();
 bool runs_self_tests();
 // How many kernels are built at once, while the host runs on. With 0 it waits for each.
 int build_jobs();
+// How many kernels may be built while one goes unused, before a driver that holds much memory
+// for each is told to drop it.
+int unload_after();
 
 // pytorch_dlprim's variables.
 bool keeps_free_memory();

@@ -29,3 +29,24 @@ def test_memory_and_objects_level_off():
     (host, *rest), (last_host, *last_rest) = quarters[1], quarters[3]
     assert last_rest == rest
     assert last_host - host < 4 << 20
+
+
+def test_an_unused_kernel_is_unloaded_and_comes_back_to_stay():
+    code = """
+        x = torch.rand(100)
+        y = x.ocl()
+
+        def loads(*names):
+            calls()
+            for name in names:
+                torch.testing.assert_close(getattr(y, name)().cpu(), getattr(x, name)())
+            return len(calls("clCreateKernel"))
+
+        loads("abs", "neg", "ceil", "neg", "floor", "neg", "sign", "neg")
+        again = loads("neg"), loads("abs")
+        loads("round", "trunc", "frac", "sqrt")
+        print(*again, loads("abs"))
+    """
+    settings = {"LAYER_LOGS_CALLS": 1, "TORCH_OCL_SELF_TESTS": 0}
+    assert run(code, TORCH_OCL_UNLOAD_AFTER=2, **settings).out == "0 1 0"
+    assert run(code, **settings).out == "0 0 0"

@@ -14,6 +14,7 @@ from faults import run
         ("TORCH_OCL_PROBE", "auto, 0, 1"),
         ("TORCH_OCL_PROBE_SECONDS", "whole numbers from 1"),
         ("TORCH_OCL_BUILD_JOBS", "whole numbers from 0"),
+        ("TORCH_OCL_UNLOAD_AFTER", "whole numbers from 1"),
         ("TORCH_OCL_SPLIT_LAUNCHES", "auto, 0, 1"),
         ("TORCH_OCL_CACHE_MIB", "whole numbers from 1"),
         ("OPENCL_DEBUG_MODE", "whole numbers from 0"),
