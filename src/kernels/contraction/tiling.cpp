@@ -91,7 +91,7 @@ std::optional<Tiling> choose_for_cpu(const Target& target, const Extents& size, 
     }
   }
   return Tiling{tile, splits, round_up(ceil_div(size.rows, down), tile.item_rows),
-                round_up(ceil_div(size.columns, across), 2 * tile.item_columns)};
+                round_up(ceil_div(size.columns, across), int64_t{2} * tile.item_columns)};
 }
 
 }  // namespace

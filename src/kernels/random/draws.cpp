@@ -54,7 +54,8 @@ Value Draws::word_of_each() const {
 
 Value Draws::word() {
   Value drawn;
-  if (index_.lanes() < 4) {
+  // A masked load gives each lane a seed of its own.
+  if (index_.lanes() < 4 || seed_.lanes() > 1) {
     drawn = word_of_each();
   } else if (is_run_) {
     drawn = word_of_run();

@@ -230,3 +230,16 @@ def test_a_small_kernel_waits_for_what_it_reads_or_overwrites():
         return x[1:] - x[:-1], y.roll(3), sums
 
     check_compiled(chain, sample(300), sample(40))
+
+
+def test_draws_are_those_of_their_own_seed_in_a_shared_launch():
+    def draws(x, y):
+        return torch.rand_like(x), torch.randn_like(y)
+
+    def drawn(size):
+        torch.manual_seed(0)
+        tensors = (torch.empty(it, device="ocl") for it in (64, size))
+        return torch.compile(draws, dynamic=False)(*tensors)
+
+    (first, second), (first_alone, second_alone) = drawn(256), drawn(1 << 15)
+    torch.testing.assert_close((first, second), (first_alone, second_alone[:256]))
