@@ -1,6 +1,9 @@
 # Each target first installs and builds what it needs. ARGS goes to the program that a target runs.
 PYTHON ?= python3
 VENV := .venv/bin
+# Packages are installed without bytecode. Unless Python may keep it, each process of the tests
+# spends seconds on compiling torch again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-long conformance sweep libraries mlir oclgrind offline machine-code subgroups sanitize fuzz soak lint format bench wheel setup
 

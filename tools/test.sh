@@ -6,11 +6,14 @@
 set -uo pipefail
 cd "$(dirname "$0")/.."
 
-long=(
-  compile/test_{attention,exactness,features,flex_attention,models,packed_products,random_programs}.py
-  device/test_{process,tuner}.py
-  robustness/test_{compiled_schedules,failing_calls,refused_kernels,users_drivers,waiting}.py
-  ops/test_{complex_linalg,recurrent}.py test_{check,conformance_run,entry_points,public_names,snippets}.py
+# One or two files for each part of the product.
+short=(
+  compile/test_{fusion,replay}.py distributed models/test_training.py
+  device/test_{accelerator,autocast,copies,fallback,kernel_errors,profiler,runtime,streams}.py
+  modules/test_{export,operations}.py robustness/test_{bad_compiler,settings}.py
+  ops/test_{attention,convolution,fourier,indexing,matmul,normalization,optimizers,packed}.py
+  ops/test_{ordering,random,reductions}.py
+  triton/test_example_kernels.py test_{docs,user_kernels}.py
 )
 # These start many processes and hardly depend on the driver, so one run of them is enough.
 once=(
@@ -35,9 +38,9 @@ core_tests() {
   run build/core_tests --gtest_brief=1 --gtest_filter="$filter"
 }
 
-short_tests() { core_tests; python_tests "${long[@]/#/--ignore=tests/python/}"; conformance; }
+short_tests() { core_tests; python_tests "${short[@]/#/tests/python/}"; conformance; }
 long_tests() {
-  python_tests "${long[@]/#/tests/python/}"
+  python_tests "${short[@]/#/--ignore=tests/python/}"
   TORCH_OCL_AS_CUDA=1 python_tests tests/as_cuda
 }
 second_tests() { core_tests; python_tests "${once[@]/#/--ignore=tests/python/}"; conformance; }
