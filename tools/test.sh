@@ -18,6 +18,7 @@ short=(
 # These start many processes and hardly depend on the driver, so one run of them is enough.
 once=(
   distributed robustness device/test_platforms.py triton/test_plug_in.py
+  modules/test_{commands,long_functions}.py device/test_process.py
   test_{conformance_run,demo_data,docs,entry_points,public_names,snippets}.py
 )
 

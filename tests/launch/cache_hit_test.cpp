@@ -77,6 +77,8 @@ TEST(CacheHit, AllocatesNothing) {
     const Scratch temporary(0, DType::F32, {100});
   };
   launch_all();  // uncounted, as a driver's compiler allocates millions of times
+  // A kernel's first launch allocates, and may still be waiting for the submitter.
+  launch::launcher(0).synchronize();
   EXPECT_EQ(count_allocations(launch_all), 0);
   launch::launcher(0).synchronize();
 }
