@@ -65,7 +65,7 @@ std::shared_ptr<EntryPoint> Program::entry_point() {
   last_use_.store(unloadable().builds, std::memory_order_relaxed);
   if (entry_point_ == nullptr) {
     load(Kernel::Form::Binary, binary_);
-    binary_ = {};
+    std::string().swap(binary_);  // an assignment would keep the memory
   }
   return entry_point_;
 }

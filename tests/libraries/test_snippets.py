@@ -1,5 +1,7 @@
 """The manual's snippets that need other libraries."""
 
+from importlib.util import find_spec
+
 import pytest
 import torch
 import transformers
@@ -17,8 +19,8 @@ def test_gguf(tmp_path):
     assert model(torch.tensor([[1, 2]], device="ocl")).logits.isfinite().all()
 
 
+@pytest.mark.skipif(not find_spec("torch_mlir"), reason="`make mlir` installs it")
 def test_torch_mlir(tmp_path, monkeypatch):
-    pytest.importorskip("torch_mlir", reason="`make mlir` installs it")
     monkeypatch.chdir(tmp_path)
     (exporting,) = snippets("docs/mlir.md", "python")
     model, x = torch.nn.Linear(4, 2), torch.randn(3, 4)
