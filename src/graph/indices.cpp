@@ -160,7 +160,13 @@ bool has_natural_bound(const Polynomial& x) {
   Polynomial lowest;
   for (const auto& [term, coefficient] : x) {
     if (!std::ranges::all_of(term, is_natural)) return false;
-    if (coefficient > 0 && !std::ranges::all_of(term, &Expression::is_size)) continue;
+    if (coefficient > 0) {
+      // Positions may be 0. Sizes stay as they are, to cancel the limits of other terms.
+      if (std::ranges::all_of(term, &Expression::is_size)) {
+        lowest = sum(std::move(lowest), {{term, coefficient}});
+      }
+      continue;
+    }
     Polynomial bound = {{{}, coefficient}};
     for (const Expr factor : term) {
       const Expr limit = highest(factor);

@@ -95,3 +95,16 @@ def test_attention_with_a_region_behind_fences(tmp_path):
 def test_other_dialects_get_the_command_that_lowers_them(tmp_path, body):
     with pytest.raises(RuntimeError, match=r"iree-compile --compile-to=input \S*test.mlir -o"):
         load(tmp_path, function(f"%r = {body}", ["tensor<2xf32>"], ["tensor<2xf32>"]))
+
+
+def test_a_long_search_sees_an_inserted_element(tmp_path):
+    """The host's loop clamps its positions, and each is compared with the inserted one's."""
+    body = f"""
+    %nine = arith.constant 9 : i32
+    %at = arith.constant 100 : index
+    %changed = tensor.insert %nine into %a[%at] : !a
+    %zero = arith.constant dense<0> : !r
+    %r, %s = iree_linalg_ext.arg_compare dimension(0) ins(%changed : !a) outs(%zero, %zero : !r, !s)
+      {region("i32", "%z = arith.cmpi sgt, %x, %y : i32", "i1")} -> !r, !s"""
+    expected = list(torch.tensor([9, 100], dtype=torch.int32))
+    check(tmp_path, body, [torch.ones(256, dtype=torch.int32)], expected)
