@@ -14,6 +14,7 @@ from pathlib import Path
 import torch
 import torch.nn.functional as F
 import transformers
+from diffusion_cases import TOKENS, unet_1_5
 from model_cases import classification, generation, gpt2, t5, training
 from torchvision.models import resnet18
 
@@ -44,11 +45,18 @@ def compiled_gpt2() -> Call:
     return lambda: model(tokens, use_cache=False)
 
 
+def unet_step() -> Call:
+    unet = unet_1_5("ocl")
+    latents, text = (torch.randn(it).half().to("ocl") for it in ((1, 4, 64, 64), (1, TOKENS, 768)))
+    return lambda: unet(latents, 500, text)
+
+
 CASES: dict[str, Callable[[], Call]] = {
     "training step of the demo's CNN": demo_step,
     "training step of ResNet-18": lambda: training(classification(resnet18, 4))("ocl").step,
     "T5-small generate": lambda: generation(t5)("ocl").step,
     "GPT-2 generate": lambda: generation(gpt2)("ocl").step,
+    "Stable Diffusion 1.5's UNet": unet_step,
     "compiled GPT-2": compiled_gpt2,
 }
 
@@ -56,6 +64,7 @@ CASES: dict[str, Callable[[], Call]] = {
 def first_call(name: str) -> str:
     transformers.logging.set_verbosity_error()
     call = CASES[name]()
+    ocl.synchronize()
     start = time.perf_counter()
     call()
     ocl.synchronize()

@@ -79,10 +79,16 @@ def images(pipeline: Any, encode: Callable[[torch.Tensor], dict[str, Any]]) -> W
     return Workload(lambda: make(STEPS), lambda: make(2))
 
 
+def unet_1_5(device: str) -> Any:  # noqa: ANN401
+    import diffusers
+
+    return seeded(lambda: diffusers.UNet2DConditionModel(64, cross_attention_dim=768), device)
+
+
 def version_1_5(device: str) -> Workload:
     import diffusers
 
-    unet = seeded(lambda: diffusers.UNet2DConditionModel(64, cross_attention_dim=768), device)
+    unet = unet_1_5(device)
     pipeline = diffusers.StableDiffusionPipeline(
         **shared_parts(device),
         unet=unet,
