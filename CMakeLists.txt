@@ -21,7 +21,8 @@ endif()
 # Symbols are visible, so that the core and the extension share their inline variables. Calls within
 # either stay direct.
 add_compile_options(-fno-semantic-interposition)
-add_link_options(LINKER:-Bsymbolic-functions)
+add_link_options(LINKER:-Bsymbolic-functions
+                 LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/local_symbols.map)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 # Only with CI's compiler: another's new or false warning must not stop `make demo`.
 if(TORCH_OCL_DEVELOP AND CMAKE_CXX_COMPILER_ID STREQUAL GNU
