@@ -142,9 +142,9 @@ class Probes {
   // The right to have a process, and one that has served before if there is any.
   class Lease {
    public:
-    Lease() {
+    explicit Lease(int64_t most) {
       std::unique_lock lock(all_.mutex_);
-      all_.returned_.wait(lock, [&] { return all_.lent_ < kMost; });
+      all_.returned_.wait(lock, [&] { return all_.lent_ < most; });
       ++all_.lent_;
       if (all_.idle_.empty()) return;
       process = std::move(all_.idle_.back());
@@ -171,13 +171,19 @@ class Probes {
   }
 
  private:
-  static constexpr int kMost = 8;
-
   std::mutex mutex_;
   std::condition_variable returned_;
   std::vector<std::unique_ptr<Process>> idle_;
   int lent_ = 0;
 };
+
+// NVIDIA's driver also gives each a part of the GPU's memory.
+int64_t most_probes(const runtime::DeviceInfo& device) {
+  constexpr int64_t kMost = 8;
+  constexpr int64_t kMemoryForEach = int64_t{4} << 30;
+  if (device.is_on_mesa() || device.shares_host_memory()) return kMost;
+  return std::clamp<int64_t>(device.memory_bytes / kMemoryForEach, 1, kMost);
+}
 
 }  // namespace
 
@@ -185,7 +191,7 @@ void end_spare_probes() { Probes::instance().end_spare(); }
 
 Verdict probe(const codegen::Program& program, const runtime::DeviceInfo& device) {
   const int seconds = options::probe_seconds();
-  Probes::Lease lease;
+  Probes::Lease lease(most_probes(device));
   std::unique_ptr<Process>& process = lease.process;
   for (;;) {
     const bool is_fresh = !process;

@@ -32,9 +32,10 @@ constexpr KnownFault kKnownFaults[] = {
     {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.splits_vector_accesses = true; }},
     // Seen in Mesa 26.1, after VK_ERROR_DEVICE_LOST.
     {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.hides_device_loss = true; }},
-    // These two were seen in Mesa 26.1 on NVIDIA's Vulkan driver. Vulkan allows both.
+    // Seen in Mesa 26.1 on NVIDIA's Vulkan driver. Vulkan allows it.
     {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.needs_positive_remainders = true; }},
-    {"rusticl", "zink", kNotYet, [](DriverFaults& it) { it.drops_half_rounding = true; }},
+    // Seen in Mesa 26, through zink and on llvmpipe, and not in Mesa 25.0.
+    {"rusticl", "", kNotYet, [](DriverFaults& it) { it.drops_half_rounding = true; }},
     // Seen in the machine code of Mesa 26.2 for an A770 and Iris Xe.
     {"rusticl", "Mesa Intel", kNotYet, [](DriverFaults& it) { it.duplicates_loop_state = true; }},
     {"rusticl", "", kNotYet, [](DriverFaults& it) { it.reorders_arithmetic = true; }},
@@ -79,6 +80,8 @@ constexpr KnownFault kKnownFaults[] = {
     // kernelCompilerLock in PoCL's pocl_llvm_utils.cc.
     {"Portable Computing Language", "", kNotYet,
      [](DriverFaults& it) { it.builds_in_turn = true; }},
+    // Measured in release 580: 16 threads take as long as one.
+    {"NVIDIA CUDA", "", kNotYet, [](DriverFaults& it) { it.builds_in_turn = true; }},
     // Measured in PoCL 3.1, and in Mesa 22 and 26: 0.2 to 0.5 MB for a small kernel.
     {"Portable Computing Language", "", kNotYet,
      [](DriverFaults& it) { it.has_large_programs = true; }},
