@@ -19,9 +19,6 @@ constexpr int64_t kFewestSlots = 4;
 // Each size is a kernel, so there are only two to an octave.
 constexpr int kSlotCounts[] = {0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32};
 
-// The slots that every member fills, or else a smaller count would have been chosen.
-int filled_slots(int slots) { return *(std::ranges::find(kSlotCounts, slots) - 1); }
-
 class HeldRow final : public Row {
  public:
   HeldRow(const Kernel& kernel, const StagedOperands& operands, const StagedWalk& rows,
@@ -33,14 +30,15 @@ class HeldRow final : public Row {
                       (local_id() >> std::countr_zero<unsigned>(shape.members));
     // Whoever is past the end stands at the last place, and so needs no branch around a load.
     position_ = rows.start(position_, min(row, rows.units - 1));
-    position_.may_store = (row < rows.units) & eq(team_.member, 0);
+    is_real_ = row < rows.units;
+    position_.may_store = is_real_ & eq(team_.member, 0);
     for (int i = 0; i < shape.slots; ++i) {
       const Value unit = team_.member + i * shape.members;
-      const bool is_filled = i < filled_slots(shape.slots);
+      const bool is_filled = i < shape.filled_slots;
       Slot& slot = slots_.emplace_back(Slot{
           i, operands, elements.start(position_, is_filled ? unit : min(unit, elements.units - 1)),
           is_filled ? constant(DType::Bool, true) : unit < elements.units});
-      slot.position.may_store = (row < rows.units) & slot.exists;
+      slot.position.may_store = is_real_ & slot.exists;
       hold(slot, rows.axis, elements.axis);
     }
   }
@@ -65,13 +63,14 @@ class HeldRow final : public Row {
   }
 
   void each(const std::function<void()>& element) override {
-    for (const Slot& slot : slots_) {
-      visited_ = slot.number;
-      Position position = slot.position;
-      if (const auto is_wanted = std::exchange(position.may_store, std::nullopt)) {
-        when(*is_wanted, [&] { position.visit(element); });
+    when(is_real_, [&] {
+      for (const Slot& slot : slots_) {
+        visited_ = slot.number;
+        Position position = slot.position;
+        position.may_store.reset();
+        when(slot.exists, [&] { position.visit(element); });
       }
-    }
+    });
   }
 
   std::optional<int> held_unit() const override { return visited_; }
@@ -97,6 +96,7 @@ class HeldRow final : public Row {
 
   Team team_;
   Position position_;
+  Value is_real_;
   std::deque<Slot> slots_;
   int visited_ = 0;
 };
@@ -125,8 +125,10 @@ std::optional<HeldRows> HeldRows::choose(const Target& target, const Operands& o
       2 * rows.units() * members < kGpuItemsPerComputeUnit * target.compute_units) {
     return std::nullopt;
   }
-  return HeldRows{static_cast<int>(members),
-                  *std::ranges::lower_bound(kSlotCounts, ceil_div(elements.units(), members)),
+  const int* slots = std::ranges::lower_bound(kSlotCounts, ceil_div(elements.units(), members));
+  // Most models' widths fill every slot. Any other row fills those of the next smaller count.
+  const bool is_full = *slots * members == elements.units();
+  return HeldRows{static_cast<int>(members), *slots, is_full ? *slots : slots[-1],
                   tested_subgroup_width(operands.device())};
 }
 

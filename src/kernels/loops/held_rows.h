@@ -10,7 +10,8 @@ namespace ocl::kernels {
 // are no loops, so what one pass has computed the next need not compute again.
 struct HeldRows {
   int members;
-  int slots;  // units for each member
+  int slots;         // units for each member
+  int filled_slots;  // those that are known to exist for every member
   int subgroup_width;
 
   // Nothing if the rows are too few or too long.

@@ -3,6 +3,7 @@
 #include "kernels/loops/map.h"
 #include "kernels/loops/rows.h"
 #include "kernels/reduction/reductions.h"
+#include "kernels/schedule_log.h"
 
 namespace ocl::kernels {
 namespace {
@@ -58,12 +59,23 @@ constexpr auto kBackward = [](Row& row, Access dx, Access dw, Access db, Access 
   row.each([&] { dx.store((gradient() - offset - standardized() * slope) * scale); });
 };
 
+// Long rows are read twice in any case. A map's second read is faster than a row's loop, in which
+// each load waits for the store before it. In a large tensor, that repays one more launch.
+bool is_applied_by_map(const View& in, DimSet reduced) {
+  constexpr int64_t kShortestRow = 1 << 15;
+  constexpr int64_t kFewestPerComputeUnit = 1 << 17;
+  const Target& target = in.target();
+  return !target.is_cpu() && reduced_count(in.sizes, reduced) >= kShortestRow &&
+         in.count() >= kFewestPerComputeUnit * target.compute_units;
+}
+
 }  // namespace
 
 void normalize(const char* name, const View& out, const Statistics& measured, const View& in,
                DimSet reduced, const Affine& affine, double epsilon,
                const RunningStatistics& running) {
   const DType dtype = compute_type(in.dtype);
+  const bool maps = is_applied_by_map(in, reduced);
   rows<Passes::Several>(
       name, reduced,
       [](Row& row, Access y, Access x, Access weight, Access bias, Access saved_mean,
@@ -77,14 +89,25 @@ void normalize(const char* name, const View& out, const Statistics& measured, co
         saved_inverse.store(inverse_deviation);
         update(running_mean, mean, momentum);
         update(running_variance, found.squares / (count - 1), momentum);
+        if (y.kind() == Operand::Kind::Absent) return;
         row.each([&] {
           y.store(scale_and_shift(standardize(x, mean, inverse_deviation), weight, bias));
         });
       },
-      write(out), read(in), read_or(affine.weight, 1), read_or(affine.bias, 0),
-      write_if(measured.mean), write(measured.inverse_deviation), write_if(running.mean),
-      write_if(running.variance), Number(reduced_count(in.sizes, reduced)).to(dtype),
-      Number(epsilon).to(dtype), Number(running.momentum).to(dtype));
+      write_if(maps ? std::nullopt : OptionalView(out)), read(in), read_or(affine.weight, 1),
+      read_or(affine.bias, 0), write_if(measured.mean), write(measured.inverse_deviation),
+      write_if(running.mean), write_if(running.variance),
+      Number(reduced_count(in.sizes, reduced)).to(dtype), Number(epsilon).to(dtype),
+      Number(running.momentum).to(dtype));
+  if (!maps) return;
+  log_schedule("gpu norm applied by a map");
+  map(
+      name,
+      [](Access y, Value x, Value mean, Value inverse_deviation, Value weight, Value bias) {
+        y.store(scale_and_shift(standardize(x, mean, inverse_deviation), weight, bias));
+      },
+      write(out), read(in), read_or(measured.mean, 0), read(measured.inverse_deviation),
+      read_or(affine.weight, 1), read_or(affine.bias, 0));
 }
 
 void normalize_with(const View& out, const View& in, const View& mean, const View& variance,

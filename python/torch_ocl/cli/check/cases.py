@@ -86,6 +86,12 @@ def _normalize_batch(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     return F.batch_norm(x, None, None, weight, bias, training=True)
 
 
+def _normalize_groups(x: Tensor) -> Tensor:
+    """Of an image that is large for this device."""
+    groups = ocl.get_device_properties().multi_processor_count
+    return F.group_norm(x.repeat(1, groups, 1, 1), groups)
+
+
 INT4_WEIGHTS = [(1024, 1024), (16, 1024, 2)]
 CASES = {
     "pointwise": Case(lambda x, bias: F.gelu(x + bias) * x.sin(), [(N, 197, 3072), (3072,)]),
@@ -109,6 +115,7 @@ CASES = {
         lambda x, *affine: F.layer_norm(x, (768,), *affine), [(N, 512, 768), (768,), (768,)]
     ),
     "batch norm": Case(_normalize_batch, [(N, 64, 112, 112), (64,), (64,)]),
+    "group norm": forward(_normalize_groups, [(1, 2, 256, 256)]),
     "matrix product": Case(F.linear, [(N, 197, 768), (768, 768), (768,)]),
     "matrix product in float16": Case(torch.matmul, [(N, 256, 512), (512, 1000)], torch.float16),
     "deep matrix product": forward(torch.matmul, [(48, 65_536), (65_536, 48)]),
