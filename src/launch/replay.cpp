@@ -4,6 +4,7 @@
 #include "launch/counters.h"
 #include "launch/reports.h"
 #include "runtime/allocation.h"
+#include "runtime/batch.h"
 
 namespace ocl::launch {
 
@@ -15,7 +16,9 @@ void Replay::run(std::vector<runtime::Address> regions) const {
   };
 
   runtime::Queue& queue = device_->queue();
+  std::optional<runtime::Batch::Burst> burst(std::in_place);
   for (const Command& command : commands_) {
+    if (&command == &commands_.back()) burst.reset();
     if (const auto* launch = std::get_if<Launch>(&command)) {
       Arguments::KernelArguments arguments(launch->arguments.begin(), launch->arguments.end());
       for (const auto& [position, place] : launch->buffers) {

@@ -22,12 +22,22 @@ class Batch {
     Seconds worst{};
   };
 
+  // While one exists, its thread is known to have more commands at once. So no flush is spent on
+  // starting a batch early.
+  class Burst {
+   public:
+    Burst() { ++bursts_; }
+    ~Burst() { --bursts_; }
+    Burst(const Burst&) = delete;
+    Burst& operator=(const Burst&) = delete;
+  };
+
   bool has_room_for(Cost cost) const { return load(worst_) + cost.worst <= kLongest; }
   // Returns whether the batch should now be flushed.
   bool add(Cost cost) {
     store(expected_, load(expected_) + cost.expected);
     store(worst_, load(worst_) + cost.worst);
-    return ++commands_ >= kMostCommands || load(expected_) >= kWorthStarting;
+    return ++commands_ >= kMostCommands || (bursts_ == 0 && load(expected_) >= kWorthStarting);
   }
   void clear() {
     commands_ = 0;
@@ -46,6 +56,7 @@ class Batch {
     sum.store(value, std::memory_order_relaxed);
   }
 
+  static inline thread_local int bursts_ = 0;
   std::atomic<int> commands_ = 0;
   std::atomic<Seconds> expected_ = Seconds{};
   std::atomic<Seconds> worst_ = Seconds{};

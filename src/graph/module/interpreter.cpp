@@ -4,6 +4,7 @@
 #include "kernels/fused/kernel.h"
 #include "launch/tracing/tracer.h"
 #include "runtime/backlog.h"
+#include "runtime/batch.h"
 
 namespace ocl::graph {
 
@@ -16,8 +17,10 @@ class DispatchList::Interpreter {
 
   void run() {
     if (list_.is_straight_) measure_slots();
+    std::optional<runtime::Batch::Burst> burst(std::in_place);
     for (size_t next = 0; next < list_.steps_.size();) {
       const auto& [dispatch, kernel, routine] = list_.steps_[next++];
+      if (next == list_.steps_.size()) burst.reset();
       const launch::SourceScope source(dispatch->origin);
       if (kernel != nullptr) {
         run_kernel(*kernel, *dispatch);

@@ -87,6 +87,17 @@ def test_small_launches_share_a_flush_and_rocm_gets_none(gpu, count):
     assert int(on(gpu, BATCHES + code).out) == count
 
 
+def test_a_replay_spends_no_flush_on_starting_early():
+    code = """
+    from torch_ocl.inductor.replay import Replayed
+    x = torch.ones(1 << 24).ocl()
+    work = lambda *_: [x.neg_() for _ in range(32)][:0]
+    replay = Replayed(work, 0, [])
+    print(len(batches(work)) > 2, len(batches(lambda: replay([]))))
+    """
+    assert on("rx580", BATCHES + code, LAYER_SKIPS_KERNELS=1).out == "True 2"
+
+
 @pytest.mark.parametrize(("gpu", "is_widened"), [("rx580", True), ("rocm", True), ("small", False)])
 def test_ordered_atomics_get_a_fence_that_other_groups_see(gpu, is_widened):
     code = """
