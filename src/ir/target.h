@@ -47,6 +47,8 @@ struct Target {
   bool mixed_fma = false;    // a float32 multiply-add takes float16 factors at no cost
   bool dot2_fp16 = false;    // two float16 products, added to a float32
   bool dot4_int8 = false;    // four int8 products, added to an int32
+  // Turning a byte into a float takes several times as long as a multiply-add.
+  bool converts_slowly = false;
 
   MatrixInstructions matrix_instructions = {};
   // Imitates them slowly, which lets any device test the kernels that are built on them.

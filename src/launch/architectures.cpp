@@ -55,14 +55,18 @@ constexpr Architecture kArchitectures[] = {
      .registers = 120, .subgroup_width = 8, .packed_fp16 = true, .dot4_int8 = true},
 
     {.name = "Hopper", .chips = "sm_9",
-     .registers = 255, .subgroup_width = 32, .dot4_int8 = true,
+     .registers = 255, .subgroup_width = 32, .dot4_int8 = true, .converts_slowly = true,
      .matrix_instructions = ir::kNvidiaMma, .has_wgmma = true},
     {.name = "Ampere or later", .chips = "sm_8 sm_1",
-     .registers = 255, .subgroup_width = 32, .dot4_int8 = true,
+     .registers = 255, .subgroup_width = 32, .dot4_int8 = true, .converts_slowly = true,
      .matrix_instructions = ir::kNvidiaMma},
     {.name = "Pascal to Turing", .chips = "sm_61 sm_62 sm_7",
-     .registers = 255, .subgroup_width = 32, .dot4_int8 = true},
-    {.name = "Maxwell", .chips = "sm_5 sm_60", .registers = 255, .subgroup_width = 32},
+     .registers = 255, .subgroup_width = 32, .dot4_int8 = true, .converts_slowly = true},
+    {.name = "Maxwell", .chips = "sm_5 sm_60",
+     .registers = 255, .subgroup_width = 32, .converts_slowly = true},
+    // Mesa tells no more than the maker.
+    {.name = "NVIDIA", .chips = "NVIDIA",
+     .packed_fp16 = true, .dot4_int8 = true, .converts_slowly = true},
 
     {.name = "Mali", .chips = "Mali Immortalis",
      .registers = 64, .packed_fp16 = true, .dot4_int8 = true},

@@ -18,6 +18,7 @@ struct Architecture {
   bool mixed_fma = false;
   bool dot2_fp16 = false;
   bool dot4_int8 = false;
+  bool converts_slowly = false;
   ir::MatrixInstructions matrix_instructions = {};
   bool has_wgmma = false;
 };

@@ -61,6 +61,7 @@ void add_architecture(ir::Target& target, const runtime::DeviceInfo& device) {
   target.float_atomics = dialect == Dialect::Ptx;
   target.packed_fp16 = has.packed_fp16 && device.has_extension("cl_khr_fp16");
   target.mixed_fma = has.mixed_fma;
+  target.converts_slowly = has.converts_slowly;
   target.dot2_fp16 = has.dot2_fp16 && dialect == Dialect::Amdgcn;
   target.dot4_int8 = has.dot4_int8 && (dialect == Dialect::Ptx || dialect == Dialect::Amdgcn ||
                                        device.has_extension("cl_khr_integer_dot_product"));

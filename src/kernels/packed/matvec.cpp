@@ -131,22 +131,22 @@ class MatvecGroup {
 
   void compute(Value column_block) const {
     for (StagedMatvec::Part& part : it_.parts()) fill_level_table(part.weights);
-    Values sums = it_.zeros(1);
+    Values sums;
     Value first_column = column_block * it_.item_columns;
     Value column_end = it_.columns;
-    if (it_.is_gated || it_.part_count == 1) {
-      sums.clear();
-      for (const StagedMatvec::Part& part : it_.parts()) {
-        for (const Value sum : add_part(it_.zeros(1), part, first_column, it_.depth)) {
-          sums.push_back(sum);
-        }
-      }
+    const auto parts = it_.parts();
+    if (it_.is_gated && pairing_of(parts[0]) != pairing_of(parts[1])) {
+      sums = add_parts({}, parts.first(1), first_column, it_.depth);
+      for (const Value sum : add_parts({}, parts.last(1), first_column, it_.depth))
+        sums.push_back(sum);
+    } else if (it_.is_gated || parts.size() == 1) {
+      sums = add_parts({}, parts, first_column, it_.depth);
     } else {
       // Each matrix has a loop of its own, which runs only in its own groups.
       for (const StagedMatvec::Part& part : it_.parts()) {
         const Value own = (column_block - part.first_block) * it_.item_columns;
         const Value is_own = (own >= 0) & (own < part.columns);
-        sums = add_part(sums, part, own, select(is_own, it_.depth, 0));
+        sums = add_parts(sums, {&part, 1}, own, select(is_own, it_.depth, 0));
         first_column = select(is_own, part.first_column + own, first_column);
         column_end = select(is_own, part.first_column + part.columns, column_end);
       }
@@ -165,14 +165,32 @@ class MatvecGroup {
     weights.level_table = table;
   }
 
-  Values add_part(const Values& sums, const StagedMatvec::Part& part, Value first_column,
-                  Value depth) const {
-    const ResultBlock block = it_.block(part, first_row_, first_column, index_constant(1));
-    const int pair = 1 << part.weights.format->pairing_bit;
+  static int pairing_of(const StagedMatvec::Part& part) {
+    return 1 << part.weights.format->pairing_bit;
+  }
+
+  // Matrices with one pairing share a loop and its activations. Their sums follow one another, and
+  // start at zero if none are given.
+  Values add_parts(Values sums, std::span<const StagedMatvec::Part> parts, Value first_column,
+                   Value depth) const {
+    const size_t count = it_.zeros(1).size();
+    if (sums.empty()) sums = Values(count * parts.size(), constant(DType::F32, 0));
+    std::vector<ResultBlock> blocks;
+    for (const StagedMatvec::Part& part : parts) {
+      blocks.push_back(it_.block(part, first_row_, first_column, index_constant(1)));
+    }
+    const int pair = pairing_of(parts[0]);
     const Range halves = {local_id() * kRun, depth >> 1, group_size_ * kRun, 1};
-    return loop(halves, sums, [&](Value half, const Values& so_far) {
+    return loop(halves, sums, [&](Value half, Values so_far) {
       const Value k = half * 2 - (half & (pair - 1));  // with a zero put in at the pairing bit
-      return block.add_run(block.add_run(so_far, k, {pair, 0}), k, {pair, pair});
+      for (const PackedRun::Known known : {PackedRun::Known{pair, 0}, {pair, pair}}) {
+        const Values x = blocks[0].activations(k, known);
+        for (size_t i = 0; i < blocks.size(); ++i) {
+          Value* own = so_far.begin() + i * count;
+          std::ranges::copy(blocks[i].add_run({own, own + count}, x, k, known), own);
+        }
+      }
+      return so_far;
     });
   }
 
@@ -262,6 +280,20 @@ constexpr auto kMatvecOnCpu = [](Kernel&, StagedMatvec it, Value items) {
   }
 };
 
+// The more columns share each activation, the less of the time goes to loading those.
+int item_columns_for(const PackedMatvec& product) {
+  constexpr int64_t kManyColumnsPerUnit = 24;
+  const Target& target = product.out.target();
+  const bool has_room =
+      !target.has_few_registers() && (!target.is_cpu() || target.vector_lanes >= 16);
+  const bool is_narrow = product.x.sizes[0] == 1 || product.experts;
+  // Eight spill under Intel's compiler.
+  const bool has_many = !target.is_cpu() && target.dialect != Dialect::Intel &&
+                        product.out.sizes[1] >= kManyColumnsPerUnit * target.compute_units;
+  const int columns = has_room && is_narrow ? (has_many ? 8 : 4) : (has_room || is_narrow ? 2 : 1);
+  return product.is_gated && !target.is_cpu() ? std::max(columns / 2, 1) : columns;
+}
+
 void run_on_cpu(const MatvecPlan& plan) {
   constexpr int64_t kItemsPerCore = 8;
   const int64_t items = kItemsPerCore * plan.it.out.target().compute_units;
@@ -271,16 +303,18 @@ void run_on_cpu(const MatvecPlan& plan) {
 }
 
 void run_on_gpu(const MatvecPlan& plan) {
-  constexpr int kGroupSize = 64;          // which a depth of 2,048 fills
   constexpr int64_t kWorkPerWeight = 32;  // to fetch, decode and use it
   const int device = plan.it.out.device;
+  // A depth of 2,048 fills the smaller group.
+  const bool is_deep = plan.it.x.sizes[1] >= 4096 && plan.it.x.target().max_group_size >= 128;
+  const int group_size = is_deep ? 128 : 64;
   int64_t work = 0;
   for (const PackedWeights& part : plan.it.weights) {
     work += plan.row_blocks() * part.rows() * part.width() * kWorkPerWeight;
   }
   log_schedule("gpu packed matvec");
   launch::launcher(device).run("packed_matvec",
-                               {plan.row_blocks() * plan.column_blocks(), kGroupSize, work},
+                               {plan.row_blocks() * plan.column_blocks(), group_size, work},
                                launch::with(kMatvecOnGpu, plan, launch::Divisor{plan.row_blocks()},
                                             launch::Constant{tested_subgroup_width(device)}));
 }
@@ -301,10 +335,7 @@ void packed_matvec(PackedMatvec product) {
   if (product.norm_weights) {
     product.norm_weights = gains.emplace(*product.norm_weights, kActivationLoadBytes).view();
   }
-  const bool has_room =
-      !target.has_few_registers() && (!target.is_cpu() || target.vector_lanes >= 16);
-  const bool is_narrow = product.x.sizes[0] == 1 || product.experts;
-  const MatvecPlan plan = {product, (has_room ? 2 : 1) * (is_narrow ? 2 : 1)};
+  const MatvecPlan plan = {product, item_columns_for(product)};
   target.is_cpu() ? run_on_cpu(plan) : run_on_gpu(plan);
 }
 

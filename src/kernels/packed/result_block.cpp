@@ -22,8 +22,7 @@ Value add_products(Value a, Value b, Value sum) {
   return sum;
 }
 
-Values ResultBlock::add_run(Values sums, Value k, PackedRun::Known known,
-                            std::optional<Value> scalings) const {
+Values ResultBlock::activations(Value k, PackedRun::Known known) const {
   Values x;
   for (const Value start : x_.starts) {
     const Value first = start + k + known.bits;
@@ -31,15 +30,17 @@ Values ResultBlock::add_run(Values sums, Value k, PackedRun::Known known,
                                            : load_run(x_.memory, first, kLongestPackedRun);
     x.push_back(x_.gains ? run * load_activations(*x_.gains, k + known.bits) : run);
   }
+  return x;
+}
+
+Values ResultBlock::add_run(Values sums, const Values& x, Value k, PackedRun::Known known,
+                            std::optional<Value> scalings) const {
   for (size_t c = 0; c < weight_starts_.size(); ++c) {
     const PackedRun run(weights_, weight_starts_[c], k, kLongestPackedRun, known);
     const Scaling scaling = scalings ? stored_scaling(*scalings, c, k, known) : run.scaling();
     // A scale is applied once to a run's sum. A minimum cannot be: an infinity would cancel.
     const bool scales_late = !scaling.minimum && sums[0].lanes() == 1;
-    const int centre = weights_.format->centre;
-    const Value factors = !scales_late  ? run.weights(scaling)
-                          : centre == 0 ? run.levels()
-                                        : run.levels() - centre;
+    const Value factors = scales_late ? run.levels() : run.weights(scaling);
     for (size_t r = 0; r < x.size(); ++r) {
       Value& sum = sums[r * weight_starts_.size() + c];
       sum = scales_late ? mul_add(add_products(x[r], factors, like(sum, 0)), scaling.scale, sum)
@@ -64,7 +65,8 @@ Scaling ResultBlock::stored_scaling(Value scalings, size_t column, Value k,
 Values ResultBlock::add_block(const Values& sums, Value k, Value scalings) const {
   const auto add_runs = [&](Values so_far, Value first, int length, std::optional<Value> stored) {
     for (int run = 0; run < length; run += kLongestPackedRun) {
-      so_far = add_run(so_far, first, {length - 1, run}, stored);
+      const PackedRun::Known known = {length - 1, run};
+      so_far = add_run(so_far, activations(first, known), first, known, stored);
     }
     return so_far;
   };

@@ -20,8 +20,10 @@ class ResultBlock {
   ResultBlock(Activations x, const PackedWeights::Staged& weights, const Values& weight_starts)
       : x_(std::move(x)), weights_(weights), weight_starts_(weight_starts) {}
 
-  // The sums, (row, column), with one more run of the depth. They are scalars or whole runs.
-  Values add_run(Values sums, Value k, PackedRun::Known known,
+  // A run of the depth in each row of `x`.
+  Values activations(Value k, PackedRun::Known known) const;
+  // The sums, (row, column), with that run. They are scalars or whole runs.
+  Values add_run(Values sums, const Values& x, Value k, PackedRun::Known known,
                  std::optional<Value> scalings = std::nullopt) const;
   // The same with a block. One of 256 weights first has its scales decoded into `scalings`.
   Values add_block(const Values& sums, Value k, Value scalings) const;

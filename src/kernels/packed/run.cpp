@@ -12,6 +12,8 @@ namespace {
 
 constexpr int kWordBytes = 4;
 constexpr int kRunsOfLongBlock = 16;
+constexpr int kMantissaBits = 23;
+constexpr uint32_t kBitsOf2To23 = 0x4b000000;
 
 Value start_of_block(const WeightFormat& format, Value weight) {
   return (weight >> std::countr_zero<unsigned>(format.block_weights)) * format.block_bytes;
@@ -44,6 +46,9 @@ PackedWeights::Staged PackedWeights::stage(launch::Arguments& arguments) const {
     staged.scales.push_back(arguments(scale_shift()));
   }
   for (const View& part : scales) staged.scales.push_back(arguments(part.buffer()));
+  if (arguments(target.converts_slowly)) {
+    staged.power_of_two = arguments(Number(kBitsOf2To23).to(DType::U32));
+  }
   return staged;
 }
 
@@ -67,13 +72,13 @@ Value PackedRun::weights(const Scaling& scaling) const {
   const WeightFormat& format = *weights_.format;
   const auto scaled = [&](Value levels) {
     if (scaling.minimum) return mul_add(levels, scaling.scale, -*scaling.minimum);
-    return (format.centre == 0 ? levels : levels - format.centre) * scaling.scale;
+    return levels * scaling.scale;
   };
   if (!weights_.permutes || !format.has_16_levels_at_most()) return scaled(levels());
   Values all;
   for (size_t code = 0; code < kLongestPackedRun; ++code) {
-    all.push_back(constant(DType::F32,
-                           format.levels.empty() ? static_cast<float>(code) : format.levels[code]));
+    const auto level = static_cast<float>(static_cast<int>(code) - format.centre);
+    all.push_back(constant(DType::F32, format.levels.empty() ? level : format.levels[code]));
   }
   PackedRun looked_up = *this;
   looked_up.code_values_ = scaled(pack(all));
@@ -128,6 +133,8 @@ Value PackedRun::words(Term at, int count) const {
   Values upper;
   for (int i = 1; i < count; ++i) upper.push_back(lane(lower, i));
   upper.push_back(load(memory, (start + (count * kWordBytes - 1)) >> 2));
+  // With constant shifts, a GPU needs one instruction for all three.
+  if (block_bytes % 2 == 0) return select(ne(start & 2, 0), lower >> 16 | pack(upper) << 16, lower);
   const Value shift = as_word(start & 3) * 8;
   return lower >> shift | pack(upper) << 1 << (31 - shift);
 }
@@ -162,11 +169,31 @@ Value PackedRun::one_per_lane(Value fields) const {
   return pack(each);
 }
 
-// A GPU converts a byte of a word in one instruction, and a CPU only signed numbers.
+// Most GPUs convert a byte of a word in one instruction, and a CPU only signed numbers.
 Value PackedRun::to_levels(Value fields) const {
   const Value numbers = one_per_lane(fields);
   if (code_values_ || !weights_.format->levels.empty()) return look_up(numbers);
-  return cast(weights_.takes_words ? numbers : bitcast(numbers, DType::I32), DType::F32);
+  if (weights_.power_of_two) return levels_in_mantissas(fields, *weights_.power_of_two);
+  const int centre = weights_.format->centre;
+  const Value all = cast(weights_.takes_words ? numbers : bitcast(numbers, DType::I32), DType::F32);
+  return centre == 0 ? all : all - centre;
+}
+
+// A field stays where it is, in the mantissa of the power of two that makes its lowest bit count 1.
+// Taking that power away again is exact. Only those that reach past the mantissa are moved.
+Value PackedRun::levels_in_mantissas(Value fields, Value power_of_two) const {
+  const WeightFormat& format = *weights_.format;
+  const int bits = format.block_bytes < format.block_weights ? 7 : 8;
+  Values each;
+  for (int i = 0; i < lanes_; ++i) {
+    const int place = i % kWordBytes * 8;
+    const int lowest = place + bits <= kMantissaBits ? place : place - 16;
+    const Value field = lane(fields, i / kWordBytes) >> (place - lowest) & ((1 << bits) - 1)
+                                                                               << lowest;
+    const Value biased = bitcast(field | (power_of_two - (lowest << kMantissaBits)), DType::F32);
+    each.push_back(biased - ((1 << (kMantissaBits - lowest)) + format.centre));
+  }
+  return pack(each);
 }
 
 Value level_of(const WeightFormat& format, Value codes) {

@@ -20,6 +20,9 @@ struct PackedWeights {
     bool takes_words;
     bool permutes = false;                  // a register holds 16 floats, and can serve as a table
     std::optional<Value> level_table = {};  // in local memory
+    // The bits of 2^23, if levels are to become floats without a conversion. It is a parameter,
+    // because an instruction that masks and merges has room for only one constant.
+    std::optional<Value> power_of_two = {};
   };
 
   const WeightFormat& format;
@@ -51,6 +54,7 @@ class PackedRun {
   PackedRun(const PackedWeights::Staged& weights, Value row_start, Value first, int lanes,
             Known known = {});
 
+  // Less the format's centre.
   Value levels() const { return weights_.format->decode_levels(*this); }
   Scaling scaling() const { return weights_.format->decode_scaling(*this); }
   // Of a block of 256, with a lane for each 16 weights.
@@ -82,6 +86,7 @@ class PackedRun {
 
  private:
   Value look_up(Value codes) const;
+  Value levels_in_mantissas(Value fields, Value power_of_two) const;
 
   const PackedWeights::Staged& weights_;
   Value row_start_;

@@ -10,6 +10,7 @@ from compiling import launches_of
 from torch import nn
 
 import torch_ocl
+from torch_ocl.packed.operators import unpack
 
 
 def layer(inputs, outputs, format):
@@ -36,6 +37,17 @@ def test_siblings_norms_gates_and_sums(rows, dtype):
     tolerance = {torch.float32: 1e-5, torch.float16: 1e-2}[dtype]
     torch.testing.assert_close(compiled(x), block(x), rtol=0, atol=tolerance)
     assert launches_of(compiled, x) < launches_of(block, x) / 1.5
+
+
+@pytest.mark.parametrize("format", ["q4_0", "q6_k"])
+@torch.no_grad()
+def test_a_gate_of_one_format_at_a_real_size(format):
+    gate, up = (layer(4096, 3203, format) for _ in "ab")
+    weights = [it[0].get_buffer(format) for it in (gate, up)]
+    x = torch.randn(1, 4096)
+    first, second = (F.linear(x, unpack(it, format, torch.float32).cpu()) for it in weights)
+    fused = torch.ops.ocl.fused_packed_matmul(x.ocl(), weights, [format] * 2, None, 0, True, None)
+    torch.testing.assert_close(fused.cpu(), F.silu(first) * second)
 
 
 @pytest.mark.parametrize(
