@@ -42,11 +42,14 @@
                exists);                                                                        \
   }
 
-#define FETCH_RUNS(F, f, width, begin, end, k)                                                \
-  EACH(n, LOADS(F, width)) {                                                                  \
-    const Index depth = (k) + OWN_DEPTH(F, width, n);                                         \
-    next_##f[n] = 0;                                                                          \
-    if (depth < last_k) next_##f[n] = load_##f(LOADED_PLACE(F, width, n, begin, end), depth); \
+// Decoding waits for its loads. In branches of their own, the runs would wait one after another.
+#define FETCH_RUNS(F, f, width, begin, end, k)                                      \
+  EACH(n, LOADS(F, width)) {                                                        \
+    const Index depth = (k) + OWN_DEPTH(F, width, n);                               \
+    const Index place = LOADED_PLACE(F, width, n, begin, end);                      \
+    next_##f[n] = F##_IS_DECODED ? load_##f(place, depth < last_k ? depth : 0) : 0; \
+    if (F##_IS_DECODED && depth >= last_k) next_##f[n] = 0;                         \
+    if (!F##_IS_DECODED && depth < last_k) next_##f[n] = load_##f(place, depth);    \
   }
 
 typedef RunOfA __attribute__((may_alias)) StoredRunOfA;

@@ -143,9 +143,12 @@ void contract_by_tiles(const char* name, const Contraction& it, const Epilogue& 
     return factor.has_aligned_runs(factor.is_closer_along_inner(),
                                    std::max(kShortestLongRunBytes / byte_size(stored), 1));
   };
-  const Factors factors = {stored, it.precision, has_long_runs(a) && has_long_runs(b),
+  const Factors factors = {stored,
+                           it.precision,
+                           has_long_runs(a) && has_long_runs(b),
                            !right.is_computed() && b.dtype() == stored,
-                           a.is_closer_along_inner() && b.is_closer_along_inner()};
+                           a.is_closer_along_inner() && b.is_closer_along_inner(),
+                           right.decode != nullptr};
   const Tiling tiling = given ? *given : tested_tiling(it.out.device, orders.extents(), factors);
 
   const auto multiply = [&](const OperandList& results, const Epilogue& finish,

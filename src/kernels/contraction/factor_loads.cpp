@@ -100,6 +100,7 @@ void FactorLoads::add_bits(DType stored, bool has_asynchronous_copies) const {
     return Values{words > 0 ? run : cast(run, bits)};
   });
   define("_IS_COPIED", has_asynchronous_copies && factor.is_copied() ? 1 : 0);
+  define("_IS_DECODED", factor.decode != nullptr ? 1 : 0);
   define("_IS_PADDED", factor.extents.empty() ? 0 : 1);
   if (has_asynchronous_copies) add_addresses();
 }

@@ -48,6 +48,7 @@ constexpr RatedTile kPipelinedMatrixTiles[] = {
     {{128, 128, 64, 16, 128, kWgmmaTile, 3}, 1250, 2},
     {{128, 64, 64, 16, 64, kWgmmaTile, 3}, 900, 3},
     {{64, 128, 64, 16, 128, kWgmmaTile, 3}, 1050, 3},
+    {{256, 128, 64, 16, 128, kWgmmaTile, 3}, 1250, 1},
 };
 
 // With loads through registers. A narrow subgroup has room for only the smaller shares. The speeds
@@ -176,6 +177,10 @@ RatedTile adapt(RatedTile rated, const Target& target, Factors factors) {
   } else if (factors.dtype == DType::F32) {
     tile.depth /= 2;
     rated.speed /= 2;
+  }
+  // Each tile decodes its columns anew, in about the time of 16 portable multiply-adds a weight.
+  if (tile.uses_matrix_unit() && factors.is_decoded) {
+    rated.speed = rated.speed * 100 * tile.rows / (100 * tile.rows + 16 * rated.speed);
   }
   return rated;
 }

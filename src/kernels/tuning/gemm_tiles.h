@@ -45,6 +45,7 @@ struct Factors {
   bool has_long_runs = true;  // both can be copied kShortestLongRunBytes at a time
   bool has_one_type = true;
   bool runs_along_depth = true;  // of both
+  bool is_decoded = false;       // the second has packed weights
 };
 
 constexpr int kMatrixRunBytes = 16;
