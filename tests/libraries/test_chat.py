@@ -67,7 +67,8 @@ def test_turns_give_the_cpus_tokens(architecture, settings, compiles, is_replaye
         assert list(itertools.islice(decoder.continuation(prompt), 10)) == expected
     if is_replayed:
         assert len(calls) <= 6
-        assert torch._dynamo.utils.counters["stats"]["unique_graphs"] - graphs == compiles
+        # One for all layers, one for the rotary angles and one for the last norm.
+        assert torch._dynamo.utils.counters["stats"]["unique_graphs"] - graphs == 3 * compiles
 
 
 def chat(*arguments, **environment):

@@ -42,7 +42,10 @@ AttentionTile decoding_tile(const Target& target, const AttentionShape& shape) {
     run = static_cast<int>(std::gcd(std::gcd(shape.qk_width, shape.ov_width), 16));
   } else {
     team = power_of_two_within(widest(shape) / run, 4, 32);
-    group_size = target.max_group_size >= 128 ? 128 : 64;
+    // With so few heads, a larger group shortens the walk through the keys at no cost.
+    const int wanted = shape.heads <= target.compute_units ? 256 : 128;
+    group_size =
+        std::clamp(static_cast<int>(std::bit_floor<unsigned>(target.max_group_size)), 64, wanted);
   }
   const auto runs = static_cast<int>(ceil_div(widest(shape), int64_t{team} * run));
   int rows = power_of_two_within(shape.own, 1, 4);

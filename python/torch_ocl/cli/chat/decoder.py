@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from torch_ocl import ocl
 from torch_ocl.cli.chat.steps import steps_for
 
 
@@ -36,6 +37,14 @@ class Decoder:
         self._cached = list(prompt)
         while len(self._cached) < self.length:
             token = self._choose(logits)
-            yield (number := int(token))
+            # The device starts the next step while the host still waits for this token. But the
+            # first token must not wait for that step to compile.
+            if is_first := len(self._cached) == len(prompt):
+                yield int(token)
+            on_host = token.to("cpu", non_blocking=True)
+            arrival = ocl.current_stream(token.device).record_event()
             logits = self._steps.step(token)
-            self._cached.append(number)
+            arrival.synchronize()
+            self._cached.append(int(on_host))
+            if not is_first:
+                yield self._cached[-1]

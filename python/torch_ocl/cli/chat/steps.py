@@ -66,6 +66,18 @@ def _run_layer(layer: Any, *arguments: Any, **named: Any) -> Any:
     return type(layer).forward(layer, *arguments, **named)
 
 
+def _neighbours(model: Any, layer: Any) -> list[Any]:
+    """The modules beside the layers that take several launches, such as a last norm."""
+    single = torch.nn.Embedding | torch.nn.LayerNorm | torch.nn.Linear | torch.nn.Dropout
+    return [
+        it
+        for parent in model.modules()
+        if any(layer in child.children() for child in parent.children())
+        for it in parent.children()
+        if not (isinstance(it, single) or list(it.children()) or "forward" in vars(it))
+    ]
+
+
 class LayerwiseSteps(WholeModelSteps):
     """Compiles a repeated layer once, and replays the launches of a whole step.
 
@@ -77,6 +89,7 @@ class LayerwiseSteps(WholeModelSteps):
         super().__init__(model, cache, compiles)
         self._layers = layers
         self._run_layer = torch.compile(_run_layer, dynamic=False, disable=not compiles)
+        self._neighbours = _neighbours(model, layers[0])
         self._replayed = Replayed(self._step_by_layers, model.device.index, [])
         self._whole_step, self.step = self.step, self._first_step
 
@@ -117,10 +130,12 @@ class LayerwiseSteps(WholeModelSteps):
     def _step_by_layers(self, arguments: list[Tensor]) -> list[Tensor]:
         for index, layer in enumerate(self._layers):
             layer.forward = functools.partial(self._forward, index)
+        for module in self._neighbours:
+            module.forward = functools.partial(self._run_layer, module)
         try:
             logits = self.logits(arguments[0])
         finally:
-            for layer in self._layers:
+            for layer in (*self._layers, *self._neighbours):
                 del layer.forward
         self._lengths.add_(1)
         return [logits]
