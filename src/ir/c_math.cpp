@@ -51,9 +51,10 @@ Value cube_root(Value x) {
 }
 
 // As a float, a large exponent would forget whether it is odd.
+// With AVX-512, llvmpipe 26 miscompiles a copysign here.
 Value whole_power(Value base, Value exponent) {
   const Value size = pow(fabs(base), cast_like(exponent, base));
-  return select(ne(exponent & 1, 0), copysign(size, base), size);
+  return select(ne(exponent & 1, 0) & sign_bit(base), -size, size);
 }
 
 Value next_after(Value from, Value toward) {

@@ -84,10 +84,12 @@ KERNEL {
   }
   sync();
   for (Index j = 0; j < n; ++j) {
-    const Real own = real_part(scale[order[j]]);
+    // llvmpipe 26 also makes these loads once past the end, where `order` holds anything.
+    const int column = order[min(j, n - 1)];
+    const Real own = real_part(scale[column]);
     SHARE(i, 0, n) {
-      AT(out, i, j) = from_real(i == order[j] ? own : 0);
-      AT(out, n + i, j) = AT(a, order[i], order[j]) * (own / real_part(scale[order[i]]));
+      AT(out, i, j) = from_real(i == column ? own : 0);
+      AT(out, n + i, j) = AT(a, order[i], column) * (own / real_part(scale[order[i]]));
     }
   }
   end_kernel();
