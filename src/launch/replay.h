@@ -13,6 +13,9 @@ namespace ocl::launch {
 
 class Reports;
 
+// No kernel is chosen for a larger alignment than its widest vector's.
+constexpr uint64_t kWidestAlignment = 128;
+
 // An address as an offset into one of a replay's regions: its inputs, then its results, then the
 // arena that holds all else that it allocated. Without a region, the offset is the address.
 struct Place {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/module/interpreter.h"
+#include "graph/module/repeated_call.h"
 #include "graph/module/signature.h"
 #include "kernels/pointwise/elementwise.h"
 
@@ -13,6 +13,7 @@ using Home = Buffer::Home;
 struct Executable::Prepared {
   std::map<int64_t, Memory> kept;  // by buffer
   DispatchList dispatches;
+  std::unique_ptr<RepeatedCall> repeated = std::make_unique<RepeatedCall>();
 };
 
 Memory allocate(int device, int64_t bytes) {
@@ -146,7 +147,7 @@ void Executable::queue(const Function& function, const Prepared& ready, const De
     frame.addresses.push_back(it.home == Home::Input ? inputs.at(it.number).address : 0);
   }
   for (const auto& [buffer, memory] : ready.kept) frame.addresses[buffer] = *memory;
-  ready.dispatches.run(std::move(frame));
+  ready.repeated->run(ready.dispatches, std::move(frame));
 }
 
 }  // namespace ocl::graph

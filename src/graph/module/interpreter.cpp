@@ -64,13 +64,7 @@ class DispatchList::Interpreter {
       return *slot.memory;
     }
     // Results are written last, when all their sizes are known.
-    if (buffer.home == Home::Output && frame_.make_output) {
-      const MakeOutput make_output = std::exchange(frame_.make_output, {});
-      for (size_t i = 0; i < function_.buffers.size(); ++i) {
-        const Buffer& it = function_.buffers[i];
-        if (it.home == Home::Output) frame_.addresses[i] = make_output(tensor_of(it, sizes_));
-      }
-    }
+    if (buffer.home == Home::Output) frame_.make_outputs();
     return frame_.addresses[id];
   }
 
@@ -173,6 +167,14 @@ DispatchList::DispatchList(const std::vector<Dispatch>& dispatches) {
     } else {
       step.routine = &find_routine(it.routine);
     }
+  }
+}
+
+void DispatchList::Frame::make_outputs() {
+  const MakeOutput make = std::exchange(make_output, {});
+  for (size_t i = 0; make && i < function.buffers.size(); ++i) {
+    const Buffer& it = function.buffers[i];
+    if (it.home == Buffer::Home::Output) addresses[i] = make(tensor_of(it, sizes));
   }
 }
 

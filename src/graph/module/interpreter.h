@@ -20,7 +20,13 @@ class DispatchList {
     std::vector<int64_t> sizes;
     std::vector<runtime::Address> addresses;  // by buffer; those of slots and results are to come
     MakeOutput make_output = {};
+
+    // Gives the results their addresses, unless they have them. Their sizes must be known.
+    void make_outputs();
   };
+
+  // Without jumps, and with no size that depends on data.
+  bool is_straight() const { return is_straight_; }
 
   // Queues the dispatches, and waits only where a size is read.
   void run(Frame frame) const;

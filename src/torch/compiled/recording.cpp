@@ -9,8 +9,7 @@
 namespace ocl::aten {
 namespace {
 
-// No kernel is chosen for a larger alignment than its widest vector's.
-constexpr uint64_t kWidestAlignment = 128;
+using launch::kWidestAlignment;
 
 // A replay may write to any input, so a copy-on-write clone gets memory of its own here.
 runtime::Address start_of(const Tensor& tensor) {

@@ -129,6 +129,22 @@ def test_functions_share_quantized_weights_and_state(tmp_path):
     assert torch.ocl.max_memory_allocated() - before < model.cache.nbytes  # so it is not copied
 
 
+def test_repeated_calls_take_other_memory_and_still_report(tmp_path):
+    def model(a, b, i):
+        return (a * 2 - b).softmax(0), b[i]
+
+    index = torch.tensor([3])
+    module = exported(tmp_path, model, (torch.ones(64), torch.ones(64), index))
+    both = torch.randn(200).to("ocl")
+    same, apart, unaligned = [(0, 0)] * 3, [(0, 64), (64, 0), (128, 32), (32, 32)], [(1, 67)] * 3
+    for starts in same + apart + unaligned + apart:
+        a, b = (both[it : it + 64] for it in starts)
+        results = [it.cpu() for it in module(a, b, index.to("ocl"))]
+        torch.testing.assert_close(results, list(model(a.cpu(), b.cpu(), index)))
+    with pytest.raises(RuntimeError, match="out of"):
+        module(both[:64], both[64:128], torch.tensor([64]).to("ocl"))[1].cpu()
+
+
 class SmallSteps(nn.Module):
     def __init__(self):
         super().__init__()
