@@ -50,6 +50,7 @@ def memory_bound(rows: int, width: int) -> Iterator[Case]:
     yield case("sum of all", 1, torch.sum, matrix)
     yield case("sum of each row", 1, lambda x: x.sum(1), matrix)
     yield case("sum of each column", 1, lambda x: x.sum(0), matrix)
+    yield case("sum of each of 1,100 columns", 1, lambda x: x.sum(0), (rows * 625 // 512, 1100))
     yield case("softmax", 2, lambda x: x.softmax(1), matrix)
     yield case("softmax over 197", 2, lambda x: x.softmax(1), ragged)
     yield case("layer norm", 2, lambda x, w, b: F.layer_norm(x, line, w, b), matrix, line, line)

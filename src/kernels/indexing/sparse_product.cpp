@@ -19,27 +19,38 @@ using namespace ir;
 
 constexpr int kChunkEntries = 64;
 constexpr int kLoadsInFlight = 4;
+constexpr int kMostCpuRuns = 8;
 
 // Without factors, each entry's term is its own row of the dense matrix.
 struct SparseTerms {
   struct Staged {
     Addressed::Staged dense;
     int lanes;
+    int runs;
     std::optional<std::pair<Addressed::Staged, Addressed::Staged>> factors;
 
-    Value at(Value entry, Value column) const {
+    Values at(Value entry, Value column) const {
       const Value row = factors ? checked_index(factors->first.at({entry}), dense.sizes[0]) : entry;
-      const Value run = widen(load_run(dense.buffer, row * dense.sizes[1] + column, lanes, true));
-      return factors ? factors->second.at({entry}) * run : run;
+      const Value first = row * dense.sizes[1] + column;
+      Values terms;
+      for (int i = 0; i < runs; ++i) {
+        const Value run = widen(load_run(dense.buffer, first + i * lanes, lanes, true));
+        terms.push_back(factors ? factors->second.at({entry}) * run : run);
+      }
+      return terms;
     }
   };
 
   View dense;
   int lanes;
+  int runs;                                           // side by side, for each work-item
   std::optional<std::pair<View, View>> factors = {};  // the columns and the values
 
   Staged stage(launch::Arguments& arguments) const {
-    Staged staged = {arguments(Addressed{dense}), arguments(launch::Constant{lanes}), {}};
+    Staged staged = {arguments(Addressed{dense}),
+                     arguments(launch::Constant{lanes}),
+                     arguments(launch::Constant{runs}),
+                     {}};
     if (arguments(factors.has_value()) && factors) {
       const Addressed::Staged columns = arguments(Addressed{factors->first});
       staged.factors = {columns, arguments(Addressed{factors->second})};
@@ -57,41 +68,59 @@ constexpr auto kAddChunk = [](Value chunk, Value column, const Addressed::Staged
   const Value last = min(first + kChunkEntries, rows.sizes[0]) - 1;
   const Value earlier_row = select(first > 0, row_at(max(first - 1, 0)), -1);
   const Value zero = splat(sums.zero(), terms.lanes);
-  const auto finish = [&](Value row, Value sum) {
-    when(eq(row, earlier_row), [&] { store_run(carries, chunk * width + column, sum, true); });
+  const Values zeros(terms.runs, zero);
+  const auto carry = [&](const Values& runs) {
+    for (int i = 0; i < terms.runs; ++i) {
+      store_run(carries, chunk * width + column + i * terms.lanes, runs[i], true);
+    }
+  };
+  const auto finish = [&](Value row, const Values& runs) {
+    when(eq(row, earlier_row), [&] { carry(runs); });
     when(ne(row, earlier_row), [&] {
-      const Value at = row * width + column;
-      store_run(sums.buffer, at, load_run(sums.buffer, at, terms.lanes, true) + sum, true);
+      for (int i = 0; i < terms.runs; ++i) {
+        const Value at = row * width + column + i * terms.lanes;
+        store_run(sums.buffer, at, load_run(sums.buffer, at, terms.lanes, true) + runs[i], true);
+      }
     });
   };
-  store_run(carries, chunk * width + column, zero, true);
-  const Range batches = {first, last + 1, kLoadsInFlight, /*unroll=*/1};
-  loop(batches, {row_at(first), zero}, [&](Value start, Values run) {
-    Values loaded;
+  carry(zeros);
+  const int batch = std::max(kLoadsInFlight / terms.runs, 1);
+  // The sums of the current row, and then its number.
+  Values start_state = zeros;
+  start_state.push_back(row_at(first));
+  loop({first, last + 1, batch, /*unroll=*/1}, start_state, [&](Value start, Values state) {
+    std::vector<Values> loaded;
     Values next_rows;
-    for (int i = 0; i < kLoadsInFlight; ++i) {
+    for (int i = 0; i < batch; ++i) {
       loaded.push_back(terms.at(min(start + i, last), column));
       next_rows.push_back(row_at(min(start + i + 1, last)));
     }
-    for (int i = 0; i < kLoadsInFlight; ++i) {
-      const Value sum = run[1] + loaded[i];
-      const Value ends_row = ne(next_rows[i], run[0]) | eq(start + i, last);
-      when(ends_row, [&] { finish(run[0], sum); });
-      run = {next_rows[i], select(ends_row, zero, sum)};
+    for (int i = 0; i < batch; ++i) {
+      Values runs;
+      for (int r = 0; r < terms.runs; ++r) runs.push_back(state[r] + loaded[i][r]);
+      const Value ends_row = ne(next_rows[i], state.back()) | eq(start + i, last);
+      const auto start_anew = [&] {
+        finish(state.back(), runs);
+        return zeros;
+      };
+      state = branch(ends_row, start_anew, [&] { return runs; });
+      state.push_back(next_rows[i]);
     }
-    return run;
+    return state;
   });
 };
 
 void add_sparse_terms(const View& sums, const View& rows, const SparseTerms& terms) {
   const int64_t chunks = ceil_div(rows.count(), kChunkEntries);
   const Scratch carries(sums.device, sums.dtype, {chunks, sums.sizes[1]});
-  const Dims shape = {chunks, sums.sizes[1] / terms.lanes};
+  const int64_t columns = int64_t{terms.lanes} * terms.runs;
+  const Dims shape = {chunks, sums.sizes[1] / columns};
   map<Lanes::Scalar>("sparse_matmul", kAddChunk, coordinate(shape, 0),
-                     on_device(sums.device, offsets(shape, {0, terms.lanes})), Addressed{sums},
+                     on_device(sums.device, offsets(shape, {0, columns})), Addressed{sums},
                      carries.view().buffer(), Addressed{rows}, terms);
   if (chunks == 1) return;
-  add_sparse_terms(sums, rows.slice(0, 0, chunks, kChunkEntries), {carries.view(), terms.lanes});
+  add_sparse_terms(sums, rows.slice(0, 0, chunks, kChunkEntries),
+                   {carries.view(), terms.lanes, terms.runs});
 }
 
 }  // namespace
@@ -99,10 +128,13 @@ void add_sparse_terms(const View& sums, const View& rows, const SparseTerms& ter
 void add_sparse_product(const View& sums, const View& rows, const View& columns, const View& values,
                         const View& dense) {
   if (values.count() == 0 || sums.count() == 0 || dense.count() == 0) return;
-  const int most_lanes = sums.target().is_cpu() ? sums.target().vector_lanes : 4;
-  const auto lanes = static_cast<int>(std::gcd(sums.sizes[1], most_lanes));
+  const Target& target = sums.target();
+  const auto lanes = static_cast<int>(std::gcd(sums.sizes[1], target.vector_lanes));
+  // A GPU's neighbouring work-items share an entry's indices. A CPU's would each read them again.
+  const auto runs =
+      static_cast<int>(std::gcd(sums.sizes[1] / lanes, target.is_cpu() ? kMostCpuRuns : 1));
   const Aligned factor(dense, lanes * byte_size(dense.dtype));
-  add_sparse_terms(sums, rows, {factor.view(), lanes, std::pair(columns, values)});
+  add_sparse_terms(sums, rows, {factor.view(), lanes, runs, std::pair(columns, values)});
 }
 
 }  // namespace ocl::kernels

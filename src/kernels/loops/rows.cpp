@@ -26,6 +26,7 @@ constexpr int64_t kCpuElementsPerItem = 16384;
 constexpr int64_t kCpuItemsPerCore = 4;
 constexpr int kCpuLanes = 16;  // a cache line of floats
 constexpr int64_t kCpuShortestWideRow = 512;
+constexpr int64_t kCpuLinesInBand = 16;
 
 // Whether the bulk of the memory is nearer together across rows than along them.
 bool runs_across_rows(const Operands& operands, const Axis& rows, const Axis& elements) {
@@ -58,6 +59,28 @@ Walk walk_along(const Target& target, const Operands& operands, const Axis& rows
     walk.shape.lanes = std::min<uint8_t>(2 * walk.shape.lanes, kCpuLanes);
   }
   return walk;
+}
+
+// A CPU prefetches only a few dozen streams, and none past the end of a page. So it sums the
+// columns of a large matrix in bands of a few lines, each from end to end.
+bool goes_in_bands(const Target& target, const Axis& rows, const Axis& elements) {
+  constexpr int64_t kShortestLine = 256;
+  constexpr int64_t kFewestElements = 1 << 19;
+  constexpr int64_t kMostElements = 1 << 26;  // bounds the memory of the bands' sums
+  const int64_t count = rows.count() * elements.count();
+  return target.is_cpu() && rows.inner_size() >= kShortestLine &&
+         elements.inner_size() >= 4 * kCpuLinesInBand &&
+         elements.count() <= kCpuLinesInBand * kMaxUnitsPerItem && count >= kFewestElements &&
+         count <= kMostElements;
+}
+
+void share_in_bands(RowPlan& plan) {
+  constexpr int64_t kColumnsPerItem = 4096;
+  log_schedule("cpu rows in bands");
+  plan.elements.unit_length = kCpuLinesInBand;
+  plan.splits = plan.elements.units();
+  plan.rows_per_group =
+      ceil_div(plan.rows.units(), ceil_div(plan.rows.axis.count(), kColumnsPerItem));
 }
 
 void share_on_cpu(RowPlan& plan, const Target& target) {
@@ -155,6 +178,8 @@ void run_rows(const char* name, Passes passes, DimSet reduced, const Operands& o
   }
   if (in_order) {
     leave_rows_whole(plan, target, name);
+  } else if (across && passes == Passes::Any && goes_in_bands(target, rows, elements)) {
+    share_in_bands(plan);
   } else {
     share_work(plan, target, elements_per_item);
     plan.subgroup_width = tested_subgroup_width(device);
