@@ -89,13 +89,14 @@ typedef struct {
   Index place;
 } Peak;
 
-// The first element of the largest magnitude, where NaN counts as infinite. Of none, it is 0.
-INLINE Peak find_peak(global const Scalar* x, Index begin, Index end, local Peaks* shared) {
-  Peak peak = {0, begin};
-  SHARE(i, begin, end) {
-    const Real magnitude = has_nan(x[i]) ? INFINITY : rough_size(x[i]);
-    if (magnitude > peak.magnitude) peak = (Peak){magnitude, i};
-  }
+// NaN counts as infinite.
+INLINE Real magnitude_of(Scalar x) { return has_nan(x) ? INFINITY : rough_size(x); }
+
+INLINE Peak higher_peak(Peak a, Peak b) {
+  return (a.magnitude == b.magnitude ? b.place < a.place : b.magnitude > a.magnitude) ? b : a;
+}
+
+INLINE Peak team_peak(Peak peak, local Peaks* shared) {
   for (int gap = TEAM / 2; gap > 0; gap /= 2) {
     if (MEMBER >= gap && MEMBER < 2 * gap) {
       shared->magnitudes[MEMBER] = peak.magnitude;
@@ -103,9 +104,8 @@ INLINE Peak find_peak(global const Scalar* x, Index begin, Index end, local Peak
     }
     sync();
     if (MEMBER < gap) {
-      const Peak other = {shared->magnitudes[MEMBER + gap], shared->places[MEMBER + gap]};
-      const bool is_tie = other.magnitude == peak.magnitude;
-      if (is_tie ? other.place < peak.place : other.magnitude > peak.magnitude) peak = other;
+      peak =
+          higher_peak(peak, (Peak){shared->magnitudes[MEMBER + gap], shared->places[MEMBER + gap]});
     }
   }
   if (MEMBER == 0) {
@@ -116,6 +116,16 @@ INLINE Peak find_peak(global const Scalar* x, Index begin, Index end, local Peak
   peak = (Peak){shared->magnitudes[0], shared->places[0]};
   sync();
   return peak;
+}
+
+// The first element of the largest magnitude. Of none, it is 0.
+INLINE Peak find_peak(global const Scalar* x, Index begin, Index end, local Peaks* shared) {
+  Peak peak = {0, begin};
+  SHARE(i, begin, end) {
+    const Real magnitude = magnitude_of(x[i]);
+    if (magnitude > peak.magnitude) peak = (Peak){magnitude, i};
+  }
+  return team_peak(peak, shared);
 }
 
 // From row `first` down, x -= the first `count` columns of `a`, each times its weight.

@@ -28,13 +28,14 @@ struct NamedList {
   }
 };
 
-constexpr auto kDefinition = [](Kernel& kernel, const char* source,
+constexpr auto kDefinition = [](Kernel& kernel, const char* source, int held,
                                 const std::vector<Named::Staged>& arguments) {
   constexpr const char* kSuffixes[] = {"", "_next", "_down", "_across", "_rows", "_columns"};
   const DType scalar = arguments[0].values[0].dtype();
   const DType real = part_type(scalar);
-  kernel.handwritten_source = std::string(kLinalgScalarSource) + kLinalgTeamSource + source;
+  kernel.handwritten_source = with_loop_macros(kLinalgScalarSource) + kLinalgTeamSource + source;
   kernel.defines = {{"TEAM", kernel.group_size},
+                    {"HELD", held},
                     {"BLOCK", static_cast<int>(kBlock)},
                     {"IS_FLOAT64", real == DType::F64},
                     {"IS_COMPLEX", is_complex(scalar)}};
@@ -86,7 +87,8 @@ void run_teams(const char* name, const char* source, Teams teams,
   if (teams.count == 0) return;
   launch::launcher(arguments.begin()->view->device)
       .run(name, {teams.count, teams.size},
-           launch::with(kDefinition, launch::Constant{source}, NamedList{arguments}));
+           launch::with(kDefinition, launch::Constant{source}, launch::Constant{teams.held},
+                        NamedList{arguments}));
 }
 
 }  // namespace ocl::kernels::linalg

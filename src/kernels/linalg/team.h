@@ -36,6 +36,7 @@ struct Named {
 struct Teams {
   int64_t count;
   int size;
+  int held = 0;  // for the kernel, as HELD
 };
 
 // The first argument is a view, and gives the device and the types `Scalar` and `Real`.

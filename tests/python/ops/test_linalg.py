@@ -94,6 +94,23 @@ def test_lu(kind):
     assert_near(p @ lower @ upper, a)
 
 
+@pytest.mark.parametrize("shape", [(2, 300, 70), (2, 70, 300), (1, 1100, 90), (1, 2100, 40)])
+def test_lu_of_long_panels(shape):
+    a = torch.randn(shape)
+    order, lower, upper = (it.cpu() for it in torch.linalg.lu(a.to("ocl")))
+    assert lower.abs().max() <= 1
+    torch.testing.assert_close(order @ lower @ upper, a, rtol=0, atol=2e-4)
+
+
+def test_cholesky_of_long_panels_reads_only_the_lower_triangle():
+    root = torch.randn(2, 333, 333)
+    a = root @ root.mT / 333 + torch.eye(333)
+    halved = a + torch.full_like(a, torch.nan).triu(1)
+    torch.testing.assert_close(
+        torch.linalg.cholesky(halved.to("ocl")).cpu(), torch.linalg.cholesky(a)
+    )
+
+
 def test_lu_names_the_first_zero_pivot():
     a = square()
     a[1, :, 40] = a[1, :, 69] = 0
