@@ -91,6 +91,7 @@ def resampling():
 def linear_algebra():
     close(torch.linalg.cholesky, positive(35))
     close(torch.linalg.solve, positive(35), sample(35, 2))
+    close(lambda x: torch.linalg.lu_factor(x)[0], sample(37, 35))
     close(lambda x: torch.matmul(*torch.linalg.qr(x)), sample(9, 5))
     close(torch.linalg.svdvals, sample(7, 5))
     close(torch.linalg.eigvalsh, positive(7))
@@ -99,7 +100,7 @@ def linear_algebra():
 
 
 def fourier():
-    for length in (60, 101):
+    for length in (60, 101, 256):
         close(torch.fft.rfft, sample(2, length))
 
 

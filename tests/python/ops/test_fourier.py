@@ -28,6 +28,12 @@ def test_real_signals(length):
     check_transform(lambda x: torch.fft.irfft(x, length), signal(length // 2 + 1))
 
 
+@pytest.mark.parametrize(("shape", "dim"), [((11, 256), 1), ((256, 11), 0), ((3, 768), 1)], ids=str)
+def test_lengths_with_a_factor_of_256(shape, dim):
+    check_transform(lambda x: torch.fft.ifft(x, dim=dim), signal(*shape))
+    check_transform(lambda x: torch.fft.rfft(x, dim=dim), sample(*shape))
+
+
 def test_several_strided_dimensions():
     check_transform(lambda x: torch.fft.fftn(x[:, ::2], dim=(2, 0)), signal(16, 5, 3))
     check_transform(lambda x: torch.fft.irfft2(torch.fft.rfft2(x.mT)), sample(2, 16, 3))

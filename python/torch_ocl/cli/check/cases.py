@@ -153,6 +153,7 @@ CASES = {
     ),
     "top k": forward(lambda x: x.topk(50).values, [(N, 151_936)]),
     "Fourier transform": forward(lambda x: torch.fft.rfft(x), [(N, 3000, 400)]),
+    "the same of 1,024 points": forward(lambda x: torch.fft.rfft(x), [(N, 501, 1024)]),
     "linear systems": forward(_solve, [(300, 300), (300, 16)]),
 }
 
