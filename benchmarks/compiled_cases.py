@@ -122,6 +122,9 @@ def compiled_cases(on_gpu: bool) -> Iterator[Case]:
     for name, task in training_tasks(on_gpu).items():
         compiled = training(task, compiles=True)
         yield Case("compiled float32 training", name, training(task), 1e-2, compiled=compiled)
+    for name, task in training_tasks(on_gpu).items() if on_gpu else ():
+        eager, compiled = (training(task, autocast=True, compiles=it) for it in (False, True))
+        yield Case("compiled bfloat16 training", name, eager, 1e-1, compiled=compiled)
     models = [("GPT-2", gpt2, torch.float32, 1e-3)]
     models += [("Llama 1B, bfloat16", llama, torch.bfloat16, 1e-1)] * on_gpu
     for name, make, dtype, tolerance in models:
