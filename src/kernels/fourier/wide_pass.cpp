@@ -1,5 +1,6 @@
 #include "kernels/fourier/wide_pass.h"
 
+#include "ir/barriers.h"
 #include "ir/math.h"
 #include "ir/statements.h"
 #include "kernels/fourier/butterfly.h"
@@ -63,7 +64,7 @@ constexpr auto kWidePass = [](Kernel&, const StagedOperands& operands, const Sta
     store(reals, slot, real_part(z));
     store(imaginaries, slot, imaginary_part(z));
   }
-  barrier();
+  global_barrier();  // `out` may be `in`
 
   const Seat writer = seat_along(stores_along_points);
   for (int i = 0; i < kSide; ++i) {
