@@ -41,6 +41,24 @@ constexpr const char* kOpaqueHalves =
     "#define vstore_half_rte(x, at, to) (vstore_half_rte(x, at, to), ((ushort*)(to))[at] |= "
     "opaque_zero())\n";
 
+bool widens_after_rounding(const ir::Kernel& kernel) {
+  bool found = false;
+  kernel.for_each_function([&](const ir::Function& function) {
+    bool has_rounded = false;
+    walk(function.body, [&](const ir::Instruction& it) {
+      has_rounded |= it.op == ir::Op::FloatToHalf;
+      found |= has_rounded && it.op == ir::Op::HalfToFloat;
+    });
+  });
+  return found;
+}
+
+// Where a loop's state is doubled, a tile has no register to spare for the opaque zero.
+bool hides_halves(const ir::Kernel& kernel, const DriverFaults& faults) {
+  const bool is_tight = faults.duplicates_loop_state && !kernel.handwritten_source.empty();
+  return faults.drops_half_rounding && (!is_tight || widens_after_rounding(kernel));
+}
+
 // zink gives each value the type of the operation that made it, and hands it to an unsigned atomic
 // as it is. The result of `|` counts as unsigned.
 std::string unsigned_atomics(const std::string& source) {
@@ -70,7 +88,7 @@ std::string workarounds(const ir::Kernel& kernel, const std::string& source,
     out += "#pragma clang fp contract(fast)\n";
   }
   if (faults.mistypes_atomics) out += unsigned_atomics(source);
-  if (faults.drops_half_rounding) out += kOpaqueHalves;
+  if (hides_halves(kernel, faults)) out += kOpaqueHalves;
   if (out.find("opaque_zero") != std::string::npos) out += kOpaqueZero;
   return out;
 }
