@@ -1,5 +1,6 @@
 #include <regex>
 
+#include "codegen/workarounds.h"
 #include "ir/activations.h"
 #include "ir/math.h"
 #include "tracing.h"
@@ -56,6 +57,23 @@ TEST(Codegen, MakesAnIdentifierOfAnyName) {
   Kernel kernel = trace({}, [](const Values&) {});
   kernel.name = "add.Tensor() {";
   EXPECT_EQ(compile(kernel).entry, "add_Tensor_____kernel");
+}
+
+TEST(Workarounds, IntelsTilesHideOnlyTheHalvesThatTheyWidenAgain) {
+  const auto is_hidden = [](bool widens, bool is_intels) {
+    Kernel kernel = trace({buffer_of(DType::F32), buffer_of(DType::F16)}, [&](const Values& in) {
+      const Value rounded = cast(load(in[0], local_id()), DType::F16);
+      store(in[1], local_id(), rounded);
+      if (widens) store(in[0], local_id(), cast(rounded, DType::F32));
+    });
+    passes::lower(kernel, {});
+    kernel.handwritten_source = "KERNEL {}";
+    const DriverFaults faults = {.drops_half_rounding = true, .duplicates_loop_state = is_intels};
+    return codegen::workarounds(kernel, "", faults).find("opaque_zero") != std::string::npos;
+  };
+  EXPECT_TRUE(is_hidden(true, true));
+  EXPECT_FALSE(is_hidden(false, true));
+  EXPECT_TRUE(is_hidden(false, false));
 }
 
 }  // namespace
