@@ -15,7 +15,7 @@ using namespace ir;
 constexpr int kSide = 16;
 constexpr int kButterfliesInGroup = 8;
 constexpr int kWideGroup = kSide * kButterfliesInGroup;
-// These odd pitches keep both sides of the exchange out of each other's memory banks.
+// The padding keeps both sides of the exchange out of each other's memory banks.
 constexpr int kLinePitch = kSide + 1;
 constexpr int kButterflyPitch = kSide * kLinePitch + 2;
 

@@ -188,8 +188,8 @@ Value PackedRun::levels_in_mantissas(Value fields, Value power_of_two) const {
   for (int i = 0; i < lanes_; ++i) {
     const int place = i % kWordBytes * 8;
     const int lowest = place + bits <= kMantissaBits ? place : place - 16;
-    const Value field = lane(fields, i / kWordBytes) >> (place - lowest) & ((1 << bits) - 1)
-                                                                               << lowest;
+    const int mask = ((1 << bits) - 1) << lowest;
+    const Value field = lane(fields, i / kWordBytes) >> (place - lowest) & mask;
     const Value biased = bitcast(field | (power_of_two - (lowest << kMantissaBits)), DType::F32);
     each.push_back(biased - ((1 << (kMantissaBits - lowest)) + format.centre));
   }
