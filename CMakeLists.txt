@@ -24,6 +24,10 @@ add_compile_options(-fno-semantic-interposition)
 add_link_options(LINKER:-Bsymbolic-functions
                  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/local_symbols.map)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # Its garbage collector takes up to a quarter of the time, and frees little of a joined file's.
+  add_compile_options("SHELL:--param ggc-min-heapsize=786432")
+endif()
 # Only with CI's compiler: another's new or false warning must not stop `make demo`.
 if(TORCH_OCL_DEVELOP AND CMAKE_CXX_COMPILER_ID STREQUAL GNU
    AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12\\.")
@@ -56,6 +60,10 @@ add_layer(mlir ocl_graph)
 target_precompile_headers(ocl_mlir PRIVATE <ir/expressions.h> <mlir/text/module.h>)
 add_layer(triton ocl_mlir)
 target_precompile_headers(ocl_triton REUSE_FROM ocl_mlir)
+# These read a model or a kernel once, in far less time than the driver takes to build it.
+foreach(layer IN ITEMS ocl_mlir ocl_triton)
+  target_compile_options(${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
 include(cmake/Core.cmake)
 
 if(TORCH_OCL_PYTHON)

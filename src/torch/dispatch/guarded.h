@@ -1,66 +1,77 @@
 #pragma once
 
-#include <functional>
-
-#include "launch/counters.h"
-#include "torch/dispatch/complex_operators.h"
-#include "torch/dispatch/debug_log.h"
-#include "torch/dispatch/recovery.h"
-#include "torch/dispatch/repetition.h"
-#include "torch/dispatch/writes.h"
-#include "torch/errors.h"
+#include "torch/dispatch/signature.h"
 
 namespace ocl::aten {
 
 // What the dispatcher calls for each of our operators. A kernel that throws Unsupported hands the
-// call to its recovery. This is instantiated for each signature, not for each operator.
-template <class Result, class... Args>
+// call to its recovery.
 class Guarded {
  public:
-  Guarded(const c10::OperatorHandle& op, std::function<Result(Args...)> kernel)
-      : op_(op),
-        kernel_(std::move(kernel)),
-        takes_complex_(takes_complex(op)),
-        can_repeat_(has_results_like_the_cpus(op)),
-        written_(written_arguments(op.schema())) {}
+  Guarded(const c10::OperatorHandle& op, Signature signature, ErasedKernel kernel);
 
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): the operator's own signature
-  Result operator()(Args... arguments) const {
-    if (debug_level() > 1) log_call(op_.operator_name());
-    const int64_t launches = launch::own_launches;
-    c10::BoxedKernel another_way;
-    try {
-      require<Unsupported>(takes_complex_ || !(holds_complex(arguments) || ...),
-                           "it has no kernel for complex numbers");
-      if (written_ != 0) {
-        [[maybe_unused]] int position = 0;
-        (((written_ >> position++ & 1) != 0 ? prepare_writes(arguments) : void()), ...);
-      }
-      OperatorCall call(can_repeat_ && is_below_autograd());
-      return call.run([&]() -> Result { return kernel_(arguments...); },
-                      [&](const auto&... result) {
-                        std::vector<at::Tensor> results;
-                        (list_tensors(result, results), ...);
-                        call.keep(op_, c10::impl::boxArgs<Args...>(arguments...), results);
-                      });
-    } catch (const Unsupported& unsupported) {
-      another_way = recovery_from(unsupported, launches);
-    } catch (const Error& error) {
-      log_error(op_.operator_name(), error.what());
-      throw_for_torch(error, op_.schema().name());
-    } catch (const c10::Error& error) {
-      log_error(op_.operator_name(), error.what_without_backtrace());
-      throw;
-    }
-    return c10::impl::BoxedKernelWrapper<Result(Args...)>::call(another_way, op_, {}, arguments...);
-  }
+  void call(Addresses arguments, void* slot) const;
+  void call_boxed(torch::jit::Stack& stack) const;
 
  private:
+  torch::jit::Stack boxed(Addresses arguments) const;
+  void prepare(Addresses arguments) const;
+
   c10::OperatorHandle op_;
-  std::function<Result(Args...)> kernel_;
+  Signature signature_;
+  ErasedKernel kernel_;
   bool takes_complex_;
   bool can_repeat_;
   uint64_t written_;
 };
 
+struct GuardedFunctor : c10::OperatorKernel {
+  explicit GuardedFunctor(const Guarded& guarded);
+  ~GuardedFunctor() override;
+
+  Guarded guarded;
+};
+
+// A Guarded with the operator's C++ signature.
+template <class Result, class... Args>
+struct Unboxed {
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): the operator's own signature
+  Result operator()(Args... arguments) const {
+    const void* const addresses[] = {&arguments...};
+    Slot<Result> slot;
+    guarded.call(addresses, &slot);
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the call has filled it
+    if constexpr (!std::is_void_v<Result>) return std::get<0>(*std::move(slot));
+  }
+
+  const Guarded& guarded;
+};
+
 }  // namespace ocl::aten
+
+// PyTorch would write a boxed form for each signature. With these two, all share `call_boxed`.
+namespace c10::impl {
+
+template <class Result, class... Args>
+class detail::WrapFunctionIntoRuntimeFunctor_<ocl::aten::Unboxed<Result, Args...>, Result,
+                                              guts::typelist::typelist<Args...>>
+    final : public ocl::aten::GuardedFunctor {
+ public:
+  using Unboxed = ocl::aten::Unboxed<Result, Args...>;
+
+  explicit WrapFunctionIntoRuntimeFunctor_(Unboxed unboxed) : GuardedFunctor(unboxed.guarded) {}
+
+  Result operator()(Args... arguments) {
+    return Unboxed{guarded}(std::forward<Args>(arguments)...);
+  }
+};
+
+template <std::derived_from<ocl::aten::GuardedFunctor> Functor>
+struct make_boxed_from_unboxed_functor<Functor, false> {
+  static void call(OperatorKernel* functor, const OperatorHandle& /*op*/, DispatchKeySet /*keys*/,
+                   Stack* stack) {
+    static_cast<ocl::aten::GuardedFunctor*>(functor)->guarded.call_boxed(*stack);
+  }
+};
+
+}  // namespace c10::impl

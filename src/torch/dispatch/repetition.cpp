@@ -55,11 +55,7 @@ void deliver_late(const Tensor& place, const Tensor& result) {
 void call_again(const c10::OperatorHandle& op, torch::jit::Stack stack,
                 const std::vector<Tensor>& results) {
   call_or_fall_back(op, stack);
-  std::vector<Tensor> fresh;
-  for (const c10::IValue& value : stack) {
-    if (value.isTensor()) fresh.push_back(value.toTensor());
-    if (value.isTensorList()) list_tensors(value.toTensorVector(), fresh);
-  }
+  const std::vector<Tensor> fresh = tensors_in(stack);
   for (size_t i = 0; i < results.size(); ++i) {
     const bool is_new = results[i].defined() && fresh.at(i).defined() && !results[i].is_cpu() &&
                         !results[i].is_alias_of(fresh[i]);
@@ -68,6 +64,15 @@ void call_again(const c10::OperatorHandle& op, torch::jit::Stack stack,
 }
 
 }  // namespace
+
+std::vector<Tensor> tensors_in(const torch::jit::Stack& results) {
+  std::vector<Tensor> tensors;
+  for (const c10::IValue& value : results) {
+    if (value.isTensor()) tensors.push_back(value.toTensor());
+    if (value.isTensorList()) std::ranges::copy(value.toTensorVector(), back_inserter(tensors));
+  }
+  return tensors;
+}
 
 bool has_results_like_the_cpus(const c10::OperatorHandle& op) {
   constexpr std::string_view kOthers[] = {"_embedding_bag", "_embedding_bag_forward_only",

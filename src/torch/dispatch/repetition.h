@@ -70,16 +70,7 @@ class OperatorCall {
   std::optional<DrawLog> draws_;
 };
 
-// The tensors of an operator's result, in order.
-template <class Result>
-void list_tensors(const Result& result, std::vector<at::Tensor>& list) {
-  if constexpr (std::is_same_v<Result, at::Tensor>) {
-    list.push_back(result);
-  } else if constexpr (std::is_same_v<Result, std::vector<at::Tensor>>) {
-    list.insert(list.end(), result.begin(), result.end());
-  } else if constexpr (requires { std::tuple_size<Result>::value; }) {
-    std::apply([&](const auto&... parts) { (list_tensors(parts, list), ...); }, result);
-  }
-}
+// The tensors among an operator's results, in order.
+std::vector<at::Tensor> tensors_in(const torch::jit::Stack& results);
 
 }  // namespace ocl::aten

@@ -90,4 +90,7 @@ struct MetaParameter<at::OptionalTensorRef> {
   }
 };
 
+template <class T>
+using Dispatched = typename MetaParameter<T>::Dispatched;
+
 }  // namespace ocl::aten

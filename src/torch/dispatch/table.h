@@ -3,6 +3,7 @@
 #include "torch/dispatch/guarded.h"
 #include "torch/dispatch/schemas.h"
 #include "torch/dispatch/structured.h"
+#include "torch/errors.h"
 
 namespace ocl::aten {
 
@@ -12,14 +13,14 @@ template <class Result, class... Args>
 struct Arity<Result (*)(Args...)> : std::integral_constant<size_t, sizeof...(Args)> {};
 
 // Registers operators, a row each.
-class Table {  // NOLINTBEGIN(performance-unnecessary-value-param): the operators' own signatures
+class Table {
  public:
   explicit Table(torch::Library& library) : library_(library) {}
 
   // One overload. The kernel has the operator's C++ signature.
   template <class Kernel>
   void add(const char* name, Kernel kernel) {
-    add(find_operator(name), std::function(+kernel));
+    add_function(find_operator(name), +kernel);
   }
 
   // The functional form `name`, with its out= and in-place forms where they exist. `Meta` checks
@@ -40,78 +41,72 @@ class Table {  // NOLINTBEGIN(performance-unnecessary-value-param): the operator
   // The same, for a kernel that takes the finished Meta and the Outputs.
   template <class Meta, size_t kResults, class Kernel>
   void with_meta(const char* name, Kernel kernel) {
-    add_forms<kResults>(find_operator(name), after_meta<Meta>(&Meta::meta, kernel));
+    add_after_meta<Meta, kResults>(find_operator(name), &Meta::meta, kernel,
+                                   std::make_index_sequence<parameter_count(&Meta::meta)>());
   }
 
  private:
   using Form = Outputs::Form;
+  using Run = std::function<void(Outputs&, Addresses)>;
+  using Wrap = torch::CppFunction (*)(const Guarded&);
 
   template <class Result, class Meta, class... Parameters>
   static constexpr size_t parameter_count(Result (Meta::*)(Parameters...)) {
     return sizeof...(Parameters);
   }
 
-  template <class Meta, class Result, class Base, class... Parameters, class Kernel>
-  static auto after_meta(Result (Base::*)(Parameters...), Kernel kernel) {
-    return std::function(
-        [kernel](Outputs& outputs, typename MetaParameter<Parameters>::Dispatched... arguments) {
-          Structured<Meta> op(outputs);
-          op.meta(MetaParameter<Parameters>::from(arguments)...);
-          kernel(op, outputs, arguments...);
-        });
-  }
-
-  template <class Result, class... Args>
-  void add(const c10::OperatorHandle& op, std::function<Result(Args...)> kernel) {
-    library_.impl(c10::toString(op.operator_name()).c_str(),
-                  Guarded<Result, Args...>(op, std::move(kernel)));
+  template <class Meta, size_t kResults, class Result, class Base, class... Parameters,
+            class Kernel, size_t... kPositions>
+  void add_after_meta(const c10::OperatorHandle& op, Result (Base::*)(Parameters...), Kernel kernel,
+                      std::index_sequence<kPositions...> /*all*/) {
+    const auto run = [kernel](Outputs& outputs, Addresses arguments) {
+      Structured<Meta> meta(outputs);
+      meta.meta(MetaParameter<Parameters>::from(
+          argument_at<Dispatched<Parameters>>(arguments, kPositions))...);
+      kernel(meta, outputs, argument_at<Dispatched<Parameters>>(arguments, kPositions)...);
+    };
+    add_forms<kResults, Dispatched<Parameters>...>(op, run);
   }
 
   template <size_t kResults, class First, class... Rest>
-    requires(kResults == 1)
-  void add_forms(const c10::OperatorHandle& op,
-                 const std::function<void(Outputs&, First, Rest...)>& run) {
-    add(op, std::function([run](First first, Rest... rest) {
-          Outputs outputs(Form::Functional);
-          run(outputs, first, rest...);
-          return outputs.take(0);
-        }));
-    if (const auto out_form = find_out_form(op)) {
-      add(*out_form, std::function([run](First first, Rest... rest, Tensor& out) -> Tensor& {
-        Outputs outputs(Form::Out, {&out});
-        run(outputs, first, rest...);
-        return out;
-      }));
-    }
-    if constexpr (std::is_same_v<First, const Tensor&>) {
-      if (const auto in_place_form = find_in_place_form(op)) {
-        add(*in_place_form, std::function([run](Tensor& self, Rest... rest) -> Tensor& {
-          Outputs outputs(Form::InPlace, {&self});
-          run(outputs, self, rest...);
-          return self;
-        }));
+  void add_forms(const c10::OperatorHandle& op, const Run& run) {
+    const auto kernel = [&](Form form) {
+      return in_form(form, kResults, 1 + sizeof...(Rest), run);
+    };
+    const auto out_form = find_out_form(op);
+    if constexpr (kResults == 2) {
+      add_erased<std::tuple<Tensor, Tensor>, First, Rest...>(op, kernel(Form::Functional));
+      if (!out_form) return;
+      add_erased<std::tuple<Tensor&, Tensor&>, First, Rest..., Tensor&, Tensor&>(*out_form,
+                                                                                 kernel(Form::Out));
+    } else {
+      add_erased<Tensor, First, Rest...>(op, kernel(Form::Functional));
+      if (out_form) add_erased<Tensor&, First, Rest..., Tensor&>(*out_form, kernel(Form::Out));
+      if constexpr (std::is_same_v<First, const Tensor&>) {
+        const auto in_place_form = find_in_place_form(op);
+        if (!in_place_form) return;
+        add_erased<Tensor&, Tensor&, Rest...>(*in_place_form, kernel(Form::InPlace));
       }
     }
   }
 
-  template <size_t kResults, class... Args>
-    requires(kResults == 2)
-  void add_forms(const c10::OperatorHandle& op, const std::function<void(Outputs&, Args...)>& run) {
-    add(op, std::function([run](Args... arguments) {
-          Outputs outputs(Form::Functional);
-          run(outputs, arguments...);
-          return std::tuple(outputs.take(0), outputs.take(1));
-        }));
-    if (const auto out_form = find_out_form(op)) {
-      add(*out_form, std::function([run](Args... arguments, Tensor& first, Tensor& second) {
-        Outputs outputs(Form::Out, {&first, &second});
-        run(outputs, arguments...);
-        return std::tie(first, second);
-      }));
-    }
+  template <class Result, class... Args>
+  void add_function(const c10::OperatorHandle& op, Result (*kernel)(Args...)) {
+    add_erased<Result, Args...>(op, erase_types(kernel));
   }
 
+  template <class Result, class... Args>
+  void add_erased(const c10::OperatorHandle& op, ErasedKernel kernel) {
+    add(op, kSignature<Result, Args...>, std::move(kernel), [](const Guarded& guarded) {
+      return torch::CppFunction(Unboxed<Result, Args...>{guarded});
+    });
+  }
+
+  void add(const c10::OperatorHandle& op, Signature signature, ErasedKernel kernel, Wrap wrap);
+  // `parameters` counts those of the functional form.
+  static ErasedKernel in_form(Form form, size_t results, size_t parameters, const Run& run);
+
   torch::Library& library_;
-};  // NOLINTEND(performance-unnecessary-value-param)
+};
 
 }  // namespace ocl::aten

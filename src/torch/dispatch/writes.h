@@ -11,16 +11,4 @@ uint64_t written_arguments(const c10::FunctionSchema& schema);
 // Calls prepare_write on each tensor in those arguments.
 void prepare_writes(const c10::FunctionSchema& schema, c10::ArrayRef<c10::IValue> arguments);
 
-template <class Argument>
-void prepare_writes(const Argument& argument) {
-  if constexpr (std::is_same_v<Argument, Tensor>) {
-    prepare_write(argument);
-  } else if constexpr (std::is_same_v<Argument, OptionalTensor>) {
-    if (argument) prepare_write(*argument);
-  } else if constexpr (std::is_same_v<Argument, at::TensorList> ||
-                       std::is_same_v<Argument, at::ITensorListRef>) {
-    for (const Tensor& tensor : argument) prepare_write(tensor);
-  }
-}
-
 }  // namespace ocl::aten

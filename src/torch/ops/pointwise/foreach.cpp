@@ -5,6 +5,7 @@
 #include "launch/counters.h"
 #include "torch/device/memory.h"
 #include "torch/dispatch/recovery.h"
+#include "torch/dispatch/repetition.h"
 #include "torch/dispatch/writes.h"
 #include "torch/errors.h"
 #include "torch/ops/dense_parts.h"

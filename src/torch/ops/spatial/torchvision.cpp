@@ -115,7 +115,8 @@ template <class Result, class... Args>
 void add(torch::Library& library, const char* name, Result (*kernel)(Args...)) {
   library.impl(name, [name, kernel](Args... arguments) {
     const auto op = c10::Dispatcher::singleton().findSchemaOrThrow(name, "");
-    return Guarded<Result, Args...>(op, kernel)(arguments...);
+    const Guarded guarded(op, kSignature<Result, Args...>, erase_types(kernel));
+    return Unboxed<Result, Args...>{guarded}(arguments...);
   });
 }
 
