@@ -26,25 +26,6 @@ void gather(const char* name, const View& out, const View& tensor, const Indexin
       write(out.bits()), indexed.place(), indexed);
 }
 
-void list_coordinates(const View& out, const View& mask, const View& running_count) {
-  OperandList coordinates;
-  for (size_t dim = 0; dim < mask.rank(); ++dim) coordinates.push_back(coordinate(mask.sizes, dim));
-  map<Lanes::Scalar>(
-      "nonzero",
-      [](Value is_set, Access count, Accesses coordinates, Value out, const Values& strides,
-         Value rows) {
-        when(is_set, [&] {
-          const Value row = to_index(count) - 1;
-          when(row < rows, [&] {
-            for (int d = 0; d < coordinates.count; ++d) {
-              store(out, row * strides[0] + d * strides[1], cast_like(coordinates[d], out));
-            }
-          });
-        });
-      },
-      read(mask), read(running_count), coordinates, out.buffer(), out.strides, out.sizes[0]);
-}
-
 void masked_scatter(const View& tensor, const View& mask, const View& running_count,
                     const View& source) {
   map<Lanes::Scalar>(

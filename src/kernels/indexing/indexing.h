@@ -41,9 +41,6 @@ inline void scatter_add(const char* name, const View& tensor, const Indexing& in
   scatter_reduce(name, kSum, tensor, indexing, source);
 }
 
-// Writes the coordinates of each true element of `mask` to row `running_count - 1` of `out`, if it
-// has such a row.
-void list_coordinates(const View& out, const View& mask, const View& running_count);
 // Where `mask` is true, takes element `running_count - 1` of the vector `source`.
 void masked_scatter(const View& tensor, const View& mask, const View& running_count,
                     const View& source);

@@ -1,8 +1,8 @@
 #include "kernels/reduction/scan_blocks.h"
 
-#include "ir/subgroups.h"
 #include "kernels/loops/subgroup_width.h"
 #include "kernels/loops/walk.h"
+#include "kernels/reduction/group_scan.h"
 #include "kernels/schedule_log.h"
 
 namespace ocl::kernels::scan_blocks {
@@ -12,7 +12,6 @@ using namespace ir;
 
 // Odd, so that neighbouring work-items start in different memory banks.
 constexpr int kPerItem = 11;
-constexpr int kTeam = 16;  // the work-items whose totals one of them scans
 constexpr int64_t kEmptiestBlock = 4;
 constexpr int64_t kWidestStride = 4;
 
@@ -25,14 +24,12 @@ class Block {
  public:
   Block(int group_size, int subgroup_width, const Reducer& reducer, DType dtype)
       : group_size_(group_size),
-        subgroup_width_(std::min(subgroup_width, group_size)),
-        reducer_(reducer),
-        identity_(reducer.empty_state({{dtype}})[0]),
-        elements_(allocate_local(dtype, int64_t{group_size} * kPerItem)),
-        totals_(allocate_local(dtype, group_size + group_size / kTeam)) {}
+        scan_(group_size, subgroup_width, reducer, dtype),
+        elements_(allocate_local(dtype, int64_t{group_size} * kPerItem)) {}
 
-  Value identity() const { return identity_; }
-  Value combine(Value a, Value b) const { return reducer_.combine({a}, {b})[0]; }
+  Value identity() const { return scan_.identity(); }
+  Value combine(Value a, Value b) const { return scan_.combine(a, b); }
+  Value total_before(Value own) const { return scan_.total_before(own); }
   Value spread(int i) const { return local_id() + i * group_size_; }
 
   // From a work-item's elements at spread(i), the block's running results at the same places.
@@ -52,55 +49,10 @@ class Block {
     return values;
   }
 
-  // Of the work-items before this one.
-  Value total_before(Value own) const {
-    return subgroup_width_ > 0 ? scan_by_shuffles(own) : scan_in_memory(own);
-  }
-
  private:
-  // In each round, two neighbouring ranges of lanes exchange their totals.
-  Value scan_by_shuffles(Value total) const {
-    Value before = identity_;
-    for (int mask = 1; mask < subgroup_width_; mask *= 2) {
-      const Value theirs = shuffle_xor(total, mask);
-      const Value is_upper = ne(local_id() & mask, 0);
-      before = select(is_upper, combine(theirs, before), before);
-      total = combine(select(is_upper, theirs, total), select(is_upper, total, theirs));
-    }
-    const Value subgroup = local_id() / subgroup_width_;
-    when(eq(local_id() % subgroup_width_, 0), [&] { store(totals_, subgroup, total); });
-    barrier();
-    const Value earlier = loop({0, subgroup}, {identity_}, [&](Value i, const Values& so_far) {
-      return Values{combine(so_far[0], load(totals_, i))};
-    })[0];
-    return combine(earlier, before);
-  }
-
-  Value scan_in_memory(Value own) const {
-    const auto slot = [](Value team, Term member) { return team * (kTeam + 1) + member; };
-    const Value team = local_id() / kTeam;
-    store(totals_, slot(team, local_id() % kTeam + 1), own);
-    barrier();
-    when(local_id() < group_size_ / kTeam, [&] {
-      Value so_far = identity_;
-      for (int i = 0; i <= kTeam; ++i) {
-        if (i > 0) so_far = combine(so_far, load(totals_, slot(local_id(), i)));
-        store(totals_, slot(local_id(), i), so_far);
-      }
-    });
-    barrier();
-    const Value teams = loop({0, team}, {identity_}, [&](Value i, const Values& so_far) {
-      return Values{combine(so_far[0], load(totals_, slot(i, kTeam)))};
-    })[0];
-    return combine(teams, load(totals_, slot(team, local_id() % kTeam)));
-  }
-
   int group_size_;
-  int subgroup_width_;
-  const Reducer& reducer_;
-  Value identity_;
+  GroupScan scan_;
   Value elements_;
-  Value totals_;  // each team's start with a slot for the identity
 };
 
 constexpr auto kDefinition = [](Kernel& kernel, const StagedOperands& operands,
@@ -167,7 +119,8 @@ int64_t length_for(const View& out, const View& in, size_t dim) {
   const int64_t length = int64_t{group_size_for(target)} * kPerItem;
   const int64_t bytes =
       (length + int64_t{2} * group_size_for(target)) * byte_size(compute_type(out.dtype));
-  const bool fits = group_size_for(target) >= kTeam && bytes <= target.local_memory_bytes;
+  const bool fits =
+      group_size_for(target) >= GroupScan::kSmallestGroup && bytes <= target.local_memory_bytes;
   const bool is_close = std::min(out.strides[dim], in.strides[dim]) <= kWidestStride;
   return fits && is_close && kEmptiestBlock * in.sizes[dim] >= length ? length : 0;
 }

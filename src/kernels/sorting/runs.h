@@ -95,4 +95,11 @@ void sort_runs(const Runs& runs, const Pairs& to, const View& keys);
 void merge_runs(const Runs& runs, const Pairs& to, const Pairs& from);
 }  // namespace by_groups
 
+// No merging: a GPU sorts long lines whole, in a pass for each byte of the keys.
+namespace by_digits {
+bool suits(const Runs& runs, const ir::Target& target, int key_bytes);
+// The keys start in `keyed`. Returns which of the two has the result.
+const Pairs& sort(const Runs& runs, const Pairs& keyed, const Pairs& spare, int key_bytes);
+}  // namespace by_digits
+
 }  // namespace ocl::kernels::sorting

@@ -36,8 +36,12 @@ Value bits_of(Value key, DType dtype, const std::function<Value()>& read_input) 
 }
 
 // The keys start in `spare`. Returns which of the two has the result.
-const Pairs& sort_keys(Runs runs, const Pairs& first, const Pairs& spare) {
+const Pairs& sort_keys(Runs runs, const Pairs& first, const Pairs& spare, int key_bytes) {
   const View& keys = spare.keys.view();
+  if (by_digits::suits(runs, keys.target(), key_bytes)) {
+    log_schedule("gpu radix sort");
+    return by_digits::sort(runs, spare, first, key_bytes);
+  }
   const int64_t block = by_groups::block_length(keys.target(), keys.dtype);
   const bool fills_blocks = block > 0 && kEmptiestBlock * runs.length >= block;
   runs.width = by_subgroups::run_width(runs, keys.target());
@@ -87,8 +91,8 @@ void sort(const View& values, const View& indices, const View& in, size_t dim, S
         key.store(cast_like(key_of(bits, dtype), flipped) ^ flipped);
       },
       write(spare.keys.view()), read(source), in.dtype, flipped);
-  const Pairs& sorted =
-      sort_keys({in.device, source.count() / length, length, wanted}, first, spare);
+  const Pairs& sorted = sort_keys({in.device, source.count() / length, length, wanted}, first,
+                                  spare, byte_size(in.dtype));
 
   map<Lanes::Scalar>(
       "sort_results",

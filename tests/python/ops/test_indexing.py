@@ -111,6 +111,14 @@ def test_a_popular_embedding_gets_every_gradient():
     check(lambda x, i, s: x.index_add(0, i, s), torch.zeros(9, 40), index, sample(700, 40).round())
 
 
+@pytest.mark.parametrize("shape", [(4096,), (3, 1, 4099), (7, 1201, 1001)])
+@pytest.mark.parametrize("share", [0, 0.001, 0.5, 1])
+def test_nonzero_of_many_chunks(shape, share):
+    x = torch.rand(shape) < share
+    check(lambda x: (x.nonzero(), x.mT.nonzero() if x.dim() > 1 else x), x, rtol=0, atol=0)
+    check(lambda x: x.nonzero_static(size=4100), x)
+
+
 def test_masks():
     x = sample(5, 300) > 1
     check(lambda x: (x.nonzero(), x[:0].nonzero(), x[0, 0].nonzero(), x.masked_select(x[0])), x)

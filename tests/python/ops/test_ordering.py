@@ -28,6 +28,18 @@ def test_sort_orders_special_values(dtype):
     check(lambda x: x.sort(stable=True), x)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "shape"),
+    [(torch.float32, (1_500_007,)), (torch.float16, (3, 100_001)), (torch.int8, (2, 30_720))],
+)
+def test_sort_of_long_lines(dtype, shape):
+    x = (30 * sample(*shape)).to(dtype)
+    if dtype.is_floating_point:
+        x[..., 5000 : 5000 + len(SPECIAL)] = torch.tensor(SPECIAL, dtype=dtype)
+    for descending in (False, True):
+        check(lambda x, it=descending: x.sort(stable=True, descending=it), x, rtol=0, atol=0)
+
+
 @pytest.mark.parametrize("dtype", [torch.int64, torch.uint8])
 def test_sort_integers_along_the_first_dimension(dtype):
     check(lambda x: x.sort(dim=0, stable=True), sample(50, 3, dtype=dtype))

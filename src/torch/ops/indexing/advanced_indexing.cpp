@@ -1,6 +1,7 @@
 #include <ATen/native/IndexingUtils.h>
 
 #include "kernels/indexing/indexing.h"
+#include "kernels/indexing/nonzero.h"
 #include "torch/device/memory.h"
 #include "torch/ops/composed.h"
 #include "torch/ops/indexing/scatter_order.h"
@@ -118,31 +119,42 @@ Tensor& index_put(Tensor& self, const IndexList& indices, const Tensor& values, 
   return self;
 }
 
+Tensor allocate_counts(int64_t count, const Tensor& mask) {
+  return allocate({count}, mask.options().dtype(mask.numel() < INT32_MAX ? at::kInt : at::kLong));
+}
+
 // How many elements are true up to each, in row-major order.
 Tensor running_count(const Tensor& mask) {
-  return mask.flatten().cumsum(0, mask.numel() < INT32_MAX ? at::kInt : at::kLong);
+  Tensor counts = allocate_counts(mask.numel(), mask);
+  return at::cumsum_out(counts, mask.flatten(), 0, counts.scalar_type());
 }
 
-void list_coordinates(const Tensor& out, const Tensor& mask, const Tensor& counts) {
-  if (out.numel() == 0) return;
-  kernels::list_coordinates(view(out), view(mask), view(counts.view(mask.sizes())));
-}
+struct CountedMask {
+  explicit CountedMask(const Tensor& self)
+      : mask(self.to(at::kBool).contiguous()),
+        counts(allocate_counts(kernels::chunks_of_mask(view(mask)), mask)) {
+    kernels::count_true(view(counts), view(mask));
+  }
+
+  Tensor list_in(Tensor out) const {
+    kernels::list_coordinates(view(out), view(mask), view(counts));
+    return out;
+  }
+
+  Tensor mask;
+  Tensor counts;
+};
 
 Tensor nonzero(const Tensor& self) {
-  const Tensor mask = self.to(at::kBool);
-  const Tensor counts = running_count(mask);
-  const int64_t count = mask.numel() == 0 ? 0 : counts[-1].item<int64_t>();
-  Tensor out = allocate({self.dim(), count}, self.options().dtype(at::kLong)).t();
-  list_coordinates(out, mask, counts);
-  return out;
+  const CountedMask counted(self);
+  const int64_t count = self.numel() == 0 ? 0 : counted.counts[-1].item<int64_t>();
+  return counted.list_in(allocate({self.dim(), count}, self.options().dtype(at::kLong)).t());
 }
 
 Tensor nonzero_static(const Tensor& self, int64_t size, int64_t fill) {
   TORCH_CHECK(size >= 0, "nonzero_static: 'size' must be an non-negative integer");
-  const Tensor mask = self.to(at::kBool);
-  Tensor out = at::full({size, self.dim()}, fill, self.options().dtype(at::kLong));
-  list_coordinates(out, mask, running_count(mask));
-  return out;
+  return CountedMask(self).list_in(
+      at::full({size, self.dim()}, fill, self.options().dtype(at::kLong)));
 }
 
 Tensor& masked_scatter(Tensor& self, const Tensor& mask, const Tensor& source) {
