@@ -16,7 +16,7 @@ def check_layer(layer, x, use=lambda call, *tensors: call(*tensors)):
     """`use` gets a function and its arguments: the input, the first states and the parameters."""
     names = [name for name, _ in layer.named_parameters()]
     passes = layer.num_layers * (1 + layer.bidirectional)
-    first = sample(2, passes, x.size(0 if layer.batch_first else 1), WIDTH)
+    first = sample(2, passes, x.size(0 if layer.batch_first else 1), layer.hidden_size)
 
     def call(x, first, *parameters):
         state = tuple(first) if layer.mode == "LSTM" else first[0]
@@ -39,6 +39,11 @@ def check_layer(layer, x, use=lambda call, *tensors: call(*tensors)):
 )
 def test_results_and_gradients(kind, options, length):
     check_layer(kind(6, WIDTH, **options), sample(length, 3, 6))
+
+
+@pytest.mark.parametrize(("items", "width"), [(1, 1), (37, 19), (9, 132), (11, 48)])
+def test_ragged_sizes(kind, items, width):
+    check_layer(kind(5, width), sample(3, items, 5))
 
 
 def test_an_output_may_be_unused_or_changed_in_place(kind):
@@ -88,7 +93,9 @@ def test_a_step_takes_few_launches(kind):
         layer(sample(length, 3, 6).to("ocl"))[0].sum().backward()
         return torch.ocl.launch_count() - before
 
-    assert launches(14) - launches(4) == 10 * (4 if kind is nn.LSTM else 5)
+    device = torch.ocl.get_device_properties()
+    is_cpu = device.kind == "CPU" and not device.name.startswith("llvmpipe")
+    assert launches(14) - launches(4) == 10 * (4 if is_cpu else 2)
 
 
 @pytest.mark.filterwarnings("ignore:The tensor attributes")

@@ -72,6 +72,12 @@ def _adam_step(*tensors: Tensor) -> list[Tensor]:
     return parameters
 
 
+def _recur(inputs: Tensor, weights: Tensor) -> Tensor:
+    first = inputs.new_zeros(1, *inputs.shape[1:])
+    layer = list(weights / 16)
+    return torch.lstm(inputs, (first, first), layer, False, 1, 0, True, False, False)[0]
+
+
 def _solve(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     positive = a @ a.T + len(a) * torch.eye(len(a), dtype=a.dtype, device=a.device)
     return torch.linalg.solve_ex(positive, b)[0], torch.linalg.cholesky_ex(positive)[0]
@@ -151,6 +157,9 @@ CASES = {
     "sort": forward(
         lambda x: [it for n in (9, 40, None) for it in x[:, :n].sort(stable=True)], [(N, 50257)]
     ),
+    "sort of a million": forward(lambda x: x.half().sort(stable=True), [(1_000_003,)]),
+    "nonzero": forward(lambda x: (x > 1).nonzero(), [(N, 301, 4099)]),
+    "LSTM": Case(_recur, [(12, N, 256), (2, 1024, 256)]),
     "top k": forward(lambda x: x.topk(50).values, [(N, 151_936)]),
     "Fourier transform": forward(lambda x: torch.fft.rfft(x), [(N, 3000, 400)]),
     "the same of 1,024 points": forward(lambda x: torch.fft.rfft(x), [(N, 501, 1024)]),

@@ -1,7 +1,9 @@
 #include "torch/ops/nn/recurrent_cells.h"
 
 #include "ir/activations.h"
+#include "kernels/contraction/contraction.h"
 #include "kernels/loops/map.h"
+#include "kernels/nn/recurrent_step.h"
 #include "torch/device/memory.h"
 #include "torch/ops/layers.h"
 
@@ -63,8 +65,9 @@ constexpr Cell kGru("gru_cell", []<class List>(const List& in) -> List {
 });
 
 constexpr Cell kGruBackward("gru_cell_backward", []<class List>(const List& in) -> List {
-  const auto& [grad, reset, keep, candidate, state, recalled] =
-      std::tie(in[0], in[1], in[2], in[3], in[4], in[5]);
+  const auto grad = in[0] + in[1];
+  const auto& [reset, keep, candidate, state, recalled] =
+      std::tie(in[2], in[3], in[4], in[5], in[6]);
   const auto of_candidate = grad * (1 - keep) * (1 - candidate * candidate);
   const auto of_reset = of_candidate * recalled * (1 - reset) * reset;
   const auto of_keep = grad * (state - candidate) * (1 - keep) * keep;
@@ -76,19 +79,20 @@ struct Parts {
   const Tensor& tensor;
   int64_t count = 1;
 };
-using PartsList = std::initializer_list<Parts>;
+using PartsList = c10::ArrayRef<Parts>;
 
 kernels::OperandList operands(PartsList list, kernels::Operand (*access)(const View&),
                               DType dtype) {
   kernels::OperandList all;
   for (const auto& [tensor, count] : list) {
+    if (!tensor.defined()) {
+      for (int64_t i = 0; i < count; ++i) all.push_back(operand(0, dtype));
+      continue;
+    }
+    const View whole = view(tensor);
+    const int64_t width = tensor.size(-1) / count;
     for (int64_t i = 0; i < count; ++i) {
-      if (!tensor.defined()) {
-        all.push_back(operand(0, dtype));
-        continue;
-      }
-      const int64_t width = tensor.size(-1) / count;
-      all.push_back(access(view(tensor).slice(tensor.dim() - 1, i * width, width)));
+      all.push_back(access(whole.slice(tensor.dim() - 1, i * width, width)));
     }
   }
   return all;
@@ -114,23 +118,32 @@ void check_sizes(PartsList list, int64_t items, int64_t width) {
   }
 }
 
+using Formula = Values (*)(const Values&);
+
+void evaluate(kernels::Accesses outs, Values values, Formula formula, DType dtype) {
+  for (Value& value : values) value = cast(value, dtype);
+  values = formula(values);
+  for (int i = 0; i < outs.count; ++i) outs[i].store(values[i]);
+}
+
+constexpr auto kEvaluateCell = [](kernels::Accesses outs, kernels::Accesses ins, Formula formula,
+                                  DType dtype) { evaluate(outs, ins.load(), formula, dtype); };
+
+constexpr auto kEvaluateAfterProduct = [](const Values& products, kernels::Accesses outs,
+                                          kernels::Accesses ins, Formula formula, int first) {
+  Values values = ins.load();
+  for (size_t i = 0; i < products.size(); ++i) values[first + i] = values[first + i] + products[i];
+  evaluate(outs, values, formula, DType::F32);
+};
+
 void run_cell(const Cell& cell, PartsList outs, PartsList ins) {
   const Tensor& model = outs.begin()->tensor;
   check_sizes(ins, model.size(0), model.size(1) / outs.begin()->count);
   try {
     require_floats(model);
     const DType dtype = compute_type(dtype_of(model.scalar_type()));
-    kernels::map(
-        cell.name,
-        [](kernels::Accesses outs, kernels::Accesses ins, Values (*formula)(const Values&),
-           DType dtype) {
-          Values values = ins.load();
-          for (Value& value : values) value = cast(value, dtype);
-          values = formula(values);
-          for (int i = 0; i < outs.count; ++i) outs[i].store(values[i]);
-        },
-        operands(outs, kernels::write, dtype), operands(ins, kernels::read, dtype), cell.of_values,
-        dtype);
+    kernels::map(cell.name, kEvaluateCell, operands(outs, kernels::write, dtype),
+                 operands(ins, kernels::read, dtype), cell.of_values, dtype);
   } catch (const Unsupported&) {
     TORCH_CHECK_NOT_IMPLEMENTED(model.is_floating_point(), cell.name, " is not implemented for ",
                                 model.scalar_type());
@@ -138,6 +151,34 @@ void run_cell(const Cell& cell, PartsList outs, PartsList ins) {
     const Tensors destinations = tensors(outs, model);
     for (size_t i = 0; i < results.size(); ++i) destinations[i].copy_(results[i]);
   }
+}
+
+// The product is added to `ins[which]`.
+void run_step(const Cell& cell, PartsList outs, PartsList ins, const Recurrence& recurrence,
+              size_t which) {
+  const auto& [factor, weight] = recurrence;
+  if (!factor.defined()) return run_cell(cell, outs, ins);
+  const auto& [addend, parts] = ins[which];
+  if (factor.is_floating_point() && factor.itemsize() > 1) {
+    const kernels::RecurrentStep step = {view(factor), view(weight), static_cast<int>(parts)};
+    if (step.fits_one_launch()) {
+      check_sizes(ins, factor.size(0), weight.size(0) / parts);
+      try {
+        return kernels::with_operands(
+            [&](const kernels::Operands& all, const launch::Closure<const Values&>& bound) {
+              kernels::run_recurrent_step(cell.name, step, all, bound);
+            },
+            kEvaluateAfterProduct, operands(outs, kernels::write, DType::F32),
+            operands(ins, kernels::read, DType::F32), cell.of_values,
+            launch::Constant{static_cast<int>(which * ins[0].count)});
+      } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): two launches follow
+      }
+    }
+  }
+  const Tensor sum = addend.defined() ? addend.addmm(factor, weight.t()) : factor.mm(weight.t());
+  std::vector<Parts> summed;
+  for (size_t i = 0; i < ins.size(); ++i) summed.push_back(i == which ? Parts{sum, parts} : ins[i]);
+  run_cell(cell, outs, summed);
 }
 
 Tensor allocate_parts(const Tensor& state, int64_t count) {
@@ -191,44 +232,56 @@ std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor> gru_cell_backward(const Tenso
   const Tensor by_input = allocate_parts(grad, 3);
   const Tensor by_state = allocate_parts(grad, 3);
   const Tensor grad_old_state = allocate_parts(grad, 1);
-  gru_step_backward(by_input, by_state, grad_old_state, grad, saved);
+  gru_step_backward(by_input, by_state, grad_old_state, grad, {}, saved);
   return {by_input, by_state, grad_old_state, bias_gradient(by_input, has_bias),
           bias_gradient(by_state, has_bias)};
 }
 
 }  // namespace
 
+// A CPU would transpose it in each step, unless it takes the product row by row.
+Tensor laid_out_for_steps(const Tensor& weight, int64_t items) {
+  const bool is_packed =
+      launch::launcher(weight.get_device()).target().is_cpu() && items > kernels::kSkinny;
+  return is_packed ? weight.t().contiguous().t() : weight.contiguous();
+}
+
 void lstm_step(const Tensor& state, const Tensor& memory, const Tensor& saved,
-               const GateTerms& terms, const Tensor& old_memory) {
-  run_cell(kLstm, {{state}, {memory}, {saved, kLstmSaved}},
+               const GateTerms& terms, const Tensor& old_memory, const Recurrence& recurrence) {
+  run_step(kLstm, {{state}, {memory}, {saved, kLstmSaved}},
            {{terms.from_input, 4},
             {terms.from_state, 4},
             {terms.input_bias, 4},
             {terms.state_bias, 4},
-            {old_memory}});
+            {old_memory}},
+           recurrence, 1);
 }
 
 void lstm_step_backward(const Tensor& grad_gates, const Tensor& grad_old_memory,
                         const Tensor& grad_state, const Tensor& grad_memory,
-                        const Tensor& old_memory, const Tensor& memory, const Tensor& saved) {
-  run_cell(kLstmBackward, {{grad_gates, 4}, {grad_old_memory}},
-           {{grad_state}, {grad_memory}, {old_memory}, {memory}, {saved, kLstmSaved}});
+                        const Tensor& old_memory, const Tensor& memory, const Tensor& saved,
+                        const Recurrence& recurrence) {
+  run_step(kLstmBackward, {{grad_gates, 4}, {grad_old_memory}},
+           {{grad_state}, {grad_memory}, {old_memory}, {memory}, {saved, kLstmSaved}}, recurrence,
+           0);
 }
 
 void gru_step(const Tensor& state, const Tensor& saved, const GateTerms& terms,
-              const Tensor& old_state) {
-  run_cell(kGru, {{state}, {saved, kGruSaved}},
+              const Tensor& old_state, const Recurrence& recurrence) {
+  run_step(kGru, {{state}, {saved, kGruSaved}},
            {{terms.from_input, 3},
             {terms.from_state, 3},
             {terms.input_bias, 3},
             {terms.state_bias, 3},
-            {old_state}});
+            {old_state}},
+           recurrence, 1);
 }
 
 void gru_step_backward(const Tensor& grad_from_input, const Tensor& grad_from_state,
-                       const Tensor& grad_old_state, const Tensor& grad, const Tensor& saved) {
-  run_cell(kGruBackward, {{grad_from_input, 3}, {grad_from_state, 3}, {grad_old_state}},
-           {{grad}, {saved, kGruSaved}});
+                       const Tensor& grad_old_state, const Tensor& grad, const Tensor& carried,
+                       const Tensor& saved, const Recurrence& recurrence) {
+  run_step(kGruBackward, {{grad_from_input, 3}, {grad_from_state, 3}, {grad_old_state}},
+           {{grad}, {carried}, {saved, kGruSaved}}, recurrence, 0);
 }
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {

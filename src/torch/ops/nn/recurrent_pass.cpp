@@ -93,23 +93,26 @@ Tensors gradients(const Tensors& kept, const Tensors& grads, bool is_reversed) {
   const Tensor by_state = is_lstm ? by_input : allocate(sizes, weight.options());
 
   Tensors out(kArguments);
-  out[kState] = grads[0][steps.input_of(steps.count - 1)] + grads[1];
-  if (is_lstm) out[kMemory] = grads[2];
+  Recurrence recurrence = {{}, laid_out_for_steps(weight.t(), sizes[1])};
+  // An LSTM carries the memory's gradient back, and a GRU a part of the state's.
+  Tensor carried = grads[is_lstm ? 2 : 1];
   for (int64_t step = steps.count - 1; step >= 0; --step) {
     const int64_t i = steps.input_of(step);
-    Tensor direct = step > 0 ? grads[0][steps.input_of(step - 1)] : Tensor();
-    const Tensor carried = allocate(out[kState].sizes(), weight.options());
+    const Tensor earlier = allocate(kept[kState].sizes(), weight.options());
+    const Tensor of_gates = by_state[i];
     if (is_lstm) {
-      lstm_step_backward(by_input[i], carried, out[kState], out[kMemory],
-                         steps.before(kept[kMemories], step),
-                         steps.before(kept[kMemories], step + 1), kept[kSaved][i]);
-      out[kMemory] = carried;
+      const Tensor direct = step == steps.count - 1 ? grads[0][i] + grads[1] : grads[0][i];
+      lstm_step_backward(of_gates, earlier, direct, carried, steps.before(kept[kMemories], step),
+                         steps.before(kept[kMemories], step + 1), kept[kSaved][i], recurrence);
     } else {
-      gru_step_backward(by_input[i], by_state[i], carried, out[kState], kept[kSaved][i]);
-      direct = direct.defined() ? carried.add_(direct) : carried;
+      gru_step_backward(by_input[i], of_gates, earlier, grads[0][i], carried, kept[kSaved][i],
+                        recurrence);
     }
-    out[kState] = direct.defined() ? direct.addmm(by_state[i], weight) : by_state[i].mm(weight);
+    recurrence.factor = of_gates;
+    carried = earlier;
   }
+  out[kState] = is_lstm ? recurrence.factor.mm(weight) : carried.addmm(recurrence.factor, weight);
+  if (is_lstm) out[kMemory] = carried;
 
   const auto wants = [&](Argument it) { return is_wanted(kept[it]); };
   const auto of_weight = [](const Tensor& by, const Tensor& factors) {
@@ -142,20 +145,25 @@ struct Node : torch::autograd::Function<Node> {
                                    state.size(1) * (memory.defined() ? kLstmSaved : kGruSaved)},
                                   state.options());
     const Tensor from_inputs = inputs.flatten(0, 1).mm(input_weight.t());
-    const Tensor transposed = state_weight.t();
+    const Tensor weight =
+        steps.count > 1 ? laid_out_for_steps(state_weight, state.size(0)) : state_weight;
+    const Tensor none;
+    Tensor old_state = steps.before(states, 0);
+    Tensor old_memory = memory;
     for (int64_t step = 0; step < steps.count; ++step) {
       const int64_t i = steps.input_of(step);
-      const Tensor old_state = steps.before(states, step);
       const Tensor from_input = from_inputs.narrow(0, i * state.size(0), state.size(0));
-      const Tensor from_state = old_state.mm(transposed);
-      const GateTerms terms = {from_input, from_state, input_bias, state_bias};
+      const GateTerms terms = {from_input, none, input_bias, state_bias};
       const Tensor own = saved[has_backward ? i : 0];
+      const Tensor new_state = steps.before(states, step + 1);
       if (memory.defined()) {
-        lstm_step(steps.before(states, step + 1), steps.before(memories, step + 1), own, terms,
-                  steps.before(memories, step));
+        const Tensor new_memory = steps.before(memories, step + 1);
+        lstm_step(new_state, new_memory, own, terms, old_memory, {old_state, weight});
+        old_memory = new_memory;
       } else {
-        gru_step(steps.before(states, step + 1), own, terms, old_state);
+        gru_step(new_state, own, terms, old_state, {old_state, weight});
       }
+      old_state = new_state;
     }
     context->save_for_backward({inputs, state, memory, input_weight, state_weight, input_bias,
                                 state_bias, states, memories, saved});
