@@ -29,6 +29,8 @@ class Replay {
   // Of the regions that follow the inputs.
   const std::vector<int64_t>& result_bytes() const { return result_bytes_; }
 
+  int64_t arena_bytes() const { return arena_bytes_; }
+
   // `regions` has an address for each input and result. Inputs must be aligned as they were when
   // they were recorded, and overlap as they did; results come from the allocator.
   void run(std::vector<runtime::Address> regions) const;

@@ -93,6 +93,12 @@ std::optional<Recording::Tensors> replay(const Recording& recording,
   });
 }
 
+std::pair<int64_t, int64_t> spare_and_reserved_bytes(int device) {
+  const runtime::Allocator& allocator = runtime::device(device).allocator();
+  const runtime::MemoryStats stats = allocator.stats();
+  return {allocator.limit() - stats.allocated_bytes.current, stats.reserved_bytes.current};
+}
+
 }  // namespace
 
 void bind_compiled(py::module_& module) {
@@ -112,7 +118,10 @@ void bind_compiled(py::module_& module) {
                                          const std::optional<at::Tensor>& bias, bool enable_gqa) {
     return aten::takes_fused_attention(query, key, value, bias.value_or(at::Tensor()), enable_gqa);
   });
-  py::class_<Recording>(module, "Recording").def("replay", replay);
+  py::class_<Recording>(module, "Recording")
+      .def("replay", replay)
+      .def_property_readonly("bytes", &Recording::bytes);
+  module.def("spare_and_reserved_bytes", spare_and_reserved_bytes);
   module.def("record", record);
 }
 

@@ -1,4 +1,4 @@
-"""mode="reduce-overhead": a compiled graph's launches are recorded, and then queued from C++."""
+"""A compiled graph's launches are recorded, and then queued from C++."""
 
 import collections
 import threading
@@ -12,7 +12,10 @@ from torch_ocl import _C
 
 hints = getArtifactLogger("torch._inductor", "perf_hints")
 
+Tensors = list[torch.Tensor]
+
 _MOST_RECORDINGS = 64
+_MOST_UNASKED_RECORDINGS = 4
 # The first call may set things up that the next one finds ready.
 _MOST_FAILURES = 3
 
@@ -62,17 +65,32 @@ class Replayed:
             _draw(_C.empty_strided((count,), (1,), torch.int64, self._device))
             for count in self._seed_counts
         ]
-        if self._failures >= _MOST_FAILURES or _C.is_tracing():
+        if self._failures >= _MOST_FAILURES or self._is_watched():
             return self._call(arguments, seeds)
         tensors = [arguments[i] for i in self._on_device] + seeds
         numbers = [_identify(arguments[i]) for i in self._on_host]
         for recorded_numbers, recording, others in tuple(self._recordings):
-            if recorded_numbers == numbers and (results := recording.replay(tensors)) is not None:
+            if (
+                recorded_numbers == numbers
+                and (results := self._replay(recording, tensors)) is not None
+            ):
                 arguments.clear()
                 for position, value in others.items():
                     results.insert(position, value)
                 return results
+        if not self._wants_recording(numbers):
+            del tensors  # the generated function frees each after its last use
+            return self._call(arguments, seeds)
         return self._record(lambda: self._call(arguments, seeds), tensors, numbers)
+
+    def _is_watched(self) -> bool:
+        return _C.is_tracing()
+
+    def _wants_recording(self, numbers: list[Any]) -> bool:
+        return True
+
+    def _replay(self, recording: _C.Recording, tensors: Tensors) -> Tensors | None:
+        return recording.replay(tensors)
 
     def _call(self, arguments: list[Any], seeds: list[torch.Tensor]) -> Sequence[Any]:
         _seeds.ahead = list(seeds)
@@ -113,6 +131,34 @@ class Replayed:
             others = {i: it for i, it in enumerate(results) if not isinstance(it, torch.Tensor)}
             self._recordings.appendleft((numbers, recording, others))
         return results
+
+
+class ReplayedIfCheap(Replayed):
+    """For a program that did not ask for replays: they must cost it nothing that it would miss.
+
+    A replay holds its inputs, results and temporaries from start to end, where the generated
+    function frees them as it goes. So it is used only while it takes under half the spare memory.
+    """
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._last_numbers: list[Any] | None = None
+
+    def _is_watched(self) -> bool:
+        return super()._is_watched() or torch.autograd._profiler_enabled()
+
+    def _wants_recording(self, numbers: list[Any]) -> bool:
+        repeats, self._last_numbers = numbers == self._last_numbers, numbers
+        if not repeats or len(self._recordings) >= _MOST_UNASKED_RECORDINGS:
+            return False
+        # The last call fitted into what is reserved.
+        spare, reserved = _C.spare_and_reserved_bytes(self._device)
+        return 2 * reserved <= spare
+
+    def _replay(self, recording: _C.Recording, tensors: Tensors) -> Tensors | None:
+        if 2 * recording.bytes > _C.spare_and_reserved_bytes(self._device)[0]:
+            return None
+        return recording.replay(tensors)
 
 
 def _identify(argument: Any) -> str:

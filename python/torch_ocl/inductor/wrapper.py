@@ -96,19 +96,22 @@ class Wrapper(_Buffers):
 
     def write_header(self) -> None:
         super().write_header()
-        self.imports.writeline("from torch_ocl.inductor.replay import Replayed, fill_with_seeds")
+        self.imports.writeline(
+            "from torch_ocl.inductor.replay import Replayed, ReplayedIfCheap, fill_with_seeds"
+        )
         self.imports.writeline("from torch_ocl._C import FusedKernel, with_strides")
         self.imports.writeline("from torch_ocl._C import empty_strided as empty_strided_ocl")
 
     def generate_end(self, result: Any) -> None:
         super().generate_end(result)
-        if not config.triton.cudagraphs:
-            return
-        V.graph.disable_cudagraphs_reason = "ocl has a replay of its own"
-        if (device := _device_to_replay_on()) is None:
+        is_asked = config.triton.cudagraphs
+        if is_asked:
+            V.graph.disable_cudagraphs_reason = "ocl has a replay of its own"
+        if (device := _device_to_replay_on()) is not None:
+            kind = "Replayed" if is_asked else "ReplayedIfCheap"
+            result.writeline(f"call = {kind}(call, {device.index}, {self._seed_counts})")
+        elif is_asked:
             hints.warning("An ocl graph is not replayed: it does more than launch on one device.")
-        else:
-            result.writeline(f"call = Replayed(call, {device.index}, {self._seed_counts})")
 
 
 def _only_launches(operation: Any) -> bool:

@@ -5,6 +5,7 @@
 #include "launch/recorder.h"
 #include "torch/device/generator.h"
 #include "torch/device/memory.h"
+#include "torch/precision.h"
 
 namespace ocl::aten {
 namespace {
@@ -76,7 +77,19 @@ std::optional<Recording> Recording::make(int device, const Tensors& inputs,
   return made;
 }
 
+Recording::Settings Recording::current_settings() {
+  const kernels::Precision precision = matmul_precision();
+  return {precision.allows_tf32, precision.allows_half_sums, convolution_allows_tf32(),
+          at::globalContext().deterministicAlgorithms()};
+}
+
+int64_t Recording::bytes() const {
+  const std::vector<int64_t>& results = replay_.result_bytes();
+  return std::accumulate(results.begin(), results.end(), replay_.arena_bytes());
+}
+
 bool Recording::fits(const Tensors& inputs) const {
+  if (settings_ != current_settings()) return false;
   if (inputs.size() != inputs_.size() || runtime::current_stream(device_) != stream_) return false;
   prepare_inputs(inputs);
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -90,10 +103,15 @@ bool Recording::fits(const Tensors& inputs) const {
   return true;
 }
 
-Recording::Tensors Recording::run(const Tensors& inputs) const {
+std::optional<Recording::Tensors> Recording::run(const Tensors& inputs) const {
   Tensors owners = inputs;
   const auto bytes = at::TensorOptions(at::kByte).device(kOcl, device_);
-  for (const int64_t size : replay_.result_bytes()) owners.push_back(allocate({size}, bytes));
+  try {
+    for (const int64_t size : replay_.result_bytes()) owners.push_back(allocate({size}, bytes));
+    allocate({replay_.arena_bytes()}, bytes);  // the replay finds it in the cache
+  } catch (const c10::OutOfMemoryError&) {
+    return std::nullopt;
+  }
   std::vector<runtime::Address> regions;
   regions.reserve(owners.size() + 1);
   std::ranges::transform(owners, std::back_inserter(regions), start_of);

@@ -18,9 +18,13 @@ class Recording {
   static std::optional<Recording> make(int device, const Tensors& inputs,
                                        const std::function<Tensors()>& function);
 
-  // Whether these have the layouts, alignments and overlaps that were recorded.
+  // What a run allocates, all of it at its start.
+  int64_t bytes() const;
+  // Whether these have the layouts, alignments and overlaps that were recorded, and PyTorch's
+  // settings are the same.
   bool fits(const Tensors& inputs) const;
-  Tensors run(const Tensors& inputs) const;
+  // Nothing, and no launch, if there is no room for it.
+  std::optional<Tensors> run(const Tensors& inputs) const;
 
  private:
   struct Layout {
@@ -44,6 +48,11 @@ class Recording {
     Tensor constant;              // if it has no region
   };
 
+  // Those that choose between kernels.
+  using Settings = std::array<bool, 4>;
+  static Settings current_settings();
+
+  Settings settings_ = current_settings();
   int device_ = 0;
   int stream_ = 0;
   launch::Replay replay_;

@@ -120,3 +120,32 @@ def test_training_replays_both_passes_and_holds_no_memory():
         torch.testing.assert_close(actual, list(expected))
     assert calls == 0
     assert settled_memory() == before
+
+
+def test_a_repeated_call_is_replayed_by_default_unless_memory_is_short():
+    compiled, x = torch.compile(lambda x: (x @ x).softmax(0) + 1), sample(512, 512) / 20
+    on_device = x.to("ocl")
+
+    def kernel_calls():
+        actual, count = python_kernel_calls(compiled, on_device)
+        torch.testing.assert_close(actual.cpu(), (x @ x).softmax(0) + 1)
+        return count
+
+    assert [kernel_calls() > 0 for _ in range(4)] == [True, True, False, False]
+    with torch.profiler.profile():
+        assert kernel_calls() > 0
+    with mock.patch.object(_C, "spare_and_reserved_bytes", return_value=(2 * x.nbytes, 2**30)):
+        assert kernel_calls() > 0
+    assert kernel_calls() == 0
+
+
+def test_a_change_of_settings_is_recorded_anew():
+    from torch_ocl.inductor.replay import Replayed
+
+    calls = []
+    replay = Replayed(lambda inputs: calls.append(1) or [inputs[0] @ inputs[0]], 0, [])
+    x = sample(32, 32).to("ocl")
+    for allows in (False, False, True, True, False):
+        torch.backends.cuda.matmul.allow_tf32 = allows
+        replay([x])
+    assert len(calls) == 2
