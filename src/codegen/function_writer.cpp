@@ -13,8 +13,8 @@ using namespace ir;
 
 class FunctionWriter {
  public:
-  explicit FunctionWriter(const Function& function)
-      : function_(function), names_(function.types.size()) {
+  FunctionWriter(const Function& function, const DriverFaults& faults)
+      : function_(function), faults_(faults), names_(function.types.size()) {
     const Values& arguments = function.body.arguments;
     for (size_t i = 0; i < arguments.size(); ++i) names_[arguments[i].id] = argument_name(i);
   }
@@ -76,6 +76,10 @@ class FunctionWriter {
     return text("*({} {}*)({})", space, type_name(data), address(it));
   }
 
+  bool is_moved_as_bytes(Type data) const {
+    return faults_.splits_narrow_vectors && byte_size(data.dtype) < 4;
+  }
+
   // Some drivers would access narrow lanes one by one. Scalar words would break C's aliasing rules.
   std::optional<Type> as_words(const Instruction& it, Type data) const {
     const int bytes = data.lanes * byte_size(data.dtype);
@@ -117,6 +121,10 @@ class FunctionWriter {
           return define(it.results[0], text("as_{}({})", type_name(data), lvalue(it, *words)));
         }
         const std::string place = lvalue(it, data);
+        if (place.empty() && is_moved_as_bytes(data)) {
+          return line("{0} {1}; __builtin_memcpy(&{1}, {2}, sizeof {1});", type_name(data),
+                      new_name(it.results[0]), address(it));
+        }
         return define(it.results[0],
                       place.empty() ? text("vload{}(0, {})", data.lanes, address(it)) : place);
       }
@@ -127,6 +135,10 @@ class FunctionWriter {
         }
         const std::string place = lvalue(it, data);
         if (!place.empty()) return line("{} = {};", place, operand(2));
+        if (is_moved_as_bytes(data)) {
+          return line("{{ {} run = {}; __builtin_memcpy({}, &run, sizeof run); }}", type_name(data),
+                      operand(2), address(it));
+        }
         return line("vstore{}({}, 0, {});", data.lanes, operand(2), address(it));
       }
       case Op::AtomicAdd: return line("{}({}, {});", atomic(it, "add"), address(it), operand(2));
@@ -217,6 +229,7 @@ class FunctionWriter {
   }
 
   const Function& function_;
+  const DriverFaults& faults_;
   std::vector<std::string> names_;
   std::string out_;
   size_t depth_ = 1;
@@ -228,6 +241,8 @@ class FunctionWriter {
 
 std::string argument_name(size_t position) { return text("a{}", position); }
 
-std::string write_body(const Function& function) { return FunctionWriter(function).run(); }
+std::string write_body(const Function& function, const DriverFaults& faults) {
+  return FunctionWriter(function, faults).run();
+}
 
 }  // namespace ocl::codegen

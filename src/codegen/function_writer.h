@@ -3,6 +3,7 @@
 #include <string>
 
 #include "ir/function.h"
+#include "support/driver_faults.h"
 
 namespace ocl::codegen {
 
@@ -10,6 +11,6 @@ namespace ocl::codegen {
 std::string argument_name(size_t position);
 
 // The statements between a function's braces.
-std::string write_body(const ir::Function& function);
+std::string write_body(const ir::Function& function, const DriverFaults& faults);
 
 }  // namespace ocl::codegen

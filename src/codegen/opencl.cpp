@@ -98,8 +98,8 @@ struct Parameters {
 // A macro hides the kernel's parameters, so that handwritten source calls a callback with its own
 // alone. It passes only those in use, because a driver's compiler spends time on each argument of
 // each call.
-std::string write_callback(const Kernel& kernel, const Function& callback,
-                           const std::string& name) {
+std::string write_callback(const Kernel& kernel, const Function& callback, const std::string& name,
+                           const DriverFaults& faults) {
   Uses uses;
   uses.add(kernel, callback);
   Parameters parameters(kernel, uses);
@@ -116,24 +116,24 @@ std::string write_callback(const Kernel& kernel, const Function& callback,
       "__attribute__((always_inline)) {0} {1}_callback({2}) {{\n{3}}}\n"
       "#define {1}({4}) {1}_callback({5})\n",
       yields.empty() ? "void" : type_name(callback.type_of(yields[0])), name,
-      join(parameters.declared), write_body(callback), join(own), join(parameters.passed));
+      join(parameters.declared), write_body(callback, faults), join(own), join(parameters.passed));
 }
 
 std::string write_handwritten(const Kernel& kernel, const std::string& signature,
-                              const Parameters& parameters) {
+                              const Parameters& parameters, const DriverFaults& faults) {
   std::string out;
   for (const auto& [name, value] : kernel.defines) out += text("#define {} {}\n", name, value);
   for (const auto& [name, type] : kernel.type_names) {
     out += text("typedef {} {};\n", type_name(type), name);
   }
   for (const Function& callback : kernel.callbacks) {
-    out += write_callback(kernel, callback, callback.name);
+    out += write_callback(kernel, callback, callback.name, faults);
   }
   if (contains(kernel.main.body, [](Op op) { return op == Op::MatrixMultiply; })) {
     return text("{}{}{} {{\n {}\n  begin_matrix_kernel();\n{}}}\n", out, kernel.handwritten_source,
-                signature, parameters.unpacking, write_body(kernel.main));
+                signature, parameters.unpacking, write_body(kernel.main, faults));
   }
-  out += write_callback(kernel, kernel.main, "end_kernel");
+  out += write_callback(kernel, kernel.main, "end_kernel", faults);
   out += text("#define KERNEL {}\n#define begin_kernel(){}\n", signature, parameters.unpacking);
   return out + kernel.handwritten_source;
 }
@@ -197,10 +197,10 @@ Program generate(const Kernel& kernel, const Target& target) {
   if (!parameters.fields.empty()) {
     program.source += text("typedef struct {{{} }} Scalars;\n", parameters.fields);
   }
-  program.source +=
-      !kernel.handwritten_source.empty()
-          ? write_handwritten(kernel, signature, parameters)
-          : text("{} {{\n {}\n{}}}\n", signature, parameters.unpacking, write_body(kernel.main));
+  program.source += !kernel.handwritten_source.empty()
+                        ? write_handwritten(kernel, signature, parameters, target.faults)
+                        : text("{} {{\n {}\n{}}}\n", signature, parameters.unpacking,
+                               write_body(kernel.main, target.faults));
   program.source.insert(0, workarounds(kernel, program.source, target.faults));
   return program;
 }

@@ -1,7 +1,5 @@
 #include "codegen/workarounds.h"
 
-#include <set>
-
 #include "support/text.h"
 
 namespace ocl::codegen {
@@ -46,15 +44,9 @@ constexpr const char* kOpaqueHalves =
 bool widens_after_rounding(const ir::Kernel& kernel) {
   bool found = false;
   kernel.for_each_function([&](const ir::Function& function) {
-    std::set<int> zeros;  // such as padding, which needs no rounding
     bool has_rounded = false;
     walk(function.body, [&](const ir::Instruction& it) {
-      const bool takes_zero = !it.operands.empty() && zeros.contains(it.operands[0].id);
-      if ((it.op == ir::Op::Constant && it.attribute == 0) ||
-          (it.op == ir::Op::Splat && takes_zero)) {
-        zeros.insert(it.results[0].id);
-      }
-      has_rounded |= it.op == ir::Op::FloatToHalf && !takes_zero;
+      has_rounded |= it.op == ir::Op::FloatToHalf;
       found |= has_rounded && it.op == ir::Op::HalfToFloat;
     });
   });

@@ -17,6 +17,7 @@
 #include "passes/round_quotients.h"
 #include "passes/scalarize.h"
 #include "passes/simplify.h"
+#include "passes/skip_zero_quotients.h"
 #include "passes/use_native_exp.h"
 #include "passes/widen_unsigned.h"
 #include "support/log.h"
@@ -52,6 +53,7 @@ void lower(ir::Kernel& kernel, const ir::Target& target) {
   check("use_native_exp");
   run("expand_remainders", expand_remainders, target);
   run("round_quotients", round_quotients, target);
+  run("skip_zero_quotients", skip_zero_quotients, target);
   run("scalarize", scalarize, target);
   guard_loops(kernel, target);
   check("guard_loops");

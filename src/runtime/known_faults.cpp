@@ -77,6 +77,9 @@ constexpr KnownFault kKnownFaults[] = {
     // Seen in PoCL 3.1; later releases have not been tried.
     {"Portable Computing Language", "", kNotYet,
      [](DriverFaults& it) { it.loses_small_angles = true; }},
+    // Measured in PoCL 3.1: a copy takes twice as long.
+    {"Portable Computing Language", "", kNotYet,
+     [](DriverFaults& it) { it.splits_narrow_vectors = true; }},
     // kernelCompilerLock in PoCL's pocl_llvm_utils.cc.
     {"Portable Computing Language", "", kNotYet,
      [](DriverFaults& it) { it.builds_in_turn = true; }},

@@ -22,6 +22,8 @@ struct DriverFaults {
   bool splits_multiply_add = false;
   // It loads and stores a vector word by word, so a store fills a quarter of each memory sector.
   bool splits_vector_accesses = false;
+  // Its vloadn and vstoren take 8-bit and 16-bit lanes one by one.
+  bool splits_narrow_vectors = false;
   // Its exp is software, though the GPU has an exp2 that is good to 2 ulp.
   bool has_slow_exp = false;
   // % is undefined if an operand is negative.

@@ -95,6 +95,24 @@ TEST(AvoidByteSelects, OnlyOnAFaultyDriver) {
   EXPECT_EQ(count(lowered(kernel, {.faults = {.crashes_on_byte_select = true}}), Op::Select), 0);
 }
 
+TEST(SkipZeroQuotients, OnlyOnNvidiasDriver) {
+  const Kernel kernel = update(DType::F32, [](Value x) { return x / (x + 1); });
+  EXPECT_EQ(count(lowered(kernel, {.exact_divide_sqrt = true}), Op::Select), 0);
+  const Target nvidia = {.dialect = Dialect::Ptx, .exact_divide_sqrt = true};
+  EXPECT_EQ(count(lowered(kernel, nvidia), Op::Select), 2);
+}
+
+TEST(LowerStorageTypes, FoldsOnlyConstantsThatNeedNoRounding) {
+  const auto conversions = [](double number) {
+    const Kernel kernel = trace({buffer_of(DType::F16)}, [&](const Values& v) {
+      store(v[0], group_id(), constant(DType::F16, number));
+    });
+    return count(lowered(kernel), Op::FloatToHalf);
+  };
+  for (const double exact : {0.0, -1.5, 65504.0, 0x1p-14}) EXPECT_EQ(conversions(exact), 0);
+  for (const double other : {0.1, 65536.0, 0x1p-15}) EXPECT_EQ(conversions(other), 1);
+}
+
 TEST(GuardLoops, WatchesOnlyLoopsAndOnlyOnAFaultyDriver) {
   const Target faulty = {.faults = {.loop_limit = 100}};
   EXPECT_EQ(count(lowered(add_atomically(DType::F32), faulty), Op::Report), 1);

@@ -217,3 +217,14 @@ def test_quotients_and_roots_are_correctly_rounded():
     assert torch.equal(x.ocl().sqrt().cpu(), x.double().sqrt().float())
     special = torch.tensor([*SPECIAL, 3e38, -1e-30])
     check(lambda a, b: (a / b, a.sqrt()), special[:, None], special, rtol=1e-6, atol=2e-38)
+
+
+def test_zero_over_each_divisor():
+    divisors = torch.tensor([*SPECIAL, 1e-38, 2e-38, -3.0, 3e38])
+    divisors = divisors[(divisors == 0) | ~(divisors.abs() < torch.finfo().tiny)]
+    zeros = torch.tensor([[0.0], [-0.0]])
+    actual, expected = (zeros.to("ocl") / divisors.to("ocl")).cpu(), zeros / divisors
+    assert torch.equal(actual.isnan(), expected.isnan())
+    assert torch.equal(
+        actual.nan_to_num().view(torch.int32), expected.nan_to_num().view(torch.int32)
+    )
