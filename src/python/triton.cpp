@@ -45,7 +45,7 @@ ir::Number address_of(py::handle tensor, py::handle device) {
 }
 
 // To the end of the storage, as a kernel may go beyond a view.
-int64_t reach_of(py::handle tensor) {
+int64_t extent_of(py::handle tensor) {
   if (!py::hasattr(tensor, "untyped_storage")) return 0;
   const py::object storage = tensor.attr("untyped_storage")();
   return storage.attr("data_ptr")().cast<int64_t>() + storage.attr("nbytes")().cast<int64_t>() -
@@ -87,13 +87,13 @@ void launch_kernel(TritonKernel& kernel, py::handle device, mlir::triton::Grid g
       throw py::type_error(text("argument {} of {} {}", i, kernel.name(), error.what()));
     }
   }
-  Dims reaches;
+  Dims extents;
   if (launch::DispatchTracer::is_active()) {
-    for (const py::handle it : arguments) reaches.push_back(reach_of(it));
+    for (const py::handle it : arguments) extents.push_back(extent_of(it));
   }
   const int index = device.attr("index").cast<int>();
   without_gil(
-      [&] { kernel.launch(index, grid, {numbers.data(), numbers.size()}, warps, reaches); });
+      [&] { kernel.launch(index, grid, {numbers.data(), numbers.size()}, warps, extents); });
 }
 
 std::vector<std::string> signature(const TritonKernel& kernel) {

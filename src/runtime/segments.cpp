@@ -38,7 +38,11 @@ void write_both_ends(const Connection& connection, const cl::Buffer& buffer, int
   }
 }
 
+std::atomic<int64_t> largest_bytes = 0;
+
 }  // namespace
+
+int64_t largest_segment_bytes() { return largest_bytes; }
 
 const Segment& segment_at(Address address, const Connection& device) {
   const uint32_t number = segment_number(address);
@@ -50,6 +54,9 @@ const Segment& segment_at(Address address, const Connection& device) {
 }
 
 Address BufferSource::acquire(int64_t bytes) {
+  int64_t seen = largest_bytes;
+  while (seen < bytes && !largest_bytes.compare_exchange_weak(seen, bytes)) {
+  }
   const Connection& connection = *connection_;
   const Room room = connection.info.shares_host_memory() ? host_room_for(bytes) : Room::Plenty;
   if (room == Room::None) return 0;

@@ -14,6 +14,9 @@ struct Segment {
 // Throws unless `address` is in live memory of this device.
 const Segment& segment_at(Address address, const Connection& device);
 
+// Of all that any device has had.
+int64_t largest_segment_bytes();
+
 class BufferSource final : public SegmentSource {
  public:
   BufferSource(Device& device, const Connection& connection)

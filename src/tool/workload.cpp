@@ -72,10 +72,10 @@ Workload triton_workload(const CommandLine& line, int device, HostArrays inputs)
   auto memory = std::make_shared<OwnedTensors>(device, arrays);
   std::vector<ir::Number> arguments;
   arguments.reserve(inputs.size());
-  Dims reaches;
+  Dims extents;
   auto next = memory->tensors().begin();
   for (size_t i = 0; i < inputs.size(); ++i) {
-    reaches.push_back(std::ssize(inputs[i].bytes));
+    extents.push_back(std::ssize(inputs[i].bytes));
     arguments.push_back(parameters[i].is_pointer
                             ? ir::Number((next++)->address)
                             : numbers_of(inputs[i], 1)[0].to(parameters[i].dtype));
@@ -84,13 +84,13 @@ Workload triton_workload(const CommandLine& line, int device, HostArrays inputs)
   std::vector<ir::Number> with_sizes = arguments;
   for (const HostArray& it : arrays) {
     with_sizes.emplace_back(it.bytes.size());
-    reaches.push_back(0);
+    extents.push_back(0);
   }
   return {.prepare = [] {},
           .queue =
               [=] {
                 checked->launch(device, grid, with_sizes, kWarps,
-                                launch::DispatchTracer::is_active() ? reaches : Dims());
+                                launch::DispatchTracer::is_active() ? extents : Dims());
                 return std::shared_ptr<const OwnedTensors>(memory);
               },
           .repeat = [=] { kernel->launch(device, grid, arguments, kWarps); },

@@ -8,6 +8,7 @@
 #include "kernels/loops/subgroup_width.h"
 #include "kernels/view.h"
 #include "runtime/observer.h"
+#include "runtime/segments.h"
 #include "support/interned.h"
 #include "support/log.h"
 #include "support/options.h"
@@ -23,6 +24,7 @@ constexpr int kMultipleBits = 4;
 constexpr int64_t kMostPrograms = std::numeric_limits<int32_t>::max();
 // More programs go in several launches, which share their scratch memory.
 constexpr int64_t kMostGroups = 1 << 24;
+constexpr int64_t kLargestShortBuffer = int64_t{1} << 31;
 constexpr int64_t kMostScratchBytes = 64 << 20;
 
 std::atomic<uint64_t> variant_count = 0;
@@ -43,15 +45,15 @@ struct Launch {
   int64_t first_program;
   runtime::Address scratch;
   runtime::Address prints;
-  const Dims& reaches;
+  const Dims& extents;
   int64_t scratch_extent;
 
   // Each access says what it takes the bytes for, so only a tracer needs their type and number.
   launch::Buffer buffer_at(size_t argument, runtime::Address address) const {
     const DType given = plan.program.parameters[argument].dtype;
-    if (reaches.empty()) return {address};
+    if (extents.empty()) return {address};
     const DType dtype = given == DType::Bool ? DType::U8 : given;
-    return {address, dtype, reaches[argument] / byte_size(dtype)};
+    return {address, dtype, extents[argument] / byte_size(dtype)};
   }
 
   Staged stage(launch::Arguments& stage) const {
@@ -72,6 +74,9 @@ struct Launch {
                                         : Value());
     }
     bindings.scratch = stage(launch::Buffer{scratch, DType::U8, scratch_extent});
+    // A tracer checks the whole index.
+    bindings.has_short_buffers = stage(extents.empty() && !plan.target.is_cpu() &&
+                                       runtime::largest_segment_bytes() <= kLargestShortBuffer);
     bindings.prints = stage(launch::Buffer{prints});
     return staged;
   }
@@ -160,7 +165,7 @@ Kernel::Resources Kernel::resources(int device, int warps) {
 }
 
 void Kernel::launch(int device, Grid grid, std::span<const ir::Number> arguments, int warps,
-                    const Dims& reaches) {
+                    const Dims& extents) {
   require(arguments.size() == parameters().size(), "{} takes {} arguments, but got {}", name(),
           parameters().size(), arguments.size());
   require(warps > 0, "{}: the number of warps must be positive", name());
@@ -197,7 +202,7 @@ void Kernel::launch(int device, Grid grid, std::span<const ir::Number> arguments
                            first,
                            scratch ? scratch->view().address : 0,
                            printout ? printout->address() : 0,
-                           reaches,
+                           extents,
                            groups * plan.scratch_bytes};
     launch::launcher(device).run(
         launch_name_, {std::min(groups, programs - first), plan.group_size()},

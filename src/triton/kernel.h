@@ -32,10 +32,10 @@ class Kernel {
   const std::vector<Parameter>& parameters() const { return program_->parameters; }
 
   // A pointer is given as its Address. On a GPU, a program has 32 work-items for each warp. A
-  // kernel that prints is waited for. Only a DispatchTracer needs `reaches`: for each argument, the
+  // kernel that prints is waited for. Only a DispatchTracer needs `extents`: for each argument, the
   // bytes of memory from where it points.
   void launch(int device, Grid grid, std::span<const ir::Number> arguments, int warps,
-              const Dims& reaches = {});
+              const Dims& extents = {});
 
   // As planned for aligned arguments. OpenCL does not say what its compiler makes of that.
   struct Resources {

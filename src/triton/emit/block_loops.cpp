@@ -47,10 +47,10 @@ Position Emitter::numbered(Position start, const std::vector<int>& bits, Value n
 }
 
 Values Emitter::repeat(const Position& start, const std::vector<int>& bits, bool is_rolled,
-                       int begin, const Values& state, const Step& step) {
+                       int begin, const Values& state, const Step& step, int unroll) {
   if (is_rolled && !bits.empty()) {
     const Value end = constant(DType::I32, 1 << bits.size());
-    return loop({begin, end}, state, [&](Value number, const Values& so_far) {
+    return loop({begin, end, 1, unroll}, state, [&](Value number, const Values& so_far) {
       const Scope scope(*this);
       return step(numbered(start, bits, number), so_far);
     });
@@ -62,24 +62,33 @@ Values Emitter::repeat(const Position& start, const std::vector<int>& bits, bool
 }
 
 void Emitter::in_batches(const Position& start, const std::vector<int>& bits, bool is_rolled,
-                         const std::function<void(const Positions&)>& visit) {
+                         const std::function<void(const Positions&)>& visit, int unroll) {
   if (!is_rolled) return visit(unrolled(start, bits));
-  repeat(start, bits, true, 0, {}, [&](const Position& position, const Values& none) {
-    visit({position});
-    return none;
-  });
+  repeat(
+      start, bits, true, 0, {},
+      [&](const Position& position, const Values& none) {
+        visit({position});
+        return none;
+      },
+      unroll);
 }
 
 // All of a batch is computed before any of it is written, so its loads are in flight together.
 void Emitter::fill(const Node* node, Values& state,
                    const std::function<Value(const Position&)>& element) {
   const BlockLoop& block_loop = block_loop_of(node);
-  in_batches(start_of(block_loop), step_bits(block_loop), block_loop.is_rolled,
-             [&](const Positions& batch) {
-               Values values;
-               for (const Position& position : batch) values.push_back(element(position));
-               for (size_t i = 0; i < batch.size(); ++i) write(node, batch[i], values[i], state);
-             });
+  // A CPU's loop keeps more loads in flight if neighbouring rounds share their addresses' work.
+  const bool loads =
+      block_loop.statement != nullptr && block_loop.statement->action == Action::Load;
+  const int unroll = loads && plan_.target.is_cpu() ? 4 : 0;
+  in_batches(
+      start_of(block_loop), step_bits(block_loop), block_loop.is_rolled,
+      [&](const Positions& batch) {
+        Values values;
+        for (const Position& position : batch) values.push_back(element(position));
+        for (size_t i = 0; i < batch.size(); ++i) write(node, batch[i], values[i], state);
+      },
+      unroll);
 }
 
 void Emitter::each_position(const BlockLoop& block_loop,

@@ -26,6 +26,8 @@ struct Bindings {
   Value program_number;
   Value scratch;
   Value prints;
+  // No buffer is so large that an index into it needs more than 32 bits.
+  bool has_short_buffers = false;
 };
 
 // Builds a planned program's IR with the active builder.
@@ -82,10 +84,10 @@ class Emitter {
   static Position numbered(Position start, const std::vector<int>& bits, Value number);
   // Steps through the values of `bits` from `begin` on, in a loop or unrolled.
   Values repeat(const Position& start, const std::vector<int>& bits, bool is_rolled, int begin,
-                const Values& state, const Step& step);
+                const Values& state, const Step& step, int unroll = 0);
   // Visits all positions at once, or those of each round of a loop.
   void in_batches(const Position& start, const std::vector<int>& bits, bool is_rolled,
-                  const std::function<void(const Positions&)>& visit);
+                  const std::function<void(const Positions&)>& visit, int unroll = 0);
   void fill(const Node* node, Values& state, const std::function<Value(const Position&)>& element);
   void each_position(const BlockLoop& block_loop,
                      const std::function<void(const Position&)>& visit);
@@ -108,6 +110,7 @@ class Emitter {
   // accesses.cpp
   Values in_memory(Origin origin, DType dtype, Value index, const Values& otherwise,
                    const Access& access);
+  Value index_in_buffer(Value index) const;
   Value holds(const Run& run);
   // A load gives uint32 words if `packed`, the elements in each, is above 1.
   Values access(const Statement& it, const Position& position, int packed = 1);
