@@ -6,7 +6,7 @@
 //
 // The callbacks are those of gpu.cl, on one own row, with loads of OWN_RUN and stores of SUM_RUN
 // columns; those of block_loader.cl; and:
-//   weigh(logit, statistics)                    the weight's logarithm
+//   weigh(logit, statistics)                    the weight's logarithm to the base 2
 //   pull(weight, weight_gradient, statistics)   the logit's gradient
 //   dropout_factor(own, other, words)
 
@@ -98,7 +98,7 @@ KERNEL {
       if (HAS_LDMATRIX && step == 0 && NEXT_OTHER < last_other) {
         COPY_OTHER(NEXT_OTHER, stage ^ 1)
       }
-      FINISH_PRODUCTS(weights, 0)
+      FINISH_PRODUCTS(weights, !IS_FORWARD)
 #if HAS_SLOPE
       float slopes[FRAGMENTS][ITEM_OTHER / 16][SUMS];
       EACH_WEIGHT slopes[i][j][e] = AT(slope, weights[i][j][e]);
@@ -128,11 +128,13 @@ KERNEL {
       }
       EACH_WEIGHT weights[i][j][e] *= DROPOUT_FACTOR;
 #else
+      EACH_WEIGHT {
+        weights[i][j][e] = fast_exp2(weigh(weights[i][j][e], OF_QUERY(statistics, Statistics)));
+      }
       FINISH_PRODUCTS(gradients, 0)
       EACH_WEIGHT {
         const Statistics statistics = OF_QUERY(statistics, Statistics);
-        const float weight = fast_exp2(weigh(weights[i][j][e], statistics) * to_base_2);
-        const float factor = DROPOUT_FACTOR;
+        const float weight = weights[i][j][e], factor = DROPOUT_FACTOR;
         gradients[i][j][e] = pull(weight, gradients[i][j][e] * factor, statistics);
 #if HAS_SLOPE  // a hidden score's may be NaN
         gradients[i][j][e] *= weight == 0 ? 0 : slopes[i][j][e];

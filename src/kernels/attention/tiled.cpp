@@ -1,5 +1,7 @@
 #include "kernels/attention/tiled.h"
 
+#include <numbers>
+
 #include "kernels/attention/block_loader.cl.h"
 #include "kernels/attention/cpu.cl.h"
 #include "kernels/attention/gpu.cl.h"
@@ -152,8 +154,11 @@ class Callbacks {
   void add_backward_with_given_statistics() {
     const Type statistics = {vector_.dtype, 4};
     add_of_queries("statistics", flash_.statistics);
-    add("weigh", {vector_, statistics},
-        [](const Values& of) { return log_weight(of[0], Summary::of(of[1])); });
+    add("weigh", {vector_, statistics}, [](const Values& of) {
+      const Summary query = Summary::of(of[1]);
+      return mul_add(of[0] - query.shift, std::numbers::log2e,
+                     query.log_total * -std::numbers::log2e);
+    });
     add("pull", {vector_, vector_, statistics},
         [](const Values& of) { return logit_gradient(of[0], of[1], Summary::of(of[2])); });
   }

@@ -82,7 +82,7 @@ std::string spelling(const MatrixUnit& unit) {
     return layout_macros("HARDWARE_", listed_twin(*unit.instruction)) + kHardwareEmulatedSource;
   }
   switch (unit.dialect) {
-    case Dialect::Ptx: return kHardwarePtxSource;
+    case Dialect::Ptx: return text("#define IS_HOPPER {:d}\n", unit.is_hopper) + kHardwarePtxSource;
     case Dialect::Amdgcn: return kHardwareAmdgcnSource;
     case Dialect::Intel: return kHardwareIntelSource;
     case Dialect::Standard: break;

@@ -14,14 +14,17 @@ struct MatrixUnit {
   const ir::MatrixInstruction* instruction = nullptr;  // null in a kernel that uses none
   ir::Dialect dialect = ir::Dialect::Standard;
   bool is_emulated = false;
+  bool is_hopper = false;
 
   static MatrixUnit of(const ir::Target& target, ir::DType dtype) {
-    return {target.matrix_instruction(dtype), target.dialect, target.emulates_matrix};
+    return {target.matrix_instruction(dtype), target.dialect, target.emulates_matrix,
+            target.wgmma_local_memory_bytes > 0};
   }
   bool has_ldmatrix() const { return instruction->loads == ir::FragmentLoads::Ldmatrix; }
 
   MatrixUnit stage(launch::Arguments& arguments) const {
-    return {arguments(launch::Constant{instruction}), arguments(dialect), arguments(is_emulated)};
+    return {arguments(launch::Constant{instruction}), arguments(dialect), arguments(is_emulated),
+            arguments(is_hopper)};
   }
 };
 

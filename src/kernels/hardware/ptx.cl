@@ -73,7 +73,11 @@ INLINE float fast_exp2(float x) {
 #if IS_TF32
 INLINE uint round_to_tf32(uint bits) {
   uint rounded;
+#if IS_HOPPER  // where the other rounding takes two instructions
+  asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(rounded) : "f"(as_float(bits)));
+#else
   asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(rounded) : "f"(as_float(bits)));
+#endif
   return rounded;
 }
 #else

@@ -21,10 +21,11 @@ KERNEL {
     const Real square = real_part(column[j]);
     if (failed_at == 0 && !(square > 0)) failed_at = offset() + j + 1;
     const Real root = failed_at == 0 ? sqrt(square) : 1;
-    const Scalar own = row == j && failed_at == 0 ? from_real(root) : x[0] / root;
+    const Real inverse = 1 / root;
+    const Scalar own = row == j && failed_at == 0 ? from_real(root) : x[0] * inverse;
     if (is_in_block && part == 0) AT(factor, row, j) = own;
     if (!is_in_block && row < a.rows) AT(a, row, j) = own;
-    const Scalar weight = failed_at == 0 ? own / root : from_real((Real)0);
+    const Scalar weight = failed_at == 0 ? own * inverse : from_real((Real)0);
     EACH(k, BLOCK - 1) x[k] = x[k + 1] - times(weight, conjugate(column[j + 1 + k]));
   }
   global int* code = VECTOR(info, batch);

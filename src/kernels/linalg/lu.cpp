@@ -35,12 +35,12 @@ void factor_lu(const View& a, const View& pivots, const View& info, bool pivotin
   if (steps == 0) return fill(info, 0);
   for (int64_t begin = 0, end = 0; begin < steps; begin = end) {
     const int held = held_rows(a, row_count(a) - begin);
-    end =
-        std::min(begin + (held > 0 ? std::min(kBlock, 2 * kBlock / held) : panel_width(a)), steps);
+    const auto held_width = static_cast<int>(held > 0 ? std::min(kBlock, 2 * kBlock / held) : 0);
+    end = std::min(begin + (held > 0 ? held_width : panel_width(a)), steps);
     const View panel = columns_of(a, begin, end);
     const View chosen = rows_of(pivots, begin, end);
     run_teams("lu_factor", held > 0 ? kLinalgLuHeldSource : kLinalgLuSource,
-              {batch_count(a), team_size(a), held},
+              {batch_count(a), team_size(a), held, held_width},
               {{"panel", rows_from(panel, begin)},
                {"pivots", chosen},
                {"info", info},

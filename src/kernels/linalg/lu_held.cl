@@ -2,17 +2,17 @@
 // one after each column, so that no index into it depends on the column. Rows stay with their
 // members until the end, and only their places are exchanged.
 
-#define WIDTH (HELD > 2 ? 2 * BLOCK / HELD : BLOCK)
 #define OWN_ROW(r) (MEMBER + (r) * TEAM)
-#define LOAD_ROW(r) \
-  EACH(k, WIDTH) x[r][k] = AT(a, min((Index)OWN_ROW(r), a.rows - 1), min((Index)k, a.columns - 1))
+#define LOAD_ROW(r)   \
+  EACH(k, HELD_WIDTH) \
+  x[r][k] = AT(a, min((Index)OWN_ROW(r), a.rows - 1), min((Index)k, a.columns - 1))
 
 KERNEL {
   begin_kernel();
   local Peaks peaks;
-  local Scalar top[WIDTH];
+  local Scalar top[HELD_WIDTH];
   const Matrix a = MATRIX(panel, team_number());
-  Scalar x[HELD][WIDTH];
+  Scalar x[HELD][HELD_WIDTH];
   Index places[HELD];
   EACH(r, HELD) {
     places[r] = OWN_ROW(r);
@@ -28,7 +28,7 @@ KERNEL {
     }
     const Index chosen = team_peak(peak, &peaks).place;
     EACH(r, HELD) {
-      if (places[r] == chosen) EACH(k, WIDTH) top[k] = x[r][k];
+      if (places[r] == chosen) EACH(k, HELD_WIDTH) top[k] = x[r][k];
       places[r] = places[r] == chosen ? j : (places[r] == j ? chosen : places[r]);
     }
     sync();
@@ -40,7 +40,8 @@ KERNEL {
       const bool is_below = places[r] > j;
       const Scalar own = is_below && !is_zero(pivot) ? over(x[r][0], pivot) : x[r][0];
       if (OWN_ROW(r) < a.rows) AT(a, OWN_ROW(r), j) = own;
-      EACH(k, WIDTH - 1) x[r][k] = is_below ? x[r][k + 1] - times(own, top[k + 1]) : x[r][k + 1];
+      EACH(k, HELD_WIDTH - 1)
+      x[r][k] = is_below ? x[r][k + 1] - times(own, top[k + 1]) : x[r][k + 1];
     }
   }
 
@@ -49,7 +50,8 @@ KERNEL {
   }
   sync();
   EACH(r, HELD) {
-    if (places[r] != OWN_ROW(r)) EACH(k, WIDTH) if (k < a.columns) AT(a, places[r], k) = x[r][k];
+    if (places[r] != OWN_ROW(r))
+      EACH(k, HELD_WIDTH) if (k < a.columns) AT(a, places[r], k) = x[r][k];
   }
   global int* code = VECTOR(info, team_number());
   if (MEMBER == 0 && (offset() == 0 || *code == 0)) *code = first_zero;

@@ -28,17 +28,15 @@ struct NamedList {
   }
 };
 
-constexpr auto kDefinition = [](Kernel& kernel, const char* source, int held,
+constexpr auto kDefinition = [](Kernel& kernel, const char* source, int held, int held_width,
                                 const std::vector<Named::Staged>& arguments) {
   constexpr const char* kSuffixes[] = {"", "_next", "_down", "_across", "_rows", "_columns"};
   const DType scalar = arguments[0].values[0].dtype();
   const DType real = part_type(scalar);
   kernel.handwritten_source = with_loop_macros(kLinalgScalarSource) + kLinalgTeamSource + source;
-  kernel.defines = {{"TEAM", kernel.group_size},
-                    {"HELD", held},
-                    {"BLOCK", static_cast<int>(kBlock)},
-                    {"IS_FLOAT64", real == DType::F64},
-                    {"IS_COMPLEX", is_complex(scalar)}};
+  kernel.defines = {{"TEAM", kernel.group_size},        {"HELD", held},
+                    {"HELD_WIDTH", held_width},         {"BLOCK", static_cast<int>(kBlock)},
+                    {"IS_FLOAT64", real == DType::F64}, {"IS_COMPLEX", is_complex(scalar)}};
   kernel.type_names = {{"Index", {Builder::active().index_type()}},
                        {"Real", {real}},
                        {"Scalar", {real, is_complex(scalar) ? 2 : 1}},
@@ -88,7 +86,7 @@ void run_teams(const char* name, const char* source, Teams teams,
   launch::launcher(arguments.begin()->view->device)
       .run(name, {teams.count, teams.size},
            launch::with(kDefinition, launch::Constant{source}, launch::Constant{teams.held},
-                        NamedList{arguments}));
+                        launch::Constant{teams.held_width}, NamedList{arguments}));
 }
 
 }  // namespace ocl::kernels::linalg

@@ -36,7 +36,9 @@ struct Named {
 struct Teams {
   int64_t count;
   int size;
-  int held = 0;  // for the kernel, as HELD
+  // For a kernel that keeps rows in registers: HELD for each member, of HELD_WIDTH columns.
+  int held = 0;
+  int held_width = 0;
 };
 
 // The first argument is a view, and gives the device and the types `Scalar` and `Real`.

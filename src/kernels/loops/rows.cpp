@@ -143,6 +143,27 @@ void leave_rows_whole(RowPlan& plan, const Target& target, const char* name) {
   plan.rows_per_group = group_size_for(target);
 }
 
+// The nest with only `count` positions of one dimension, from `first` on.
+OperandList narrowed(const Operands& operands, size_t rank, size_t dim, int64_t first,
+                     int64_t count) {
+  OperandList list;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    Operand& it = list.emplace_back(operands[i]);
+    it.first += first * it.stride(dim, rank);
+    if (dim + it.sizes.size() < rank) continue;
+    int64_t& size = it.sizes[dim + it.sizes.size() - rank];
+    size = std::min(size, count);
+  }
+  return list;
+}
+
+// A CPU's vectors across rows must divide their number, so a large matrix leaves the odd ones to a
+// launch of their own.
+bool has_odd_rows(const Target& target, const Axis& rows, const Axis& elements, int64_t innermost) {
+  return goes_in_bands(target, rows, elements) && innermost == rows.inner_size() &&
+         innermost % kCpuLanes != 0;
+}
+
 }  // namespace
 
 void run_rows(const char* name, Passes passes, DimSet reduced, const Operands& operands,
@@ -151,7 +172,8 @@ void run_rows(const char* name, Passes passes, DimSet reduced, const Operands& o
   const int device = operands.device();
   launch::Launcher& launcher = launch::launcher(device);
   const Target& target = launcher.target();
-  const Axis rows(operands, shape, memory_order(operands, shape, ~reduced, Operand::Kind::Read));
+  const Dims row_order = memory_order(operands, shape, ~reduced, Operand::Kind::Read);
+  const Axis rows(operands, shape, row_order);
   const bool in_order = passes == Passes::InOrder;
   Dims order = memory_order(operands, shape, reduced, Operand::Kind::Read);
   if (in_order) std::ranges::sort(order, std::greater());
@@ -159,6 +181,17 @@ void run_rows(const char* name, Passes passes, DimSet reduced, const Operands& o
   if (rows.count() == 0) return;
 
   const bool across = in_order || runs_across_rows(operands, rows, elements);
+  if (across && rows.count() > 1 && has_odd_rows(target, rows, elements, shape[row_order[0]])) {
+    const int64_t odd = rows.inner_size() % kCpuLanes;
+    const int64_t even = rows.inner_size() - odd;
+    for (const auto& [first, count] : {std::pair(int64_t{0}, even), std::pair(even, odd)}) {
+      const OperandList list = narrowed(operands, shape.size(), row_order[0], first, count);
+      Operands part;
+      for (const Operand& it : list) part.add(it);
+      run_rows(name, passes, reduced, part, program, state_values, elements_per_item);
+    }
+    return;
+  }
   const auto walk_elements = [&] {
     if (in_order) return Walk::exact(elements, 1, false);
     return across ? Walk::elementwise(target, elements)

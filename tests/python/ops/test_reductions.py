@@ -111,3 +111,10 @@ def test_losses(reduction):
 def test_a_class_out_of_range_is_an_error():
     with pytest.raises(RuntimeError, match="nll_loss: index 7 is out of bounds"):
         F.nll_loss(sample(2, 7).to("ocl"), torch.tensor([1, 7], device="ocl")).item()
+
+
+@pytest.mark.parametrize("columns", [1100, 513])
+def test_a_large_matrix_with_odd_columns(columns):
+    x, weights = sample(1031, columns).round(), sample(1031).round()
+    check(lambda x: (x.sum(0), x.max(0), x[1:, 3:].sum(0)), x, rtol=0, atol=0)
+    check(lambda x, w: x[0].clone().addmv_(x.T, w), x, weights, rtol=0, atol=0)
