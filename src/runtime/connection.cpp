@@ -35,6 +35,7 @@ void Connection::make_room_for(Batch::Cost cost) const {
 }
 
 void Connection::count_command(Batch::Cost cost) const {
+  if (submitter_ == nullptr) cost.expected = {};  // only Mesa is known to wait for the flush
   if (!info.faults.flush_stalls && batch_.add(cost)) end_batch();
 }
 

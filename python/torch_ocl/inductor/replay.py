@@ -145,7 +145,7 @@ class ReplayedIfCheap(Replayed):
         self._last_numbers: list[Any] | None = None
 
     def _is_watched(self) -> bool:
-        return super()._is_watched() or torch.autograd._profiler_enabled()
+        return super()._is_watched() or torch._C._autograd._profiler_enabled()
 
     def _wants_recording(self, numbers: list[Any]) -> bool:
         repeats, self._last_numbers = numbers == self._last_numbers, numbers

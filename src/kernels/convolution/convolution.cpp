@@ -45,7 +45,6 @@ void convolve_layer(const Layer& layer) {
 }
 
 void run_transposed(const Layer& layer) {
-  if (stencil::suits(layer, true)) return stencil::convolve(layer, true);
   const RepackedLayer repacked(layer, Pass::Transposed);
   const Dims& strides = layer.geometry.stride;
   for (int64_t number = 0; number < product(strides); ++number) {
@@ -77,6 +76,7 @@ void convolve_transposed(const Convolution& convolution, const View& grad_in, co
                          const View& weight, const std::optional<View>& bias) {
   Layer layer = Layer::of(convolution, grad_in, grad_out, weight, bias);
   layer.weight = layer.weight.transposed(1, 2);
+  if (stencil::suits(layer, true)) return stencil::convolve(layer, true);
   run_transposed(layer);
   mend_transposed(layer);
 }

@@ -90,17 +90,18 @@ struct Strip {
   int outputs() const { return y.out_step * x.out_step; }
   int taps() const { return y.taps * x.taps; }
 
-  // `term` takes the numbers of an output and a tap, and the input between them. All loads come
-  // first, so that they are in flight together.
+  // `term` takes the numbers of an output and a tap, the input between them, and whether that is
+  // inside the plane. All loads come first, so that they are in flight together.
   void for_each_term(const Strided::Staged& in, Value plane, Value strip, Value column,
-                     const std::function<void(int, int, Value)>& term) const {
+                     const std::function<void(int, int, Value, Value)>& term) const {
     Patch patch(in, plane, strip * y.in_step, column * x.in_step);
     for (const bool is_loaded : {false, true}) {
       for (const Line::Link& down : y.links()) {
         for (const Line::Link& across : x.links()) {
           const Value element = patch.load(down.in, across.in);
-          if (is_loaded)
-            term(down.out * x.out_step + across.out, down.tap * x.taps + across.tap, element);
+          if (!is_loaded) continue;
+          term(down.out * x.out_step + across.out, down.tap * x.taps + across.tap, element,
+               patch.contains(down.in, across.in));
         }
       }
     }
@@ -137,10 +138,13 @@ constexpr auto kStencilForward = [](Accesses places, const Layer::Staged& it, co
                             index_constant(tap % strip.x.taps)})));
     }
     strip.for_each_term(it.in, it.in.offset({image, group, c}), at[4], at[5],
-                        [&](int out, int tap, Value element) {
+                        [&](int out, int tap, Value element, Value is_inside) {
                           for (int k = 0; k < strip.channels; ++k) {
                             Value& sum = sums[k * strip.outputs() + out];
-                            sum = mul_add(weights[k * strip.taps() + tap], element, sum);
+                            const Value more =
+                                mul_add(weights[k * strip.taps() + tap], element, sum);
+                            // A transposed layer has no padding for an infinite weight to meet.
+                            sum = strip.y.is_transposed != 0 ? select(is_inside, more, sum) : more;
                           }
                         });
     return sums;
@@ -184,7 +188,7 @@ constexpr auto kStencilWeightGradient = [](Accesses places, const Layer::Staged&
         }
         strip.for_each_term(
             it.in, it.in.offset({image, group, at[3]}), number, column,
-            [&](int out, int tap, Value element) {
+            [&](int out, int tap, Value element, Value /*is_inside*/) {
               // Below the last row a gradient of zero is not enough, as the input may be infinite.
               const Value exists = top + out < it.out.sizes[kY];
               for (int k = 0; k < strip.channels; ++k) {

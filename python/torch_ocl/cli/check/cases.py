@@ -159,7 +159,7 @@ CASES = {
     ),
     "sort of a million": forward(lambda x: x.half().sort(stable=True), [(1_000_003,)]),
     "nonzero": forward(lambda x: (x > 1).nonzero(), [(N, 301, 4099)]),
-    "LSTM": Case(_recur, [(12, N, 256), (2, 1024, 256)]),
+    "LSTM": Case(_recur, [(12, 9, 256), (2, 1024, 256)]),
     "top k": forward(lambda x: x.topk(50).values, [(N, 151_936)]),
     "Fourier transform": forward(lambda x: torch.fft.rfft(x), [(N, 3000, 400)]),
     "the same of 1,024 points": forward(lambda x: torch.fft.rfft(x), [(N, 501, 1024)]),
