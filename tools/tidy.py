@@ -13,7 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 # 22 passes over system headers, which makes it several times faster than 19.
 VERSIONS = [22, 19]
-GCC_ONLY = re.compile(r" -Winvalid-pch| -Werror")
+GCC_ONLY = re.compile(r" -Winvalid-pch| -Werror| --param \S+")
 PRECOMPILED = re.compile(r" -include (\S*cmake_pch\.hxx)")
 
 Entry = dict[str, str]

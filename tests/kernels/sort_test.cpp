@@ -42,7 +42,7 @@ void check_sort(int64_t lines, int64_t length, int64_t wanted, DType dtype) {
 TEST_F(GpuSchedules, SortByDigitsIsRightOnRaggedSizes) {
   check_sort(2, 1'450'001, 1'450'001, DType::F32);
   check_sort(3, 100'003, 70'001, DType::I16);
-  check_sort(1, 3840 * 7, 3840 * 7, DType::I8);
+  check_sort(1, 26'880, 26'880, DType::I8);  // whole blocks
 }
 
 TEST_F(GpuSchedules, SortIsRightOnRaggedSizes) {

@@ -139,7 +139,7 @@ constexpr auto kRecurrentStepOnCpu =
         return so_far;
       });
       const Value kept = allocate_local(DType::F32, std::ssize(sums) * kCpuFeatures);
-      for (size_t n = 0; n < sums.size(); ++n) {
+      for (int64_t n = 0; n < std::ssize(sums); ++n) {
         store_run(kept, index_constant(n * kCpuFeatures), sums[n], true);
       }
       loop({index_constant(0), min(height - first_item, count), 1, /*unroll=*/1}, [&](Value i) {

@@ -68,6 +68,7 @@ constexpr bool kIsTuple = requires { std::tuple_size<Result>::value; };
 template <class Result>
 void box_result([[maybe_unused]] const void* slot, [[maybe_unused]] torch::jit::Stack& stack) {
   if constexpr (!std::is_void_v<Result>) {
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the kernel has filled it
     const auto& result = std::get<0>(static_cast<const Slot<Result>*>(slot)->value());
     if constexpr (kIsTuple<Result>) {
       std::apply([&](const auto&... parts) { (stack.emplace_back(parts), ...); }, result);

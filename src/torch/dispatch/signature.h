@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <functional>
 
@@ -89,9 +90,8 @@ inline constexpr uint8_t kPositionIn = 0;
 template <class T, class... Listed>
 inline constexpr uint8_t kPositionIn<T, std::tuple<Listed...>> = [] {
   static_assert((std::is_same_v<T, Listed> || ...), "add this type to its list in signature.h");
-  uint8_t position = 0;
-  (void)((std::is_same_v<T, Listed> || (++position, false)) || ...);
-  return position;
+  constexpr std::array kMatches = {std::is_same_v<T, Listed>...};
+  return static_cast<uint8_t>(std::ranges::find(kMatches, true) - kMatches.begin());
 }();
 
 template <class... Args>

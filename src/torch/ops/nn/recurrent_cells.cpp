@@ -177,6 +177,7 @@ void run_step(const Cell& cell, PartsList outs, PartsList ins, const Recurrence&
   }
   const Tensor sum = addend.defined() ? addend.addmm(factor, weight.t()) : factor.mm(weight.t());
   std::vector<Parts> summed;
+  summed.reserve(ins.size());
   for (size_t i = 0; i < ins.size(); ++i) summed.push_back(i == which ? Parts{sum, parts} : ins[i]);
   run_cell(cell, outs, summed);
 }
