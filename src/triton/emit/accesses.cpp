@@ -29,7 +29,11 @@ Values Emitter::in_memory(Origin origin, DType dtype, Value index, const Values&
                           const Access& access) {
   const int bytes = byte_size(dtype);
   if (!origin.is_absolute) {
-    return access(bitcast(bindings_.buffers[origin.parameter], dtype), index_in_buffer(index));
+    // With a narrow index, the driver narrows the pointer's whole arithmetic, which GPUs do in
+    // halves.
+    const Value place =
+        bindings_.has_short_buffers ? cast(as_signed(index), DType::I32) : as_signed(index);
+    return access(bitcast(bindings_.buffers[origin.parameter], dtype), place);
   }
   const auto address_of = [&](size_t i) { return bindings_.inputs[Program::kParameters + i]; };
   const auto through = [&](size_t i) {
@@ -52,11 +56,6 @@ Values Emitter::in_memory(Origin origin, DType dtype, Value index, const Values&
         [&] { return through(i); }, [&] { return search(i + 1); });
   };
   return search(0);
-}
-
-// The driver then narrows the pointer's whole arithmetic, which GPUs do in halves.
-Value Emitter::index_in_buffer(Value index) const {
-  return bindings_.has_short_buffers ? cast(as_signed(index), DType::I32) : as_signed(index);
 }
 
 Value Emitter::holds(const Run& run) {
@@ -93,9 +92,7 @@ Values Emitter::access_lanes(const Statement& it, const Position& position) {
     const Value buffer = bitcast(bindings_.buffers[it.origin.parameter], dtype);
     return branch(
         any_lane(mask),
-        [&] {
-          return Values{select(mask, load(buffer, select(mask, index_in_buffer(index), 0)), x[2])};
-        },
+        [&] { return Values{select(mask, load(buffer, select(mask, as_signed(index), 0)), x[2])}; },
         [&] { return Values{x[2]}; });
   }
   Values loaded;

@@ -110,7 +110,6 @@ class Emitter {
   // accesses.cpp
   Values in_memory(Origin origin, DType dtype, Value index, const Values& otherwise,
                    const Access& access);
-  Value index_in_buffer(Value index) const;
   Value holds(const Run& run);
   // A load gives uint32 words if `packed`, the elements in each, is above 1.
   Values access(const Statement& it, const Position& position, int packed = 1);
