@@ -5,7 +5,7 @@ VENV := .venv/bin
 # spends seconds on compiling torch again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-long conformance sweep libraries mlir oclgrind offline machine-code subgroups sanitize fuzz soak lint format bench wheel setup
+.PHONY: demo test test-long conformance sweep libraries manual mlir oclgrind offline machine-code subgroups sanitize fuzz soak lint format bench wheel setup
 
 demo: setup
 	$(VENV)/python examples/demo.py $(ARGS)
@@ -29,6 +29,10 @@ sweep: setup
 libraries: setup
 	$(VENV)/pip install --quiet --group libraries
 	$(VENV)/python -m pytest tests/libraries $(ARGS)
+
+manual: setup
+	$(VENV)/pip install --quiet --group libraries
+	$(VENV)/python -m pytest tests/manual $(ARGS)
 
 mlir: setup
 	$(VENV)/pip install --quiet --group mlir

@@ -95,7 +95,7 @@ def main() -> None:
     tokenizer = transformers.AutoTokenizer.from_pretrained(options.model)
     messages = [{"role": "user", "content": options.prompt}]
     prompt = tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
-    print("Now run: generate", options.output, tokenizer.eos_token_id, *prompt)
+    print(options.output, tokenizer.eos_token_id, *prompt)  # the arguments of generate
 
 
 if __name__ == "__main__":

@@ -141,6 +141,7 @@ class FunctionWriter {
         }
         return line("vstore{}({}, 0, {});", data.lanes, operand(2), address(it));
       }
+      case Op::Prefetch: return line("prefetch_past({}, {});", address(it), it.attribute);
       case Op::AtomicAdd: return line("{}({}, {});", atomic(it, "add"), address(it), operand(2));
       case Op::AtomicSwapIf:
         return define(it.results[0], text("{}({}, {}, {})", atomic(it, "cmpxchg"), address(it),

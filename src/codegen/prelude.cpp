@@ -24,6 +24,23 @@ constexpr const char* kFloatToHalf = R"(ushort{0} float{0}_to_half(float{0} valu
 }}
 )";
 
+// PoCL's `shuffle` goes through memory, and Clang's masks the indices before an instruction that
+// ignores those bits.
+constexpr const char* kPermute = R"(#ifdef __AVX512F__
+#define permute(table, which) __builtin_ia32_permvarsf512(table, as_int16(which))
+#else
+#define permute __builtin_shufflevector
+#endif
+)";
+
+// PoCL's `prefetch` does nothing, and drivers that go through SPIR-V lack the builtin.
+constexpr const char* kPrefetch = R"(#if defined(__x86_64__) || defined(__aarch64__)
+#define prefetch_past(place, bytes) __builtin_prefetch((const char*)((size_t)(place) + bytes))
+#else
+#define prefetch_past(place, bytes)
+#endif
+)";
+
 constexpr const char* kReport =
     R"(void report(global int* status, int problem, int reporter, long value, long bound) {
   if (atomic_cmpxchg(status, 0, problem) == 0) {
@@ -66,6 +83,8 @@ std::string helper_for(const Function& function, const Instruction& instruction,
     case Op::HalfToFloat: return text(fmt::runtime(kHalfToFloat), lanes);
     case Op::FloatToHalf: return text(fmt::runtime(kFloatToHalf), lanes);
     case Op::Report: return kReport;
+    case Op::Permute: return kPermute;
+    case Op::Prefetch: return kPrefetch;
     case Op::ShuffleXor: return shuffle_function(target);
     case Op::Dot:
       return dot_function(target, is_float(function.type_of(instruction.results[0]).dtype)

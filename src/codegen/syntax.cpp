@@ -118,8 +118,7 @@ std::string expression(Op op, const Operands& operands, Type result, int64_t att
     case Op::Pack: return vector_of(in, result);
     case Op::Ramp: return ramp(in[0], result);
     case Op::Lane: return text("{}.s{:x}", in[0].text, attribute);
-    // PoCL's `shuffle` goes through memory.
-    case Op::Permute: return text("__builtin_shufflevector({}, {})", in[0].text, in[1].text);
+    case Op::Permute: return text("permute({}, {})", in[0].text, in[1].text);
     case Op::Dot:
       return text("dot_{}({}, {}, {})", is_float(result.dtype) ? "f16" : "i8", in[0].text,
                   in[1].text, in[2].text);

@@ -100,7 +100,7 @@ Value ramp(Value first, int lanes);
 Value pack(const Values& lanes);
 // A scalar is the same in every lane.
 Value lane(Value value, int which);
-// Lane i is the lane of a float32 `table` that lane i of `which` names. Only on a CPU.
+// Lane i is the one of 16 float32 that the low bits of lane i of `which` name. Only on a CPU.
 Value permute(Value table, Value which);
 Value any_lane(Value mask);
 inline Value all_lanes(Value mask) { return ~any_lane(~mask); }

@@ -44,7 +44,7 @@ enum class Domain : uint8_t { Any, Numbers, Floats, Integers, Bits };
   X(Constant) X(Eq) X(Ne) X(Lt) X(Le) X(Select) X(Cast) X(Bitcast) X(Complex) X(RealPart) \
   X(ImaginaryPart) X(HalfToFloat) X(FloatToHalf) X(Splat) X(Ramp) X(Pack) X(Lane) X(Permute) \
   X(LocalId) X(GroupId) X(Dot) X(Allocate) X(LoadMatrices) X(ShuffleXor) X(MatrixMultiply) X(Load) \
-  X(Store) X(AtomicAdd) X(AtomicSwapIf) X(Barrier) X(Report) X(For) X(If) X(DoWhile)
+  X(Store) X(Prefetch) X(AtomicAdd) X(AtomicSwapIf) X(Barrier) X(Report) X(For) X(If) X(DoWhile)
 
 enum class Op : uint8_t {
 #define OCL_IR_ENUMERATOR(name, ...) name,

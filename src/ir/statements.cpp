@@ -49,6 +49,10 @@ Value load_or_zero(Value buffer, Value index, Value mask) {
       [&] { return Values{splat(constant(buffer.dtype(), 0), index.lanes())}; })[0];
 }
 
+void prefetch(Value buffer, Value index, int bytes) {
+  builder().emit({Op::Prefetch, {buffer, index}, bytes}, {});
+}
+
 void atomic_add(Value buffer, Value index, Value value) {
   builder().emit({Op::AtomicAdd, {buffer, index, value}}, {});
 }

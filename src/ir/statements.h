@@ -22,6 +22,8 @@ Value load_run(Value buffer, Value first, int lanes, bool aligned = false);
 void store_run(Value buffer, Value first, Value value, bool aligned = false);
 // Zero in the lanes that `mask` leaves out; their index may be anything. The buffer is not empty.
 Value load_or_zero(Value buffer, Value index, Value mask);
+// Asks a CPU's cache for the line that is `bytes` after an element. It may lie past the buffer.
+void prefetch(Value buffer, Value index, int bytes);
 
 void atomic_add(Value buffer, Value index, Value value);
 // Stores `desired` if the element is `expected`. Returns what the element was.

@@ -112,8 +112,7 @@ class TypeRules {
         return result.is_scalar() && in_.size() == 1 && in_[0].dtype == result.dtype &&
                in_[0].lanes > std::max<int64_t>(it_.attribute, 1) && it_.attribute >= 0;
       case Op::Permute:
-        return result.lanes > 1 && result.dtype == DType::F32 &&
-               in_ == TypeList{result, result.with(DType::U32)};
+        return result == Type{DType::F32, 16} && in_ == TypeList{result, result.with(DType::U32)};
       case Op::Dot:
         return in_ == TypeList{kWord, kWord, result} &&
                (result == Type{DType::I32} || result == Type{DType::F32});
@@ -133,6 +132,7 @@ class TypeRules {
       case Op::Allocate: return counts(0, 1) && out_[0].space == Space::Local && it_.attribute > 0;
       case Op::Load: return counts(2, 1) && accesses(out_[0]);
       case Op::Store: return counts(3, 0) && accesses(in_[2]);
+      case Op::Prefetch: return counts(2, 0) && accesses({in_[0].dtype});
       case Op::AtomicAdd: return counts(3, 0) && accesses(in_[2]) && in_[2].is_scalar();
       case Op::AtomicSwapIf:
         return counts(4, 1) && accesses(out_[0]) && out_[0].is_scalar() && is_index(out_[0]) &&

@@ -82,6 +82,8 @@ class Arguments {
   void record_magnitude(int64_t index) {
     wide_ |= index > kLargestNarrow || index < -kLargestNarrow;
   }
+  // For a CPU's inner loops, in which each 32-bit index would be widened to form an address.
+  void use_wide_indices() { wide_ = true; }
 
   // True on a cache miss, when the staged values are going to be used.
   bool is_tracing() const { return tracing_; }

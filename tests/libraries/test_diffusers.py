@@ -11,8 +11,7 @@ import transformers
 from library_checks import agrees_with_cpu
 
 
-@pytest.fixture(scope="module")
-def saved(tmp_path_factory):
+def save_pipeline(folder):
     """Stable Diffusion in small, with seeded weights."""
     torch.manual_seed(0)
     words = [*string.ascii_lowercase, *(f"{it}</w>" for it in string.ascii_lowercase)]
@@ -43,7 +42,12 @@ def saved(tmp_path_factory):
         feature_extractor=None,
         requires_safety_checker=False,
     )
-    pipeline.save_pretrained(folder := tmp_path_factory.mktemp("diffusion"))
+    pipeline.save_pretrained(folder)
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    save_pipeline(folder := tmp_path_factory.mktemp("diffusion"))
     return folder
 
 

@@ -1,6 +1,7 @@
 """The manual's snippets run as they are written, and do what it says.
 
-A test unpacks all the snippets of its page, so a new one fails until it is run here too.
+A test unpacks all the snippets of its page, so a new one fails until it is run here too. The slow
+shell commands are left to `make manual`.
 """
 
 import os
@@ -13,6 +14,7 @@ import pytest
 import torch
 import triton.language as tl
 from doc_pages import PAGES, ROOT, run, snippets
+from shell_outcomes import OUTCOMES, SCRIPT, shell_snippets
 from torch.testing import assert_close
 
 import torch_ocl
@@ -147,6 +149,10 @@ def test_triton():
     assert torch.equal(names["out"], x + y)
 
 
+def test_each_shell_snippet_has_an_outcome():
+    assert sorted(key for _, key in shell_snippets()) == sorted(OUTCOMES)
+
+
 def test_mlir_commands():
     layer, overflow = snippets("docs/mlir.md", "sh")
     assert shell(layer).stdout.strip() == layer.rpartition("# ")[2].strip()
@@ -155,9 +161,7 @@ def test_mlir_commands():
 
 def test_scripts_run_unedited():
     as_cuda, autoload, _examples = snippets("docs/migrating.md", "sh")
-    Path("train.py").write_text(
-        "import sys, torch\nprint(torch.ones(3, device=(sys.argv[2:] or ['cuda'])[0]).sum().item())"
-    )
+    Path("train.py").write_text(SCRIPT)
     assert [shell(it).stdout for it in (as_cuda, autoload)] == ["3.0\n"] * 2
 
 

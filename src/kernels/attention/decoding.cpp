@@ -41,13 +41,15 @@ class Decoder {
       state.push_back(zero);
       for (int run = 0; run < runs_; ++run) state.push_back(splat(zero, tile_.run));
     }
-    state = loop(
-        {flash_.other_begin(), flash_.other_end(), tile_.other}, state,
-        [&](Value first, const Values& so_far) {
-          const auto take = [&] { return step(queries, first + team_ * tile_.item_other, so_far); };
-          if (!flash_.steps.is_present) return take();
-          return branch(eq(flash_.visible_from(first), first), take, [&] { return so_far; });
-        });
+    state =
+        loop({flash_.other_begin(), flash_.other_end(), tile_.other}, state,
+             [&](Value first, const Values& so_far) {
+               const auto take = [&] {
+                 return any_step(queries, first + team_ * tile_.item_other, so_far);
+               };
+               if (!flash_.steps.is_present) return take();
+               return branch(eq(flash_.visible_from(first), first), take, [&] { return so_far; });
+             });
     for (int row = 0; row < tile_.own; ++row)
       finish(flash_.own_begin() + row, state_of(state, row));
   }
@@ -71,10 +73,22 @@ class Decoder {
     return runs;
   }
 
-  std::vector<Values> load_keys(Pair pair, Value first_key) const {
+  Values load_whole(Pair pair, Value row) const {
+    const Value buffer = flash_.input(Side::Other, pair).buffer;
+    const Value start = flash_.start(flash_.input(Side::Other, pair), Side::Other, row);
+    Values runs;
+    for (int run = 0; run < runs_; ++run) {
+      runs.push_back(widen(load_run(buffer, start + run * tile_.run, tile_.run)));
+    }
+    return runs;
+  }
+
+  std::vector<Values> load_keys(Pair pair, Value first_key, bool is_whole) const {
     std::vector<Values> rows(tile_.item_other);
-    for (int key = 0; key < tile_.item_other; ++key)
-      rows[key] = load(Side::Other, pair, first_key + key);
+    for (int key = 0; key < tile_.item_other; ++key) {
+      rows[key] =
+          is_whole ? load_whole(pair, first_key + key) : load(Side::Other, pair, first_key + key);
+    }
     return rows;
   }
 
@@ -122,9 +136,22 @@ class Decoder {
     return merge(products, team_size_, 1, operator+);
   }
 
-  Values step(const std::vector<Values>& queries, Value first_key, const Values& state) const {
-    const std::vector<Values> keys = load_keys(Pair::Qk, first_key);
-    const std::vector<Values> values = load_keys(Pair::Ov, first_key);
+  // On a CPU, checking each load against the edges would take most of a step's instructions.
+  Values any_step(const std::vector<Values>& queries, Value first_key, const Values& state) const {
+    const auto at_an_edge = [&] { return step(queries, first_key, state, false); };
+    if (tile_.group_size > 1) return at_an_edge();
+    const auto is_full = [&](Pair pair) {
+      return eq(flash_.input(Side::Other, pair).width, tile_.width);
+    };
+    return branch((first_key + tile_.item_other <= flash_.other_end()) & is_full(Pair::Qk) &
+                      is_full(Pair::Ov),
+                  [&] { return step(queries, first_key, state, true); }, at_an_edge);
+  }
+
+  Values step(const std::vector<Values>& queries, Value first_key, const Values& state,
+              bool is_whole) const {
+    const std::vector<Values> keys = load_keys(Pair::Qk, first_key, is_whole);
+    const std::vector<Values> values = load_keys(Pair::Ov, first_key, is_whole);
     const Values products = multiply(queries, keys);
     const Value others = ramp(first_key, tile_.item_other);
     Values next;

@@ -94,6 +94,7 @@ struct FlashPass::Staged {
 
   const Lines::Staged& input(Side side, Pair pair) const;
   const Lines::Staged& sums(Pair pair) const { return pair == Pair::Qk ? qk_sums : ov_sums; }
+  Value start(const Lines::Staged& lines, Side side, Value row) const;
   // Where a run starts, or -1 past the edge.
   Value locate(Side side, Pair pair, Value row, Value column) const;
   Value locate_query(const Lines::Staged& lines, Value row) const {
@@ -136,7 +137,6 @@ struct FlashPass::Staged {
   // The head and the position. Past the end, those of the last row.
   std::pair<Value, Value> split_row(Side side, Value row) const;
   Values place_of(Value own, Value other) const;
-  Value start(const Lines::Staged& lines, Side side, Value row) const;
   Value query_entry(const Lines::Staged& lines, Value row, int width, int which) const;
 };
 

@@ -2,7 +2,7 @@
 // and how a subgroup's sums get out. A subgroup has ITEM_ROWS x ITEM_COLUMNS of the tile. The
 // kernel defines SLOT(along_depth, place, depth, places).
 //
-// The callbacks are those of gpu.cl, but with load_a(row, k) and load_b(column, k) for a run's
+// The callbacks are those of gpu.cl, but a row or column is its own origin, and runs are
 // bits. A factor that IS_COPIED bypasses the registers, with these:
 //   memory_a(), memory_b()                   its buffer
 //   locate_a(row, k), locate_b(column, k)    a run's offset, or a negative number for padding
@@ -42,55 +42,61 @@
                exists);                                                                        \
   }
 
-// Decoding waits for its loads. In branches of their own, the runs would wait one after another.
-#define FETCH_RUNS(F, f, width, begin, end, k)                                      \
-  EACH(n, LOADS(F, width)) {                                                        \
-    const Index depth = (k) + OWN_DEPTH(F, width, n);                               \
-    const Index place = LOADED_PLACE(F, width, n, begin, end);                      \
-    next_##f[n] = F##_IS_DECODED ? load_##f(place, depth < last_k ? depth : 0) : 0; \
-    if (F##_IS_DECODED && depth >= last_k) next_##f[n] = 0;                         \
-    if (!F##_IS_DECODED && depth < last_k) next_##f[n] = load_##f(place, depth);    \
+// Decoding may wait for its loads. In branches of their own, the runs would wait one after another.
+#define FETCH_RUNS(F, f, width, begin, end, k)                                  \
+  EACH(n, LOADS(F, width)) {                                                    \
+    const Index depth = (k) + OWN_DEPTH(F, width, n);                           \
+    const Index place = LOADED_PLACE(F, width, n, begin, end);                  \
+    next_##f[n] = 0;                                                            \
+    if (F##_IS_DECODED || depth < last_k) next_##f[n] = load_##f(place, depth); \
   }
 
 typedef RunOfA __attribute__((may_alias)) StoredRunOfA;
 typedef RunOfB __attribute__((may_alias)) StoredRunOfB;
 
-#define PUBLISH_RUNS(F, f, width, block) \
-  EACH(n, LOADS(F, width)) * (local StoredRunOf##F*)(block + OWN_SLOT(F, width, n)) = next_##f[n];
-#define SCATTER_RUNS(F, f, width, block)                                                   \
-  EACH(n, LOADS(F, width)) {                                                               \
-    scatter_run(block, OWN_PLACE(F, width, n), OWN_DEPTH(F, width, n), width, next_##f[n], \
-                F##_LANES)                                                                 \
+#define PUBLISH_RUNS(F, f, width, begin, end, k, block, PUT_RUN)                \
+  EACH(n, LOADS(F, width)) {                                                    \
+    const RunOf##F run = unpack_##f(LOADED_PLACE(F, width, n, begin, end),      \
+                                    (k) + OWN_DEPTH(F, width, n), next_##f[n]); \
+    PUT_RUN(F, width, block)                                                    \
   }
+#define PUT_WHOLE(F, width, block) *(local StoredRunOf##F*)(block + OWN_SLOT(F, width, n)) = run;
+#define PUT_SCATTERED(F, width, block) \
+  scatter_run(block, OWN_PLACE(F, width, n), OWN_DEPTH(F, width, n), width, run, F##_LANES)
+
+#if IS_SCATTERED(A)
+#define PUT_A PUT_SCATTERED
+#else
+#define PUT_A PUT_WHOLE
+#endif
+#if IS_SCATTERED(B)
+#define PUT_B PUT_SCATTERED
+#else
+#define PUT_B PUT_WHOLE
+#endif
 
 #if A_IS_COPIED
 #define START_A(k, stage) COPY_RUNS(A, a, TILE_ROWS, first_row, last_row, k, BLOCK_A(stage))
-#define FINISH_A(stage)
+#define FINISH_A(k, stage)
 #else
 #define START_A(k, stage) FETCH_RUNS(A, a, TILE_ROWS, first_row, last_row, k)
-#if IS_SCATTERED(A)
-#define FINISH_A(stage) SCATTER_RUNS(A, a, TILE_ROWS, BLOCK_A(stage))
-#else
-#define FINISH_A(stage) PUBLISH_RUNS(A, a, TILE_ROWS, BLOCK_A(stage))
-#endif
+#define FINISH_A(k, stage) \
+  PUBLISH_RUNS(A, a, TILE_ROWS, first_row, last_row, k, BLOCK_A(stage), PUT_A)
 #endif
 
 #if B_IS_COPIED
 #define START_B(k, stage) \
   COPY_RUNS(B, b, TILE_COLUMNS, first_column, last_column, k, BLOCK_B(stage))
-#define FINISH_B(stage)
+#define FINISH_B(k, stage)
 #else
 #define START_B(k, stage) FETCH_RUNS(B, b, TILE_COLUMNS, first_column, last_column, k)
-#if IS_SCATTERED(B)
-#define FINISH_B(stage) SCATTER_RUNS(B, b, TILE_COLUMNS, BLOCK_B(stage))
-#else
-#define FINISH_B(stage) PUBLISH_RUNS(B, b, TILE_COLUMNS, BLOCK_B(stage))
-#endif
+#define FINISH_B(k, stage) \
+  PUBLISH_RUNS(B, b, TILE_COLUMNS, first_column, last_column, k, BLOCK_B(stage), PUT_B)
 #endif
 
 // A step's loads start during the multiplications of an earlier step, and finish after them.
 #define START_LOADS(k, stage) START_A(k, stage) START_B(k, stage) commit_copies();
-#define FINISH_LOADS(stage) FINISH_A(stage) FINISH_B(stage)
+#define FINISH_LOADS(k, stage) FINISH_A(k, stage) FINISH_B(k, stage)
 
 #define BEGIN_TILE(steps_ahead)                                             \
   const int item = get_local_id(0) & (GROUP_SIZE - 1);                      \
@@ -99,11 +105,11 @@ typedef RunOfB __attribute__((may_alias)) StoredRunOfB;
   const Index first_column = column_begin(), last_column = column_end();    \
   const Index first_k = depth_begin(), last_k = depth_end();                \
   float sums[ITEM_ROWS / FRAGMENT_ROWS][ITEM_COLUMNS / 16][SUMS] = {{{0}}}; \
-  RunOfA next_a[LOADS(A, TILE_ROWS)];                                       \
-  RunOfB next_b[LOADS(B, TILE_COLUMNS)];                                    \
+  FetchedA next_a[LOADS(A, TILE_ROWS)];                                     \
+  FetchedB next_b[LOADS(B, TILE_COLUMNS)];                                  \
   EACH(stage, steps_ahead) {                                                \
     START_LOADS(first_k + stage * TILE_DEPTH, stage)                        \
-    FINISH_LOADS(stage)                                                     \
+    FINISH_LOADS(first_k + stage * TILE_DEPTH, stage)                       \
   }
 
 // A lane has few neighbouring sums. So a subgroup passes patches of one fragment's rows through its

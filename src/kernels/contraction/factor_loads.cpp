@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "kernels/handwritten/callbacks.h"
+#include "kernels/handwritten/early_loads.h"
 #include "kernels/loops/lanes.h"
 
 namespace ocl::kernels {
@@ -75,6 +75,31 @@ void FactorLoads::describe_runs(Type type, int lanes) const {
   kernel.type_names.emplace_back("RunOf" + in_capitals(name), type);
 }
 
+void FactorLoads::add_loads(Type origin, const Read& read,
+                            const std::function<Value(Value)>& unpack) const {
+  Type fetched;
+  add_callback(kernel, "load_" + name, {origin, index_type()}, [&](const Values& at) {
+    const Value run = read(at[0], at[1]);
+    fetched = run.type();
+    return Values{run};
+  });
+  kernel.type_names.emplace_back("Fetched" + in_capitals(name), fetched);
+  add_callback(kernel, "unpack_" + name, {origin, index_type(), fetched},
+               [&](const Values& of) { return Values{unpack(of[2])}; });
+}
+
+// These take any k, and give zeros past the depth.
+void FactorLoads::add_decoding_loads(Type origin, Value depth, const Read& read) const {
+  const auto read_or_zero = [&](Value kept, Value k) {
+    return select(k < depth, read(kept, select(k < depth, k, 0)), 0);
+  };
+  if (!may_unpack_late) return add_loads(origin, read_or_zero, std::identity());
+  const Type fetched =
+      add_split_callback(kernel, "load_" + name, "unpack_" + name, {origin, index_type()},
+                         [&](const Values& at) { return Values{read_or_zero(at[0], at[1])}; });
+  kernel.type_names.emplace_back("Fetched" + in_capitals(name), fetched);
+}
+
 void FactorLoads::add_addresses() const {
   add_callback(kernel, "memory_" + name, {},
                [&](const Values&) { return Values{factor.operands[0].value}; });
@@ -90,15 +115,20 @@ void FactorLoads::add_vectors(DType sum) const {
   });
 }
 
-void FactorLoads::add_bits(DType stored, bool has_asynchronous_copies) const {
+void FactorLoads::add_bits(DType stored, Value depth, bool has_asynchronous_copies) const {
   const DType bits = unsigned_of_size(byte_size(stored));
   // Intel's compiler would give each narrow element a register of its own.
   const int words = factor.lanes * byte_size(stored) / 4;
   describe_runs(words > 0 ? Type{DType::U32, words} : Type{bits}, factor.lanes);
-  add_callback(kernel, "load_" + name, {index_type(), index_type()}, [&](const Values& at) {
-    const Value run = run_as_words(factor.at(batch(), at[0], at[1]), stored);
-    return Values{words > 0 ? run : cast(run, bits)};
-  });
+  const auto read = [&](Value place, Value k) {
+    const Value run = run_as_words(factor.at(batch(), place, k), stored);
+    return words > 0 ? run : cast(run, bits);
+  };
+  if (factor.decode != nullptr) {
+    add_decoding_loads(index_type(), depth, read);
+  } else {
+    add_loads(index_type(), read, std::identity());
+  }
   define("_IS_COPIED", has_asynchronous_copies && factor.is_copied() ? 1 : 0);
   define("_IS_DECODED", factor.decode != nullptr ? 1 : 0);
   define("_IS_PADDED", factor.extents.empty() ? 0 : 1);
@@ -106,7 +136,7 @@ void FactorLoads::add_bits(DType stored, bool has_asynchronous_copies) const {
 }
 
 // Mesa moves nothing out of a loop, so the kernel itself keeps what does not depend on the depth.
-void FactorLoads::add_words(DType sum, WordFormat format, Value depth, bool may_widen_late) const {
+void FactorLoads::add_words(DType sum, WordFormat format, Value depth) const {
   const size_t count = factor.operands.size();
   const bool hoists = count <= kMostHoistedOffsets;
   const Type origin = {index_type().dtype, hoists ? static_cast<int>(std::bit_ceil(count)) : 1};
@@ -131,32 +161,30 @@ void FactorLoads::add_words(DType sum, WordFormat format, Value depth, bool may_
   DType stored = format == WordFormat::Bytes ? DType::I8 : DType::F16;
   if (is_widened) stored = factor.operands[0].dtype;
   const bool widens_late =
-      may_widen_late && is_widened && is_narrow_float(stored) && factor.is_stored_as(stored);
+      may_unpack_late && is_widened && is_narrow_float(stored) && factor.is_stored_as(stored);
   describe_runs({is_widened ? sum : DType::U32, words}, words);
 
-  Type fetched;
-  add_callback(kernel, "load_" + name, {origin, index_type()}, [&](const Values& at) {
-    const auto words_at = [&](int step) {
-      return run_as_words(place_at(at[0], at[1] + step), stored);
-    };
+  const auto read = [&](Value kept, Value k) {
+    const auto words_at = [&](int step) { return run_as_words(place_at(kept, k + step), stored); };
     const Value first =
-        is_widened && !widens_late ? cast(place_at(at[0], at[1]).read_padded(), sum) : words_at(0);
+        is_widened && !widens_late ? cast(place_at(kept, k).read_padded(), sum) : words_at(0);
     Values all;
     for (int step = 0; step < (has_whole_words ? 1 : per_word); ++step) {
-      const Value run = step == 0
-                            ? first
-                            : branch(
-                                  at[1] + step < depth, [&] { return Values{words_at(step)}; },
-                                  [&] { return Values{zero_words(first.lanes())}; })[0];
+      const Value run = step == 0 ? first
+                                  : branch(
+                                        k + step < depth, [&] { return Values{words_at(step)}; },
+                                        [&] { return Values{zero_words(first.lanes())}; })[0];
       for (int i = 0; i < run.lanes(); ++i) all.push_back(lane(run, i));
     }
-    fetched = {first.dtype(), static_cast<int>(all.size())};
-    return Values{pack(all)};
-  });
-  kernel.type_names.emplace_back("Fetched" + in_capitals(name), fetched);
-  add_callback(kernel, "unpack_" + name, {fetched}, [&](const Values& of) {
-    if (widens_late) return Values{widen_pairs(of[0], stored, factor.lanes)};
-    return is_widened || has_whole_words ? of : Values{interleave(of[0], per_word, factor.lanes)};
+    return pack(all);
+  };
+  const bool is_in_order = is_widened || has_whole_words;
+  if (factor.decode != nullptr && is_in_order && may_unpack_late) {
+    return add_decoding_loads(origin, depth, read);
+  }
+  add_loads(origin, read, [&](Value run) {
+    if (widens_late) return widen_pairs(run, stored, factor.lanes);
+    return is_in_order ? run : interleave(run, per_word, factor.lanes);
   });
 }
 

@@ -11,20 +11,26 @@ struct FactorLoads {
   std::string name;  // "a" or "b"
   const Matrix::Staged& factor;
   std::function<Value()> batch;
+  // Converting or decoding a run only when it is needed hides its loads' latency, but takes
+  // registers.
+  bool may_unpack_late;
 
   // For cpu.cl.
   void add_vectors(DType sum) const;
-  // For gpu.cl. `depth` is the whole product's. Converting narrow floats late hides their loads'
-  // latency, but takes registers.
-  void add_words(DType sum, WordFormat format, Value depth, bool may_widen_late) const;
+  // For gpu.cl. `depth` is the whole product's.
+  void add_words(DType sum, WordFormat format, Value depth) const;
   // For block_loader.cl.
-  void add_bits(DType stored, bool has_asynchronous_copies) const;
+  void add_bits(DType stored, Value depth, bool has_asynchronous_copies) const;
   // For copies and prefetches.
   void add_addresses() const;
 
  private:
   void define(const char* suffix, int value) const;
   void describe_runs(ir::Type type, int lanes) const;
+  using Read = std::function<Value(Value origin, Value k)>;
+  void add_loads(ir::Type origin, const Read& read,
+                 const std::function<Value(Value)>& unpack) const;
+  void add_decoding_loads(ir::Type origin, Value depth, const Read& read) const;
 };
 
 }  // namespace ocl::kernels

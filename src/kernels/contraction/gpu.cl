@@ -6,7 +6,7 @@
 //   row_begin(), row_end(), column_begin(), column_end(), depth_begin(), depth_end()
 //   origin_a(row), origin_b(column)     what its loads share at all depths
 //   load_a(origin, k), load_b(origin, k)   a run as memory has it, so that nothing waits for it
-//   unpack_a(run), unpack_b(run)        its LANES words, along the depth if ALONG_DEPTH
+//   unpack_a(origin, k, run), unpack_b  its LANES words, along the depth if ALONG_DEPTH
 //   add_dot(sum, word, word)            if PACK is above 1, and the sums are not HALF_SUMS
 //   store_result(row, column, sums)     RESULT_LANES elements along the columns
 
@@ -53,10 +53,10 @@ typedef Vector Sums;
     EACH(i, LOADS(F, width)) next_##f[i] = load_##f(origins_##f[i], (k) + PACK * OWN_DEPTH(F)); \
   }
 
-#define PUBLISH(F, f, width)                      \
-  EACH(i, LOADS(F, width)) {                      \
-    const RunOf##F run = unpack_##f(next_##f[i]); \
-    PUT_##F(TO(F, f, i), PITCH(width), run);      \
+#define PUBLISH(F, f, width, k)                                                              \
+  EACH(i, LOADS(F, width)) {                                                                 \
+    const RunOf##F run = unpack_##f(origins_##f[i], (k) + PACK * OWN_DEPTH(F), next_##f[i]); \
+    PUT_##F(TO(F, f, i), PITCH(width), run);                                                 \
   }
 
 #define PUT_ELEMENT(to, pitch, run) *(to) = run
@@ -98,11 +98,11 @@ typedef Vector Sums;
 #endif
 
 // With two stages in turn, one barrier a step is enough.
-#define PUBLISH_BOTH()  \
+#define PUBLISH_BOTH(k) \
   turn ^= 1;            \
   MOVE(a, TILE_ROWS)    \
   MOVE(b, TILE_COLUMNS) \
-  PUBLISH(A, a, TILE_ROWS) PUBLISH(B, b, TILE_COLUMNS) barrier(CLK_LOCAL_MEM_FENCE)
+  PUBLISH(A, a, TILE_ROWS, k) PUBLISH(B, b, TILE_COLUMNS, k) barrier(CLK_LOCAL_MEM_FENCE)
 
 #define READ_FACTORS(d)                                                                        \
   EACH(i, ITEM_ROWS / 4) {                                                                     \
@@ -205,7 +205,7 @@ KERNEL {
 #endif
   int turn = 1;
   FETCH_BOTH(first_k);
-  PUBLISH_BOTH();
+  PUBLISH_BOTH(first_k);
 #if READS_AHEAD
   READ_FACTORS(0);
 #endif
@@ -216,7 +216,7 @@ KERNEL {
 #if WORDS_DEEP > 8
     EIGHT_STEPS(8)
 #endif
-    PUBLISH_BOTH();
+    PUBLISH_BOTH(k + TILE_DEPTH);
 #if READS_AHEAD
     READ_FACTORS(0);
     MULTIPLY(WORDS_DEEP - 1);

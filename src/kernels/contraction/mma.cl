@@ -32,7 +32,7 @@ KERNEL {
       }
     }
 
-    FINISH_LOADS(spare)
+    FINISH_LOADS(k + (STAGES - 1) * TILE_DEPTH, spare)
     spare = current;
     current = current == STAGES - 1 ? 0 : current + 1;
   }

@@ -127,8 +127,8 @@ void define_for_gpu(Kernel& kernel, const FactorLoads& a, const FactorLoads& b, 
   kernel.type_names.emplace_back("Words", Type{word.dtype, 4});
   kernel.type_names.emplace_back("Element", Type{sum});
   kernel.type_names.emplace_back("Vector", Type{sum, 4});
-  a.add_words(sum, format, depth, !variant.has_few_registers);
-  b.add_words(sum, format, depth, !variant.has_few_registers);
+  a.add_words(sum, format, depth);
+  b.add_words(sum, format, depth);
   if (format == WordFormat::HalfPairs || format == WordFormat::Bytes) {
     add_callback(kernel, "add_dot", {{sum}, word, word},
                  [](const Values& of) { return Values{add_dot(of[0], of[1], of[2])}; });
@@ -136,15 +136,15 @@ void define_for_gpu(Kernel& kernel, const FactorLoads& a, const FactorLoads& b, 
 }
 
 void define_for_matrix_unit(Kernel& kernel, const FactorLoads& a, const FactorLoads& b,
-                            const MatrixUnit& unit, const Tile& tile) {
+                            const MatrixUnit& unit, const Tile& tile, Value depth) {
   const bool is_wgmma = tile.kind == Tile::Kind::Wgmma;
   kernel.defines.emplace_back("STAGES", tile.stages);
   use_matrix_unit(kernel, unit);
   if (is_wgmma) use_wgmma(kernel, unit, {tile.columns});
   kernel.handwritten_source += kContractionBlockLoaderSource;
   kernel.handwritten_source += is_wgmma ? kContractionWgmmaSource : kContractionMmaSource;
-  a.add_bits(unit.instruction->dtype, unit.has_ldmatrix());
-  b.add_bits(unit.instruction->dtype, unit.has_ldmatrix());
+  a.add_bits(unit.instruction->dtype, depth, unit.has_ldmatrix());
+  b.add_bits(unit.instruction->dtype, depth, unit.has_ldmatrix());
 }
 
 constexpr auto kDefinition = [](Kernel& kernel, const Matrix::Staged& a, const Matrix::Staged& b,
@@ -165,13 +165,13 @@ constexpr auto kDefinition = [](Kernel& kernel, const Matrix::Staged& a, const M
   add_range_callbacks(kernel, "depth", groups, groups.depth, &GroupPlace::split);
 
   const auto batch = [&] { return groups.own().batch; };
-  const FactorLoads of_a = {kernel, "a", a, batch};
-  const FactorLoads of_b = {kernel, "b", b, batch};
+  const FactorLoads of_a = {kernel, "a", a, batch, !variant.has_few_registers};
+  const FactorLoads of_b = {kernel, "b", b, batch, !variant.has_few_registers};
   if (variant.style == Style::Cpu) {
     kernel.defines.emplace_back("ITEM_VECTORS", variant.item_vectors);
     define_for_cpu(kernel, of_a, of_b, sum, tile);
   } else if (tile.uses_matrix_unit()) {
-    define_for_matrix_unit(kernel, of_a, of_b, unit, tile);
+    define_for_matrix_unit(kernel, of_a, of_b, unit, tile, groups.depth.length);
   } else {
     define_for_gpu(kernel, of_a, of_b, sum, tile, variant, groups.depth.length);
   }

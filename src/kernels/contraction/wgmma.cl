@@ -36,7 +36,7 @@ KERNEL {
     commit_products();
 
     START_LOADS(k + STEPS_AHEAD * TILE_DEPTH, spare)
-    FINISH_LOADS(spare)
+    FINISH_LOADS(k + STEPS_AHEAD * TILE_DEPTH, spare)
     wait_for_products(STEPS_RUNNING);
     current = current == STAGES - 1 ? 0 : current + 1;
     spare = spare == STAGES - 1 ? 0 : spare + 1;

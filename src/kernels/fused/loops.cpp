@@ -1,3 +1,4 @@
+#include "kernels/fused/limits.h"
 #include "kernels/fused/schedule.h"
 #include "kernels/fused/tracer.h"
 #include "kernels/loops/map.h"
@@ -47,7 +48,10 @@ class Loops final : public Schedule {
                       state_values_);
     }
     if (may_repeat_ && map_in_tiles(name, operands, launch::with(TraceMap(), bound))) return;
-    const bool has_vectors = binding_.computed_accesses() <= kMostGathersInVectors;
+    // A small kernel takes as long as one work-item, which gathers a vector's lanes in turn.
+    const bool is_small = !launch::launcher(operands.device()).target().is_cpu() &&
+                          product(operands.broadcast_shape()) <= kMostSmallElements;
+    const bool has_vectors = binding_.computed_accesses() <= (is_small ? 0 : kMostGathersInVectors);
     run_map(name, has_vectors ? Lanes::Vector : Lanes::Scalar, operands,
             launch::with(TraceMap(), bound));
   }

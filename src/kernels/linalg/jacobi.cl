@@ -61,7 +61,10 @@ INLINE Real significance(Real4 pair, bool is_symmetric) {
 INLINE void rotate_pair(global Scalar* restrict p, global Scalar* restrict q, Index rows,
                         Real4 pair, Scalar phase, Squad squad) {
   const Real gap = (pair.y - pair.x) / 2;
-  const Real tangent = pair.z / (gap + copysign(hypot(gap, pair.z), gap));
+  // A CPU's `hypot` takes a fifth of a sweep's time.
+  const Real unit = fmax(fabs(gap), fabs(pair.z));
+  const Real along = gap / unit, across = pair.z / unit;
+  const Real tangent = across / (along + copysign(sqrt(along * along + across * across), gap));
   const Real secant = sqrt(1 + tangent * tangent);
   const Real sine = tangent / secant;
   const Real half_tangent = tangent / (1 + secant);

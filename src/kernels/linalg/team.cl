@@ -12,7 +12,7 @@
 #if TEAM == 1
 #define MEMBER 0
 #define sync()
-#define LONG_LOOP _Pragma("clang loop vectorize(enable)")
+#define LONG_LOOP _Pragma("clang loop vectorize_width(16)")
 #else
 #define MEMBER ((int)get_local_id(0))
 #define sync() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)

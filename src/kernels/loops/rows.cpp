@@ -54,6 +54,8 @@ Walk walk_across(const Target& target, const Operands& operands, const Axis& row
 Walk walk_along(const Target& target, const Operands& operands, const Axis& rows,
                 const Axis& elements) {
   Walk walk = Walk::vectorized(target, operands, elements, {&rows});
+  // A CPU's own prefetcher stops at each page's end, and between a row's passes.
+  walk.shape.prefetches = target.is_cpu();
   // Each step of a CPU's sum waits for the last, so two registers take turns.
   if (target.is_cpu() && elements.inner_size() >= kCpuShortestWideRow) {
     walk.shape.lanes = std::min<uint8_t>(2 * walk.shape.lanes, kCpuLanes);

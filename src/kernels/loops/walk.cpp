@@ -22,6 +22,18 @@ int widest_element(const Operands& operands, const Axis& axis) {
   return bytes;
 }
 
+void prefetch_next_page(const StagedAxis& axis, const Position& start, Value step) {
+  constexpr int kPageBytes = 4096;
+  for (size_t i = 0; i < start.offsets.size(); ++i) {
+    const StagedOperand& operand = (*start.operands)[i];
+    const bool has_memory =
+        operand.kind == Operand::Kind::Read || operand.kind == Operand::Kind::Write;
+    if (has_memory && axis.stride(i).kind == StagedStride::Kind::One) {
+      prefetch(operand.value, start.offsets[i] + step, kPageBytes);
+    }
+  }
+}
+
 }  // namespace
 
 int group_size_for(const Target& target) {
@@ -91,6 +103,7 @@ Values StagedWalk::fold(const Position& base, Value unit, const Values& initial,
     return position.visit([&] { return step(state); });
   };
   const auto vector_step = [&](Value i, const Values& state) {
+    if (shape.prefetches) prefetch_next_page(axis, found.position, i);
     return step_at(with_lanes(found.position), i, state);
   };
   const auto only_vector = [&] { return vector_step(index_constant(0), initial); };

@@ -29,6 +29,7 @@ struct Walk {
     bool aligned;
     bool is_run;    // a unit may hold several vectors
     bool has_tail;  // a unit may end with less than a vector
+    bool prefetches = false;
   };
 
   // Vectors wherever the target gains by them. The `others` are the nest's remaining axes.

@@ -13,6 +13,7 @@
 
 // On a GPU a work-group computes one ResultBlock, and its work-items share the depth, two runs at a
 // time. On a CPU a work-item computes many, with the lanes of its vectors along the depth.
+
 namespace ocl::kernels {
 namespace {
 
@@ -92,6 +93,7 @@ struct MatvecPlan {
   }
 
   StagedMatvec stage(launch::Arguments& arguments) const {
+    if (it.x.target().is_cpu()) arguments.use_wide_indices();
     StagedMatvec staged = {arguments(it.out.buffer()),
                            arguments(it.x.buffer()),
                            arguments(it.x.sizes[0]),

@@ -70,6 +70,9 @@ Values ResultBlock::add_block(const Values& sums, Value k, Value scalings) const
     }
     return so_far;
   };
+  for (const Value start : weight_starts_) {
+    PackedRun(weights_, start, k, kLongestPackedRun).prefetch_ahead();
+  }
   const int length = weights_.format->block_weights;
   if (length < kLongestPackedRun * kScalingsPerColumn / 2) return add_runs(sums, k, length, {});
   for (size_t c = 0; c < weight_starts_.size(); ++c) {

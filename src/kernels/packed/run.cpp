@@ -68,6 +68,14 @@ Scaling PackedRun::scalings_of_block() const {
   return all.scaling();
 }
 
+void PackedRun::prefetch_ahead() const {
+  constexpr int kLineBytes = 64;
+  constexpr int kAheadBytes = 1024;
+  for (int at = 0; at < weights_.format->block_bytes; at += kLineBytes) {
+    prefetch(weights_.memory, block_start_, kAheadBytes + at);
+  }
+}
+
 Value PackedRun::weights(const Scaling& scaling) const {
   const WeightFormat& format = *weights_.format;
   const auto scaled = [&](Value levels) {
@@ -112,7 +120,11 @@ Value PackedRun::half(int at) const {
   if (!weights_.takes_words) {
     // PoCL converts a lone float16 in software, and four in one instruction.
     const int first = std::min(at & ~7, block_bytes - 8);
-    return lane(widen(load_run(memory, (block_start_ + first) >> 1, 4)), (at - first) / 2);
+    // Without a shift in it, the index grows by a constant in a loop over blocks.
+    const int shift = std::countr_zero<unsigned>(weights_.format->block_weights);
+    const Value block = (row_start_ >> shift) + (first_ >> shift);
+    return lane(widen(load_run(memory, block * (block_bytes / 2) + first / 2, 4)),
+                (at - first) / 2);
   }
   if (block_bytes % 16 != 0) return widen(load(memory, (block_start_ + at) >> 1));
   // The block's other scales come in the same load.
@@ -148,7 +160,8 @@ Value PackedRun::fields(Term at, Term shift, int bits) const {
   const Value bytes = weights_.takes_words
                           ? words(start, lanes_ / kWordBytes)
                           : as_word(load_run(weights_.memory, block_start_ + start, lanes_));
-  return bytes >> as_word(shift) & in_each_field((1U << bits) - 1);
+  const Value shifted = bytes >> as_word(shift);
+  return code_values_ && bits == 4 ? shifted : shifted & in_each_field((1U << bits) - 1);
 }
 
 Value PackedRun::single_bits(int at) const {
@@ -226,7 +239,8 @@ Value PackedRun::levels_of_nibbles() const {
     repeated.push_back(lane(all, i / kPerWord));
     shifts.push_back(constant(DType::U32, (i % kPerWord ^ 1) * 4));
   }
-  return look_up(pack(repeated) >> pack(shifts) & 15);
+  const Value codes = pack(repeated) >> pack(shifts);
+  return look_up(code_values_ ? codes : codes & 15);
 }
 
 Value PackedRun::scale_kept_apart() const {

@@ -61,6 +61,8 @@ class PackedRun {
   Scaling scalings_of_block() const;
   Value weights(const Scaling& scaling) const;
   Value weights() const { return weights(scaling()); }
+  // Each column is a stream of its own, and a CPU's prefetcher does not run far enough ahead.
+  void prefetch_ahead() const;
 
   // Some bits of the first weight's position in its block.
   Value position(int lowest_bit, int count) const;
@@ -95,7 +97,7 @@ class PackedRun {
   int lanes_;
   Known known_;
   bool stands_for_all_runs_ = false;  // of its block, with a lane for each
-  std::optional<Value> code_values_;  // a lane for each code
+  std::optional<Value> code_values_;  // a lane for each code, whose high bits are then ignored
 };
 
 // Of the format's 16, by selections alone.

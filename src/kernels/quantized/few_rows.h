@@ -45,6 +45,7 @@ struct QuantizedProduct {
   int64_t row_blocks() const { return ceil_div(rows(), item_rows()); }
 
   Staged stage(launch::Arguments& arguments) const {
+    if (out.target().is_cpu()) arguments.use_wide_indices();
     return {arguments(launch::Constant{bits}),
             arguments(launch::Constant{item_rows()}),
             arguments(out.buffer()),

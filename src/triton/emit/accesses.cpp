@@ -122,6 +122,9 @@ Values Emitter::access_run(const Statement& it, const Position& position, const 
   const Value value = splat(at(it.inputs[2], position), lanes);
   const Values otherwise = it.action == Action::Load ? in_words({value}, packed) : Values{};
   const auto move = [&](Value buffer, Value first) {
+    // A program reads, computes and writes in turn, and so loses a CPU's own prefetcher.
+    constexpr int kPageBytes = 4096;
+    if (plan_.target.is_cpu()) prefetch(buffer, first, kPageBytes);
     if (it.action == Action::Store) {
       store_run(buffer, first, value, is_aligned);
       return Values{};
