@@ -21,9 +21,16 @@ from test_diffusers import save_pipeline
 from test_gguf import write
 
 POCL = "/etc/OpenCL/vendors/pocl.icd"
-# Setting up in the copy would move the editable install there.
+# Setting up in the copy would move the editable install there. CI runs the two suites whole, so
+# here a few of their tests stand for them.
 MAKE = f"""make() {{
-  if [[ $1 == setup ]]; then command make -C {ROOT} setup; else command make -o setup "$@"; fi
+  case $* in
+    setup) command make -C {ROOT} setup ;;
+    test | 'test test-long')
+      PYTEST_ADDOPTS="-k 'test_torchscript or test_public_names'" command make -o setup "$@" \\
+        ARGS=tests/python/test_public_names.py ;;
+    *) command make -o setup "$@" ;;
+  esac
 }}
 """
 ENDS_IN_AN_ERROR = {"mlir-1"}

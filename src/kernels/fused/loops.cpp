@@ -1,4 +1,3 @@
-#include "kernels/fused/limits.h"
 #include "kernels/fused/schedule.h"
 #include "kernels/fused/tracer.h"
 #include "kernels/loops/map.h"
@@ -48,10 +47,7 @@ class Loops final : public Schedule {
                       state_values_);
     }
     if (may_repeat_ && map_in_tiles(name, operands, launch::with(TraceMap(), bound))) return;
-    // A small kernel takes as long as one work-item, which gathers a vector's lanes in turn.
-    const bool is_small = !launch::launcher(operands.device()).target().is_cpu() &&
-                          product(operands.broadcast_shape()) <= kMostSmallElements;
-    const bool has_vectors = binding_.computed_accesses() <= (is_small ? 0 : kMostGathersInVectors);
+    const bool has_vectors = binding_.computed_accesses() <= kMostGathersInVectors;
     run_map(name, has_vectors ? Lanes::Vector : Lanes::Scalar, operands,
             launch::with(TraceMap(), bound));
   }

@@ -13,7 +13,6 @@
 
 // On a GPU a work-group computes one ResultBlock, and its work-items share the depth, two runs at a
 // time. On a CPU a work-item computes many, with the lanes of its vectors along the depth.
-
 namespace ocl::kernels {
 namespace {
 

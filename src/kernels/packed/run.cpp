@@ -182,12 +182,16 @@ Value PackedRun::one_per_lane(Value fields) const {
   return pack(each);
 }
 
-// Most GPUs convert a byte of a word in one instruction, and a CPU only signed numbers.
+// Most GPUs convert a byte of a word in one instruction, and a CPU only signed numbers. A CPU saves
+// even that where there is a centre to subtract: in the mantissa of 2^23, a bit counts 1.
 Value PackedRun::to_levels(Value fields) const {
   const Value numbers = one_per_lane(fields);
   if (code_values_ || !weights_.format->levels.empty()) return look_up(numbers);
   if (weights_.power_of_two) return levels_in_mantissas(fields, *weights_.power_of_two);
   const int centre = weights_.format->centre;
+  if (!weights_.takes_words && centre != 0) {
+    return bitcast(numbers | kBitsOf2To23, DType::F32) - ((1 << kMantissaBits) + centre);
+  }
   const Value all = cast(weights_.takes_words ? numbers : bitcast(numbers, DType::I32), DType::F32);
   return centre == 0 ? all : all - centre;
 }
