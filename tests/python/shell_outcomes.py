@@ -15,7 +15,7 @@ _BY_PAGE = {
         r"^3\.0\nSaved image\.png.*Paris",
     ],
     "CONTRIBUTING": [
-        "pip install",
+        "Building torch-ocl",
         rf"{_PASSED}.*test-default\.log.*{_PASSED}",
         r"memory-bound.*all \d+ cases",
         _PASSED,
