@@ -148,6 +148,7 @@ class ComplexLowering {
       case Op::Pack: return {pack_every_other(x, 0), pack_every_other(x, 1)};
       case Op::Load: return load_parts(x[0], x[1], lanes, old.attribute == kAligned);
       case Op::Store: store_parts(x[0], x[1], {x[2], x[3]}, old.attribute == kAligned); return {};
+      case Op::Prefetch: prefetch(x[0], first_part(x[1]), which); return {};
       case Op::AtomicAdd:
         for (const int part : {0, 1}) atomic_add(x[0], first_part(x[1]) + part, x[2 + part]);
         return {};

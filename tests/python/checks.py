@@ -120,3 +120,10 @@ def run_python(code, **environment):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def infinite_last(dtype):
+    """Each column ends with an infinity. The gaps keep its two dimensions from merging."""
+    x = sample(5, 6, 64).to(dtype)
+    x[4, 4] = torch.inf
+    return x.to("ocl")[:, :5]

@@ -1,5 +1,8 @@
 #include "kernels/loops/reducers.h"
 
+#include <limits>
+
+#include "ir/c_math.h"
 #include "ir/math.h"
 
 namespace ocl::kernels {
@@ -67,5 +70,9 @@ const Reducer kArgMin = {highest, keep_better<false>};
 const Reducer kMoments = {zero, merge_moments};
 
 Values moments_of(Value x) { return {like(real_part(x), 1), x, like(real_part(x), 0)}; }
+
+Value squared_deviations(const Values& moments) {
+  return select(math::is_finite(moments[1]), moments[2], std::numeric_limits<double>::quiet_NaN());
+}
 
 }  // namespace ocl::kernels

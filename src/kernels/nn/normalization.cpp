@@ -25,7 +25,7 @@ struct Deviations {
 
 Deviations about_mean(Row& row, Access x) {
   const Values moments = row.reduce(kMoments, [&] { return moments_of(x); });
-  return {moments[1], moments[2]};
+  return {moments[1], squared_deviations(moments)};
 }
 
 Deviations about_zero(Row& row, Access x) {

@@ -105,7 +105,7 @@ void spread(Spread kind, const View& out, const std::optional<View>& mean, const
       "variance", reduced,
       [](Row& row, Access out, Access mean, Access x, Value freedom, Value if_empty, Spread kind) {
         const Values moments = row.reduce(kMoments, [&] { return moments_of(x); });
-        const Value variance = moments[2] / freedom + if_empty;
+        const Value variance = squared_deviations(moments) / freedom + if_empty;
         out.store(kind == Spread::Deviation ? sqrt(variance) : variance);
         mean.store(math::each_part(moments[1], [&](Value part) { return part + if_empty; }));
       },

@@ -3,7 +3,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from checks import needs_fp64, sample
+from checks import infinite_last, needs_fp64, sample
 from compiling import check_compiled
 
 EXACT = {"rtol": 0, "atol": 0}
@@ -16,6 +16,13 @@ def check_with_numbers(function, tensors, numbers):
     for number in numbers:
         actual = [it.cpu() for it in compiled(*on_device, number)]
         torch.testing.assert_close(actual, list(function(*tensors, number)), **EXACT)
+
+
+def test_an_infinity_anywhere_makes_the_variance_nan():
+    variances = torch.compile(lambda x: (x.var(0), x.var(1)), fullgraph=True)
+    x = sample(1025, 1025).fill_diagonal_(torch.inf).to("ocl")
+    assert all(it.isnan().all() for it in variances(x))
+    assert torch.compile(lambda x: x.var((0, 1)))(infinite_last(torch.float32)).isnan().all()
 
 
 def test_dynamic_integers_keep_their_signs_and_sizes():

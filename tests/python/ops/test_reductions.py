@@ -1,7 +1,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from checks import FLOATS, check, check_against_float64, sample
+from checks import FLOATS, check, check_against_float64, infinite_last, sample
 
 
 @pytest.mark.parametrize(
@@ -66,6 +66,17 @@ def test_variance_survives_a_large_mean():
     expected = x.double().var(1).float()
     torch.testing.assert_close(x.to("ocl").var(1).cpu(), expected, rtol=1e-4, atol=0)
     check(lambda x: (torch.std_mean(x, 0, correction=0), x.var()), sample(9, 5))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.complex64], ids=str)
+@pytest.mark.parametrize("size", [5, 25, 64])
+def test_an_infinity_anywhere_makes_the_variance_nan(dtype, size):
+    x = sample(size, size).to(dtype).fill_diagonal_(torch.inf).to("ocl")
+    assert x.var(0).isnan().all()
+    assert x.std(1).isnan().all()
+    assert infinite_last(dtype).var((0, 1)).isnan().all()
+    if not dtype.is_complex:
+        assert torch.native_layer_norm(x, [size], None, None, 1e-5)[2].isnan().all()
 
 
 @pytest.mark.parametrize("function", [F.softmax, F.log_softmax])

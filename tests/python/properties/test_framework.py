@@ -36,7 +36,9 @@ def test_bytes_at_odd_offsets_become_any_type(random):
     draw = Drawing(random)
     x = draw.tensor(draw.shape(1, 2), draw.dtype()).contiguous()
     padding = torch.zeros(draw.pick(1, 3, 5, 7), dtype=torch.uint8)
-    packed = torch.cat([padding, x.flatten().clone().view(torch.uint8)]).to("ocl")
+    packed = torch.cat(
+        [padding, x.flatten().clone(memory_format=torch.contiguous_format).view(torch.uint8)]
+    ).to("ocl")
     assert_identical(packed[len(padding) :].clone().view(x.dtype).view(x.shape), x)
 
 
