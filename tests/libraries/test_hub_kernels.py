@@ -16,8 +16,7 @@ def test_a_layer_keeps_its_own_forward():
     model, x = torch.nn.Sequential(torch.nn.Linear(8, 4), DoubledSilu()), torch.randn(3, 8)
 
     def run(device):
-        return kernels.kernelize(model.to(device), mode=kernels.Mode.INFERENCE)(
-            x.to(device)
-        ).detach()
+        kernels.kernelize(model.to(device), mode=kernels.Mode.INFERENCE, device=device)
+        return model(x.to(device)).detach()
 
     agrees_with_cpu(run)
