@@ -31,7 +31,7 @@ extern const Reducer kArgMin;
 // (count, mean, sum of squared deviations), merged without cancellation.
 extern const Reducer kMoments;
 ir::Values moments_of(ir::Value x);
-// NaN if an element was infinite. The merges alone leave an infinity if it came last.
+// NaN if an element was infinite. The merges alone may leave an infinity in its place.
 ir::Value squared_deviations(const ir::Values& moments);
 
 }  // namespace ocl::kernels
