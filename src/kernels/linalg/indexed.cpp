@@ -21,22 +21,21 @@ void swap_with_pivot(const Indexed::Staged& a, Value batch, Value column, Value 
   });
 }
 
-void swap_rows(const char* name, const View& a, const View& pivots, Direction direction,
-               int64_t first) {
+void swap_rows(const char* name, const View& a, const View& pivots, Direction direction) {
   if (a.count() == 0) return;
   const bool is_forward = direction == Direction::Forward;
   map<Lanes::Heavy>(
       name,
       [](Value task, const Indexed::Staged& a, const Indexed::Staged& pivots,
-         const Divisor& columns, Value first, Value start, Value step) {
+         const Divisor& columns, Value start, Value step) {
         const QuotientRemainder own = divmod(task, columns);
         loop({0, pivots.rows}, [&](Value turn) {
           const Value i = start + turn * step;
-          swap_with_pivot(a, own.quotient, own.remainder, first + i, pivots.at(own.quotient, i));
+          swap_with_pivot(a, own.quotient, own.remainder, i, pivots.at(own.quotient, i));
         });
       },
       task_numbers(a, batch_count(a) * column_count(a)), Indexed{a}, Indexed{pivots},
-      launch::Divisor{column_count(a)}, first, is_forward ? 0 : row_count(pivots) - 1,
+      launch::Divisor{column_count(a)}, is_forward ? 0 : row_count(pivots) - 1,
       int64_t{is_forward ? 1 : -1});
 }
 

@@ -15,12 +15,13 @@ constexpr int kPatientSweeps = 12;
 constexpr int64_t kLargestForOneTeam = 64;
 constexpr int64_t kNarrowestBlock = 4;
 constexpr int64_t kWidestBlock = 16;
+constexpr int64_t kWidestCpuBlock = 64;  // each launch moves the blocks between the cores' caches
 
 // Wider blocks need fewer launches, and narrower ones give the device more teams.
 int64_t block_width(const View& stack) {
   const int64_t size = column_count(stack);
   if (size <= kLargestForOneTeam) return ceil_div(size, 2);
-  int64_t width = kWidestBlock;
+  int64_t width = stack.target().is_cpu() ? kWidestCpuBlock : kWidestBlock;
   const int64_t pairs = batch_count(stack) * size / 2;
   while (width > kNarrowestBlock && 3 * pairs / width / 2 < stack.target().compute_units)
     width /= 2;

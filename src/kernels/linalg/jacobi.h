@@ -10,9 +10,9 @@ constexpr int kWorkingExponent = 40;
 
 enum class Spectrum : uint8_t { Eigenvalues, SingularValues };
 
-// Jacobi's method. `stack` is a square matrix above the identity, which singular values can do
-// without. Its columns are rotated until those of the lower half are the vectors. Waits for the
-// device once in each sweep.
+// Jacobi's method. For singular values, it rotates the columns of a square `stack` until they are
+// orthogonal. For eigenvalues, the matrix stands above the identity, which becomes the vectors.
+// Waits for the device once in each sweep.
 void rotate_until_settled(Spectrum spectrum, const View& stack);
 
 // Copies the columns of `stack` to `ordered`, as far as it has rows, in the order of their values:

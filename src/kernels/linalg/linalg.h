@@ -24,9 +24,8 @@ void solve_triangular(const View& a, const View& b, Triangle triangle, Diagonal 
 void factor_cholesky(const View& a, const View& info);
 
 void factor_lu(const View& a, const View& pivots, const View& info, bool pivoting);
-// Exchanges row `first + i` with the one that pivots[i] names, counting from 1, for each i in turn.
-void swap_rows(const char* name, const View& a, const View& pivots, Direction direction,
-               int64_t first = 0);
+// Exchanges row i with the one that pivots[i] names, counting from 1, for each i in turn.
+void swap_rows(const char* name, const View& a, const View& pivots, Direction direction);
 
 // Bunch and Kaufman's L D L^T, or L D L^H. Reads the lower triangle, and leaves zeros above.
 void factor_ldl(const View& a, const View& pivots, const View& info, bool hermitian);

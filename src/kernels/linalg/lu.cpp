@@ -16,14 +16,10 @@ int held_rows(const View& a, int64_t height) {
 }
 
 void exchange_beside(const View& a, const View& chosen, int64_t begin) {
-  const int team = group_size_for(a.target());
-  if (team < 2 * kBlock) {
-    for (const View& side : {columns_of(a, 0, begin), columns_from(a, begin + row_count(chosen))}) {
-      swap_rows("lu_exchange", side, chosen, Direction::Forward, begin);
-    }
-    return;
-  }
-  const int64_t each = ceil_div(column_count(a) - row_count(chosen), team / (2 * kBlock));
+  const int widest = group_size_for(a.target());
+  const int team = widest < 2 * kBlock ? 1 : widest;
+  const int64_t columns = team == 1 ? kBlock : team / (2 * kBlock);
+  const int64_t each = ceil_div(column_count(a) - row_count(chosen), columns);
   run_teams("lu_exchange", kLinalgLuExchangesSource, {batch_count(a) * each, team},
             {{"matrix", a}, {"pivots", chosen}, {"offset", begin}, {"teams_each", each}});
 }

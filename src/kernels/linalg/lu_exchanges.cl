@@ -1,15 +1,26 @@
-// Does a panel's exchanges of rows in the columns beside it, on a GPU. They move at most 2 * BLOCK
-// rows. A member follows one of those to its last place, so no load waits for a store.
+// Does a panel's exchanges of rows in the columns beside it. They move at most 2 * BLOCK rows. In a
+// larger team, a member follows one of those to its last place, so no load waits for a store.
 
-#define COLUMNS (TEAM / (2 * BLOCK))
+#define COLUMNS (TEAM == 1 ? BLOCK : TEAM / (2 * BLOCK))
 
 KERNEL {
   begin_kernel();
   const Index batch = team_number() / teams_each();
   const Matrix a = MATRIX(matrix, batch);
   global const int* chosen = VECTOR(pivots, batch);
-  const Index width = pivots_rows(), slot = MEMBER % BLOCK;
-  const Index beside = team_number() % teams_each() * COLUMNS + MEMBER / (2 * BLOCK);
+  const Index width = pivots_rows(), first = team_number() % teams_each() * COLUMNS;
+#if TEAM == 1
+  for (Index beside = first; beside < min(first + COLUMNS, a.columns - width); ++beside) {
+    global Scalar* x = COLUMN(a, beside < offset() ? beside : beside + width);
+    for (Index j = 0; j < width; ++j) {
+      const Index upper = offset() + j, lower = chosen[j] - 1;
+      const Scalar kept = x[upper];
+      x[upper] = x[lower];
+      x[lower] = kept;
+    }
+  }
+#else
+  const Index slot = MEMBER % BLOCK, beside = first + MEMBER / (2 * BLOCK);
   const Index column = beside < offset() ? beside : beside + width;
   const bool exists = slot < width && column < a.columns;
 
@@ -22,5 +33,6 @@ KERNEL {
   }
   sync();
   if (exists) AT(a, place, column) = element;  // two members may have the same row
+#endif
   end_kernel();
 }

@@ -4,16 +4,6 @@
 
 #define NEGLIGIBLE (2 * EPSILON)
 
-#if IS_FLOAT64
-typedef long Bits;
-#define bits_of as_long
-#define real_of as_double
-#else
-typedef int Bits;
-#define bits_of as_int
-#define real_of as_float
-#endif
-
 typedef struct {
   Index size;
   Real rho;

@@ -3,6 +3,7 @@
 // x -= tau * v * (v^H x), where v[j] stands for 1.
 INLINE void reflect(global Scalar* restrict x, global const Scalar* restrict v, Scalar tau, Index j,
                     Index end, Squad squad, local Real4* sums) {
+  SUMS_IN_ANY_ORDER
   const bool has_top = squad.lane == 0 && j < end;
   const Index first = j + 1 + squad.lane;
   Scalar along = has_top ? x[j] : 0;

@@ -4,19 +4,28 @@
 #if IS_FLOAT64
 #define EPSILON DBL_EPSILON
 #define SMALLEST DBL_MIN
+typedef long Bits;
+#define bits_of as_long
+#define real_of as_double
 #else
 #define EPSILON FLT_EPSILON
 #define SMALLEST FLT_MIN
+typedef int Bits;
+#define bits_of as_int
+#define real_of as_float
 #endif
 
 #if TEAM == 1
 #define MEMBER 0
 #define sync()
 #define LONG_LOOP _Pragma("clang loop vectorize_width(16)")
+// Starts a block. Without it, the lanes of a vectorized sum are added one after another.
+#define SUMS_IN_ANY_ORDER _Pragma("clang fp reassociate(on)")
 #else
 #define MEMBER ((int)get_local_id(0))
 #define sync() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define LONG_LOOP _Pragma("unroll 4")
+#define SUMS_IN_ANY_ORDER
 #endif
 
 // A loop whose iterations are dealt out among the members.
@@ -120,12 +129,23 @@ INLINE Peak team_peak(Peak peak, local Peaks* shared) {
 
 // The first element of the largest magnitude. Of none, it is 0.
 INLINE Peak find_peak(global const Scalar* x, Index begin, Index end, local Peaks* shared) {
+#if TEAM == 1
+  // Two reductions of integers, which the compiler vectorizes.
+  Bits largest = 0;
+  LONG_LOOP SHARE(i, begin, end) largest = max(largest, bits_of(magnitude_of(x[i])));
+  Index place = max(end - 1, begin);
+  LONG_LOOP SHARE(i, begin, end) {
+    place = min(place, bits_of(magnitude_of(x[i])) == largest ? i : end);
+  }
+  return (Peak){real_of(largest), place};
+#else
   Peak peak = {0, begin};
   SHARE(i, begin, end) {
     const Real magnitude = magnitude_of(x[i]);
     if (magnitude > peak.magnitude) peak = (Peak){magnitude, i};
   }
   return team_peak(peak, shared);
+#endif
 }
 
 // From row `first` down, x -= the first `count` columns of `a`, each times its weight.
@@ -133,7 +153,17 @@ INLINE void subtract_columns(global Scalar* x, Index first, Matrix a, Index coun
                              global const Scalar* weights, Index weight_stride,
                              bool conjugates_weights) {
 #if TEAM == 1
-  for (Index j = 0; j < count; ++j) {
+  Index j = 0;
+  for (; j + 4 <= count; j += 4) {
+    Scalar four[4];
+    EACH(n, 4) four[n] = conjugate_if(conjugates_weights, weights[(j + n) * weight_stride]);
+    LONG_LOOP for (Index i = first; i < a.rows; ++i) {
+      Scalar rest = x[i];
+      EACH(n, 4) rest -= times(COLUMN(a, j + n)[i], four[n]);
+      x[i] = rest;
+    }
+  }
+  for (; j < count; ++j) {
     const Scalar weight = conjugate_if(conjugates_weights, weights[j * weight_stride]);
     LONG_LOOP for (Index i = first; i < a.rows; ++i) x[i] -= times(COLUMN(a, j)[i], weight);
   }

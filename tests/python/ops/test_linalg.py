@@ -181,6 +181,20 @@ def test_svd(kind, rows):
     assert_near(u[..., :SIZE] * values[:, None] @ vh, a)
 
 
+def test_svd_of_graded_and_repeated_values():
+    # The left vectors are derived from the right ones, which is hardest where values are tiny.
+    size = 200
+    i = torch.arange(size)
+    exact = torch.stack([0.8**i, 1e-3 ** (i // 50), (i < 3).float()])
+    left, right = linalg.qr(sample(2, BATCH, size, size)).Q
+    a = left * exact[:, None] @ right
+    u, values, vh = on_device(linalg.svd, a)
+    assert_orthonormal(u)
+    assert_orthonormal(vh)
+    assert_near(u * values[:, None] @ vh, a)
+    assert_near(values.diag_embed(), exact.diag_embed())
+
+
 @needs_fp64
 def test_svd_converges_when_the_rounding_errors_are_parallel():
     values = on_device(linalg.svdvals, torch.ones(300, 300, dtype=torch.float64))
