@@ -3,23 +3,17 @@
 // ITEM_ROWS rows of its sums stay in registers. While one panel is multiplied, the next is fetched.
 //
 // The callbacks are those of gpu.cl, but with load_a(row, k) and load_b(column, k). Each moves a
-// whole Vector, and past the matrix's edge repeats its last element. With B_IS_PREFETCHED, a run
-// starts at memory_b() + locate_b(column, k).
+// whole Vector, and past the matrix's edge repeats its last element. With B_IS_PREFETCHED, there is
+// also prefetch_b(column, k).
 
 #define LANES ITEM_COLUMNS
 #define WIDTH (ITEM_VECTORS * LANES)
 #define PANELS (TILE_COLUMNS / WIDTH)
-#define PREFETCH_EVERY 64  // steps of depth; all at once, the requests would wait for each other
+#define PREFETCH_EVERY 16  // steps of depth; all at once, the requests would wait for each other
+#define UNROLLED_STEPS 4
 #define EACH_HELD                                       \
   _Pragma("unroll") for (int j = 0; j < ITEM_ROWS; ++j) \
       _Pragma("unroll") for (int v = 0; v < ITEM_VECTORS; ++v)
-
-// PoCL's prefetch() does nothing, and drivers that go through SPIR-V lack the builtin.
-#if defined(__x86_64__) || defined(__aarch64__)
-#define prefetch_line(pointer) __builtin_prefetch(pointer)
-#else
-#define prefetch_line(pointer) prefetch((global const uchar*)(pointer), 1)
-#endif
 
 // One run more than the depth keeps a block's rows out of each other's cache sets.
 typedef union {
@@ -64,6 +58,8 @@ KERNEL {
 
   for (Index k = first_k; k < last_k; k += TILE_DEPTH) {
     const int depth = min((Index)TILE_DEPTH, last_k - k);
+    // Zeros fill up the last steps. Around a loop for the remainder, the sums would be spilled.
+    const int padded_depth = (depth + UNROLLED_STEPS - 1) / UNROLLED_STEPS * UNROLLED_STEPS;
 
     // A run's own index is the outer loop, so that a convolution works it out once for many loads.
     for (int i = 0; i < rows; i += LANES) {
@@ -82,6 +78,9 @@ KERNEL {
       }
 #endif
     }
+    for (int d = depth; d < padded_depth; ++d) {
+      for (int i = 0; i < rows; ++i) block[i].elements[d] = 0;
+    }
 
     for (int p = 0; p < panels; ++p) {
 #pragma nounroll
@@ -92,12 +91,16 @@ KERNEL {
         Vector* runs = panel[v];
 #if B_ALONG_DEPTH
         for (int d = 0; d < depth; d += LANES) {
+#if B_IS_PREFETCHED  // any other load is too much code to repeat
+#pragma unroll
+#endif
           for (int j = 0; j < LANES; ++j) runs[d + j] = load_b(min(column + j, last_column), k + d);
           transpose(runs + d);
         }
 #else
         for (int d = 0; d < depth; ++d) runs[d] = load_b(column, k + d);
 #endif
+        for (int d = depth; d < padded_depth; ++d) runs[d] = 0;
       }
 
 #if B_IS_PREFETCHED
@@ -106,7 +109,7 @@ KERNEL {
       const int next_runs = ITEM_VECTORS * min((Index)TILE_DEPTH, last_k - next_k);
       const int turns = padded_rows / ITEM_ROWS * ((depth + PREFETCH_EVERY - 1) / PREFETCH_EVERY);
       const int runs_per_turn = (next_runs + turns - 1) / turns;
-      int run = 0;
+      uint run = 0;
 #endif
 
       for (int i = 0; i < padded_rows; i += ITEM_ROWS) {
@@ -115,16 +118,19 @@ KERNEL {
         for (int from = 0; from < depth; from += PREFETCH_EVERY) {
 #if B_IS_PREFETCHED
 #pragma nounroll
-          for (const int end = min(run + runs_per_turn, next_runs); run < end; ++run) {
-            const int across = B_ALONG_DEPTH ? run & (WIDTH - 1) : run % ITEM_VECTORS * LANES;
+          for (const uint end = min(run + runs_per_turn, (uint)next_runs); run < end; ++run) {
+            const int across = B_ALONG_DEPTH ? run % WIDTH : run % ITEM_VECTORS * LANES;
             const int along = B_ALONG_DEPTH ? run / WIDTH * LANES : run / ITEM_VECTORS;
             const Index its_column = min(next_column + across, last_column);
-            prefetch_line(memory_b() + locate_b(its_column, next_k + along));
+            prefetch_b(its_column, next_k + along);
           }
 #endif
-#pragma unroll 4
-          for (int d = from; d < min(from + PREFETCH_EVERY, depth); ++d) {
-            EACH_HELD held[j][v] += block[i + j].elements[d] * panel[v][d];
+#pragma nounroll
+          for (int d = from; d < min(from + PREFETCH_EVERY, depth); d += UNROLLED_STEPS) {
+#pragma unroll
+            for (int step = 0; step < UNROLLED_STEPS; ++step) {
+              EACH_HELD held[j][v] += (block[i + j].elements + d)[step] * (panel[v] + d)[step];
+            }
           }
         }
         EACH_HELD sums[p * ITEM_VECTORS + v][i + j] += held[j][v];

@@ -115,6 +115,13 @@ void FactorLoads::add_vectors(DType sum) const {
   });
 }
 
+void FactorLoads::add_prefetch() const {
+  add_callback(kernel, "prefetch_" + name, {index_type(), index_type()}, [&](const Values& at) {
+    prefetch(factor.operands[0].value, factor.at(batch(), at[0], at[1]).locate_padded(), 0);
+    return Values{};
+  });
+}
+
 void FactorLoads::add_bits(DType stored, Value depth, bool has_asynchronous_copies) const {
   const DType bits = unsigned_of_size(byte_size(stored));
   // Intel's compiler would give each narrow element a register of its own.

@@ -17,14 +17,14 @@ struct FactorLoads {
 
   // For cpu.cl.
   void add_vectors(DType sum) const;
+  void add_prefetch() const;
   // For gpu.cl. `depth` is the whole product's.
   void add_words(DType sum, WordFormat format, Value depth) const;
   // For block_loader.cl.
   void add_bits(DType stored, Value depth, bool has_asynchronous_copies) const;
-  // For copies and prefetches.
-  void add_addresses() const;
 
  private:
+  void add_addresses() const;
   void define(const char* suffix, int value) const;
   void describe_runs(ir::Type type, int lanes) const;
   using Read = std::function<Value(Value origin, Value k)>;

@@ -110,7 +110,7 @@ void define_for_cpu(Kernel& kernel, const FactorLoads& a, const FactorLoads& b, 
   a.add_vectors(sum);
   b.add_vectors(sum);
   kernel.defines.emplace_back("B_IS_PREFETCHED", b.factor.is_plain());
-  if (b.factor.is_plain()) b.add_addresses();
+  if (b.factor.is_plain()) b.add_prefetch();
 }
 
 void define_for_gpu(Kernel& kernel, const FactorLoads& a, const FactorLoads& b, DType sum,
