@@ -126,10 +126,7 @@ class Translator(Addressing):
             elements = (self._as(it, src_dtype) for it in (1, value, 0))
             count = emit("reduce_moments", src_dtype, *elements)
             mean, squares = (emit("part", src_dtype, it, count) for it in "12")
-            # After an infinite element, the merges alone may leave an infinity in place of NaN.
-            for is_spoilt in ("isinf", "isnan"):
-                squares = self.where(emit(is_spoilt, torch.bool, mean), float("nan"), squares)
-            return mean, squares, count
+            return mean, emit("squared_deviations", src_dtype, count, mean, squares), count
         if kind in ("argmax", "argmin"):
             fits = fits_int32(self._row_length)
             position = self.program.cast(self._element, torch.int32 if fits else torch.int64)

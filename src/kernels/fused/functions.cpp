@@ -168,6 +168,8 @@ const std::map<std::string_view, Function>& functions() {
       {"sign", {math::sign}},
       {"relu", {math::relu}},
       {"sigmoid", {math::sigmoid}},
+      {"squared_deviations",
+       {[](Value count, Value mean, Value sum) { return squared_deviations({count, mean, sum}); }}},
 
       {"eq", {[](Value a, Value b) { return eq(a, b); }}},
       {"ne", {[](Value a, Value b) { return ne(a, b); }}},

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "kernels/loops/prefetch_distances.h"
+
 namespace ocl::kernels {
 namespace {
 
@@ -23,13 +25,12 @@ int widest_element(const Operands& operands, const Axis& axis) {
 }
 
 void prefetch_next_page(const StagedAxis& axis, const Position& start, Value step) {
-  constexpr int kPageBytes = 4096;
   for (size_t i = 0; i < start.offsets.size(); ++i) {
     const StagedOperand& operand = (*start.operands)[i];
     const bool has_memory =
         operand.kind == Operand::Kind::Read || operand.kind == Operand::Kind::Write;
     if (has_memory && axis.stride(i).kind == StagedStride::Kind::One) {
-      prefetch(operand.value, start.offsets[i] + step, kPageBytes);
+      prefetch(operand.value, start.offsets[i] + step, kPageAhead);
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "ir/statements.h"
+#include "kernels/loops/prefetch_distances.h"
 
 namespace ocl::kernels {
 
@@ -70,9 +71,8 @@ Scaling PackedRun::scalings_of_block() const {
 
 void PackedRun::prefetch_ahead() const {
   constexpr int kLineBytes = 64;
-  constexpr int kAheadBytes = 1024;
   for (int at = 0; at < weights_.format->block_bytes; at += kLineBytes) {
-    prefetch(weights_.memory, block_start_, kAheadBytes + at);
+    prefetch(weights_.memory, block_start_, kWeightsAhead + at);
   }
 }
 

@@ -1,5 +1,6 @@
 #include "ir/statements.h"
 #include "kernels/loops/lanes.h"
+#include "kernels/loops/prefetch_distances.h"
 #include "kernels/pointwise/elementwise.h"
 #include "kernels/quantized/few_rows.h"
 #include "kernels/reduction/reductions.h"
@@ -16,7 +17,6 @@ using Product = QuantizedProduct::Staged;
 constexpr int64_t kItemsPerCore = 8;
 
 constexpr int kMostColumns = 4;
-constexpr int kPrefetchedBytes = 1024;
 
 // Sums take half of the registers, of which there are 32 where a vector has 16 lanes.
 int item_columns(int item_rows, int lanes) {
@@ -40,7 +40,7 @@ struct Block {
     return loop({first_byte, last_byte, lanes}, zeros(lanes), [&](Value byte, Values sums) {
       for (size_t c = 0; c < columns.size(); ++c) {
         const Value at = columns[c] * it.weight_stride + byte;
-        prefetch(it.weights, at, kPrefetchedBytes);
+        prefetch(it.weights, at, kWeightsAhead);
         const Value bytes = cast(load_run(it.weights, at, lanes), DType::I32);
         const Values levels = it.bits == 4 ? Values{bytes >> 4, bytes & 15} : Values{bytes};
         for (size_t r = 0; r < rows.size(); ++r) {

@@ -1,5 +1,6 @@
 #include <bit>
 
+#include "kernels/loops/prefetch_distances.h"
 #include "kernels/loops/team.h"
 #include "launch/messages.h"
 #include "runtime/address.h"
@@ -123,8 +124,7 @@ Values Emitter::access_run(const Statement& it, const Position& position, const 
   const Values otherwise = it.action == Action::Load ? in_words({value}, packed) : Values{};
   const auto move = [&](Value buffer, Value first) {
     // A program reads, computes and writes in turn, and so loses a CPU's own prefetcher.
-    constexpr int kPageBytes = 4096;
-    if (plan_.target.is_cpu()) prefetch(buffer, first, kPageBytes);
+    if (plan_.target.is_cpu()) prefetch(buffer, first, kernels::kPageAhead);
     if (it.action == Action::Store) {
       store_run(buffer, first, value, is_aligned);
       return Values{};
