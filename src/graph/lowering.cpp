@@ -64,7 +64,7 @@ class Lowering {
       return tables_.contains(&it) || (it.assertion && it.is_evaluated_once);
     };
     function_.setup = schedule(needed(is_set_up, false));
-    function_.dispatches = schedule(called);
+    function_.dispatches = schedule(graph_.is_fused ? gather_shared_launches(called) : called);
     return std::move(function_);
   }
 

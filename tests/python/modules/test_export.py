@@ -174,6 +174,20 @@ def test_small_kernels_share_a_launch_unless_one_needs_the_other(tmp_path):
     assert launches_of(module, *(it.to("ocl") for it in arguments)) == 1
 
 
+def test_small_kernels_overtake_those_that_they_do_not_need(tmp_path):
+    def chain(x):
+        return x.sin().cumsum(0).cumsum(0)
+
+    def model(x, y):
+        return chain(x), y + 1
+
+    x, y = torch.randn(100), torch.randn(7, 9)
+    alone = launches_of(exported(tmp_path, chain, (x,)), x.to("ocl"))
+    module = exported(tmp_path, model, (x, y))
+    agrees(module, model, x, y)
+    assert launches_of(module, x.to("ocl"), y.to("ocl")) == alone
+
+
 def test_state_is_read_before_it_is_written(tmp_path):
     class Swapping(nn.Module):
         def __init__(self):
