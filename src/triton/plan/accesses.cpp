@@ -6,6 +6,7 @@ namespace ocl::mlir::triton {
 namespace {
 
 constexpr int kGpuAccessBytes = 16;
+constexpr int kCpuMostLanes = 16;  // OpenCL C has no wider vector
 constexpr int kGpuMostLanes = 8;
 
 std::string describe(const Plan& plan, const BlockLoop& block_loop) {
@@ -39,10 +40,11 @@ std::string describe(const Plan& plan, const BlockLoop& block_loop) {
 
 int widest_access_bits(const Plan& plan, const Statement& access) {
   if (access.action == Action::Atomic) return 0;
-  const int lanes =
-      plan.target.is_cpu()
-          ? plan.target.vector_lanes
-          : std::min(kGpuAccessBytes / byte_size(access.outputs[0]->dtype), kGpuMostLanes);
+  const int bytes = byte_size(access.outputs[0]->dtype);
+  // A CPU's vector_lanes counts words, and narrower elements fill the same register.
+  const int lanes = plan.target.is_cpu()
+                        ? std::min(plan.target.vector_lanes * std::max(4 / bytes, 1), kCpuMostLanes)
+                        : std::min(kGpuAccessBytes / bytes, kGpuMostLanes);
   return std::countr_zero<unsigned>(lanes);
 }
 
