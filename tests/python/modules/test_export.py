@@ -231,6 +231,6 @@ torch.nn.init.constant_(model[0].weight, 127)
 torch_ocl.export(torch_ocl.quantize(model, "q8_0"), (torch.ones(1, 32),), sys.argv[1])
 """
     path = tmp_path / "model.oclm"
-    bare = os.environ | {"OCL_ICD_VENDORS": str(tmp_path)}
+    bare = os.environ | {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
     subprocess.run([sys.executable, "-c", program, path], env=bare, check=True)
     assert command("run", path, "--input=1x32xf32=1").stdout == "result[0]: 1x2xf32=4064 4064\n"
