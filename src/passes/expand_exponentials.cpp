@@ -54,36 +54,46 @@ Value bounded_exp(Value x) {
 // At -176 both factors are zero, so masked scores pass through no subnormal number, which is slow.
 Value expanded_exp(Value x) { return bounded_exp(at_most(at_least(x, -176), 89)); }
 
-Value expanded_tanh(Value x) {
+using Exp = Value (*)(Value);
+
+Value expanded_tanh(Value x, Exp exp_of) {
   const Value size = at_most(fabs(x), 10);
   const Value small = mul_add(size, square(size) * polynomial(square(size), kSmallTanh), size);
-  const Value large = 1 - 2 / (bounded_exp(size + size) + 1);
+  const Value large = 1 - 2 / (exp_of(size + size) + 1);
   return copysign(select(size < 0.625, small, large), x);
 }
 
-Value expanded_erf(Value x) {
+Value expanded_erf(Value x, Exp exp_of) {
   const Value size = at_most(fabs(x), 4);
   const Value small = mul_add(size, polynomial(square(size), kSmallErf), size);
-  const Value large = 1 - bounded_exp(polynomial(size - 1.0, kLogErfc));
+  const Value large = 1 - exp_of(polynomial(size - 1.0, kLogErfc));
   return copysign(select(size < 1, small, large), x);
 }
 
 class ExponentialRewriter final : public Rewriter {
+ public:
+  explicit ExponentialRewriter(bool keeps_exp) : keeps_exp_(keeps_exp) {}
+
+ private:
   Values rewrite(const Instruction& old, const Values& operands) override {
     if (operands.size() != 1 || operands[0].dtype() != DType::F32) return copy(old, operands);
+    const Exp exp_of = keeps_exp_ ? +[](Value x) { return exp(x); } : bounded_exp;
     switch (old.op) {
-      case Op::Exp: return {expanded_exp(operands[0])};
-      case Op::Tanh: return {expanded_tanh(operands[0])};
-      case Op::Erf: return {expanded_erf(operands[0])};
+      case Op::Exp: return keeps_exp_ ? copy(old, operands) : Values{expanded_exp(operands[0])};
+      case Op::Tanh: return {expanded_tanh(operands[0], exp_of)};
+      case Op::Erf: return {expanded_erf(operands[0], exp_of)};
       default: return copy(old, operands);
     }
   }
+
+  bool keeps_exp_;
 };
 
 }  // namespace
 
 Function expand_exponentials(const Function& function, const Target& target) {
-  return target.is_cpu() ? ExponentialRewriter().run(function) : function;
+  if (!target.is_cpu() && !target.faults.has_slow_exp) return function;
+  return ExponentialRewriter(!target.is_cpu()).run(function);
 }
 
 }  // namespace ocl::passes

@@ -82,11 +82,14 @@ TEST(Scalarize, LeavesAGpuVectorsOnlyInMemoryAccesses) {
   EXPECT_EQ(count(lowered(kernel, {.style = Style::Cpu}), Op::Log), 1);
 }
 
-TEST(ExpandExponentials, OnlyFloat32AndOnlyOnACpu) {
+TEST(ExpandExponentials, OnlyFloat32AndOnlyWhereTheDriversAreSlow) {
   const Target cpu = {.style = Style::Cpu, .fp64 = true};
   EXPECT_EQ(count(lowered(update(DType::F32, ir::erf), cpu), Op::Erf), 0);
   EXPECT_EQ(count(lowered(update(DType::F64, ir::erf), cpu), Op::Erf), 1);
   EXPECT_EQ(count(lowered(update(DType::F32, ir::erf)), Op::Erf), 1);
+  const Target mesa = {.faults = {.has_slow_exp = true}};
+  EXPECT_EQ(count(lowered(update(DType::F32, ir::erf), mesa), Op::NativeExp2), 1);
+  EXPECT_EQ(count(lowered(update(DType::F32, ir::tanh), mesa), Op::NativeExp2), 1);
 }
 
 TEST(AvoidByteSelects, OnlyOnAFaultyDriver) {

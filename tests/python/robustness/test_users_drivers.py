@@ -190,3 +190,16 @@ def test_a_launch_that_mesa_does_not_accept_at_once_is_neither_lost_nor_repeated
 def test_clover_is_left_out():
     outcome = on("clover", "assert not torch.ocl.is_available()", TORCH_OCL_LOG="devices")
     assert "left out AMD Radeon RX 580 Series (Clover): its OpenCL C is older" in outcome.err
+
+
+def test_tanh_and_erf_are_accurate_when_built_on_the_hardwares_exp2():
+    code = """
+        x = torch.cat([torch.linspace(-12, 12, 400_001), torch.logspace(-30, 38, 100_001)])
+        for function in (torch.tanh, torch.erf):
+            exact = function(x.double())
+            spacing = (exact.frexp().exponent - 24).double().exp2()
+            assert ((function(x.ocl()).cpu() - exact).abs() / spacing).max() <= 3
+            ends = function(torch.tensor([-torch.inf, torch.inf, torch.nan]).ocl()).tolist()
+            assert str(ends) == "[-1.0, 1.0, nan]"
+    """
+    on("rx580", code)
