@@ -23,7 +23,8 @@ class Axis {
 
   size_t rank() const { return sizes_.size(); }
   int64_t count() const { return product(sizes_); }
-  int64_t inner_size() const { return sizes_[0]; }
+  int64_t size(size_t dim) const { return sizes_[dim]; }
+  int64_t inner_size() const { return size(0); }
   int64_t stride(size_t operand, size_t dim = 0) const {
     return strides_[dim * operand_count_ + operand];
   }

@@ -1,5 +1,7 @@
 #include "kernels/loops/map.h"
 
+#include <algorithm>
+
 #include "kernels/loops/walk.h"
 
 namespace ocl::kernels {
@@ -10,6 +12,7 @@ using namespace ir;
 // Below this, waking a second CPU thread costs more than it saves.
 constexpr int64_t kCpuVectorsPerItem = 2048;
 constexpr int64_t kCpuHeavyItemsPerCore = 16;
+constexpr int64_t kCpuShortRun = 3;
 
 constexpr auto kGpuSchedule = [](Kernel& kernel, const StagedOperands& operands,
                                  const StagedWalk& walk, const std::function<void()>& body) {
@@ -23,6 +26,26 @@ constexpr auto kCpuSchedule = [](Kernel&, const StagedOperands& operands, const 
   loop({first, first + min(units_per_item, walk.units - first)},
        [&](Value unit) { walk.for_each({&operands, origin(operands)}, unit, body); });
 };
+
+// A CPU works out every operand's offset at the start of each innermost run. For runs of two or
+// three, such as rotary pairs, that costs more than to stride along the next dimension.
+Axis axis_for(Lanes lanes, const Target& target, const Operands& operands, const Dims& shape) {
+  Dims order = memory_order(operands, shape, ~DimSet(), Operand::Kind::Write);
+  Axis axis(operands, shape, order);
+  // Other bodies gather or scatter, and need the order for their locality.
+  const bool is_light = target.is_cpu() && lanes == Lanes::Vector;
+  if (!is_light || axis.rank() < 2 || axis.size(0) > kCpuShortRun ||
+      axis.size(1) < target.vector_lanes) {
+    return axis;
+  }
+  const auto end_of = [&](auto dim, int64_t size) {
+    while (size > 1) size /= shape[*dim++];
+    return dim;
+  };
+  const auto second = end_of(order.begin(), axis.size(0));
+  std::rotate(order.begin(), second, end_of(second, axis.size(1)));
+  return {operands, shape, order};
+}
 
 Walk walk_for(Lanes lanes, const Target& target, const Operands& operands, const Axis& axis) {
   switch (lanes) {
@@ -41,7 +64,7 @@ void run_map(const char* name, Lanes lanes, const Operands& operands,
   launch::Launcher& launcher = launch::launcher(operands.device());
   if (product(shape) == 0) return;
   const Target& target = launcher.target();
-  const Axis axis(operands, shape, memory_order(operands, shape, ~DimSet(), Operand::Kind::Write));
+  const Axis axis = axis_for(lanes, target, operands, shape);
   const Walk walk = walk_for(lanes, target, operands, axis);
 
   if (target.is_cpu()) {

@@ -176,6 +176,12 @@ def test_any_layout(data, shape):
     check(torch.sub, data.draw(strided(shape)), data.draw(strided(shape)))
 
 
+@pytest.mark.parametrize("run", [2, 3])
+def test_short_runs_between_merged_dimensions(run):
+    check(torch.sub, sample(5, 7, 1, 19, run), sample(5, 1, 1, 1, run))
+    check(torch.sub, sample(5, 7, 19, run), sample(7, 19, 1))
+
+
 def test_more_than_65535_groups_and_rows():
     check(torch.sub, sample(70_000, 3), sample(70_000, 1))
     check(torch.neg, sample(20_000_001, dtype=torch.int8)[1:], rtol=0, atol=0)
