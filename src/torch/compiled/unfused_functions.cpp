@@ -1,5 +1,6 @@
 #include "torch/compiled/unfused_functions.h"
 
+#include <cmath>
 #include <map>
 #include <numbers>
 
@@ -105,6 +106,7 @@ Tensor call_unfused(const Node& call, at::TensorList operands) {
   if (call.name.starts_with("rand")) return draw_unfused(call, operands);
   if (call.name == "fma") return at::addcmul(operands[2], operands[0], operands[1]);
   if (call.name == "trunc_divide") return at::div(operands[0], operands[1], "trunc");
+  if (call.name == "squared_deviations") return at::where(operands[1].isfinite(), operands[2], NAN);
   const c10::OperatorHandle op = operator_for(call.name);
   torch::jit::Stack stack(operands.begin(), operands.end());
   op.schema().checkAndNormalizeInputs(stack);
